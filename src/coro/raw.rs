@@ -1,7 +1,7 @@
 //! The untyped coroutine: its record, and passing control. C, Rust and tasks all run this code.
 
 use super::thread::Thread;
-use super::tools::Watch;
+use super::tools::IoRegistration;
 use crate::arch::{FpEnv, Registers, Word};
 use crate::stack::Stack;
 use crate::{Error, Result};
@@ -64,7 +64,7 @@ pub(crate) struct Coro {
     pub(crate) argument: Cell<*mut c_void>,
     pub(super) stack: Stack,
     pub(super) fp_env: Cell<FpEnv>,
-    pub(super) watch: Watch,
+    pub(super) watch: IoRegistration,
     pub(super) name: [u8; NAME_BYTES],
 }
 

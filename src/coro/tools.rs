@@ -45,7 +45,7 @@ pub(super) struct Place {
 
 /// What the tools hold for one coroutine.
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct IoRegistration {
     pub(super) inner: Place,
     pub(super) outer: Place,
     fiber: Cell<*mut c_void>,
@@ -67,7 +67,7 @@ impl Tools {
     }
 }
 
-impl Watch {
+impl IoRegistration {
     #[cold]
     pub(super) fn begin(&self, stack: &Stack) {
         let (base, bytes) = (stack.base, stack.bytes);

@@ -1,7 +1,7 @@
 //! Polling a future from a task, and parking the task until the future is woken.
 
 use crate::Result;
-use crate::runtime::{Doorbell, Polling, Progress, Reason, RemoteWait, Task, wait_always};
+use crate::runtime::{Polling, Progress, Reason, RemoteWait, RemoteWaker, Task, wait_always};
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
@@ -16,12 +16,12 @@ use std::task::{Context, Poll, Wake};
 struct Wakeup {
     woken: AtomicBool,
     /// Set when the task parks. The lock orders that against a wake, so that none is missed.
-    doorbell: Mutex<Option<Doorbell>>,
+    waker: Mutex<Option<RemoteWaker>>,
 }
 
 impl Wakeup {
-    fn doorbell(&self) -> MutexGuard<'_, Option<Doorbell>> {
-        self.doorbell.lock().unwrap_or_else(PoisonError::into_inner)
+    fn waker(&self) -> MutexGuard<'_, Option<RemoteWaker>> {
+        self.waker.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -32,8 +32,8 @@ impl Wake for Wakeup {
 
     fn wake_by_ref(self: &Arc<Self>) {
         if !self.woken.swap(true, SeqCst) {
-            let doorbell = self.doorbell().take();
-            doorbell.inspect(Doorbell::ring);
+            let waker = self.waker().take();
+            waker.inspect(RemoteWaker::wake);
         }
     }
 }
@@ -89,19 +89,19 @@ impl Driver {
             // Two counts are the driver's. Without a third, only the loop can wake the future.
             let is_shared = Arc::strong_count(&self.wakeup) > 2;
             std::sync::atomic::fence(SeqCst); // A waker that was just dropped may have been called.
-            let doorbell = if is_shared {
+            let waker = if is_shared {
                 remote.listen(cx)
             } else {
                 remote.listen_locally(cx)
             };
-            Progress::Done(doorbell).and_then(|doorbell| {
-                *self.wakeup.doorbell() = Some(doorbell.clone());
+            Progress::Done(waker).and_then(|waker| {
+                *self.wakeup.waker() = Some(waker.clone());
                 let is_due =
                     self.wakeup.woken.load(SeqCst) || cx.is_cancelled() && !self.is_shielded();
                 if is_due {
                     Progress::Again
                 } else {
-                    Progress::Watch
+                    Progress::ParkWakeOnCancel
                 }
             })
         })

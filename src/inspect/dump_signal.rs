@@ -6,7 +6,7 @@
 use super::dump::{Format, dump};
 use super::observer::{self, OBSERVING};
 use crate::Result;
-use crate::runtime::{Scheduler, Watch, write_to_stderr};
+use crate::runtime::{IoRegistration, Scheduler, write_to_stderr};
 use crate::sys::signal::Catch;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::rc::Rc;
@@ -14,7 +14,7 @@ use std::rc::Rc;
 pub(super) struct DumpSignal {
     catch: Catch,
     format: Format,
-    watch: Rc<Watch>,
+    watch: Rc<IoRegistration>,
     _bell: OwnedFd,
 }
 
@@ -35,7 +35,7 @@ pub fn set_dump_signal(number: i32, format: Format) -> Result<()> {
     let signal = DumpSignal {
         catch,
         format,
-        watch: Watch::new(bell.as_raw_fd(), 0),
+        watch: IoRegistration::new(bell.as_raw_fd(), 0),
         _bell: bell,
     };
     if let Ok(scheduler) = Scheduler::current() {

@@ -2,7 +2,7 @@
 
 use crate::owner::Owner;
 use crate::reactor::{READ, WRITE};
-use crate::runtime::{Cx, Permits, Progress, Reason, Ticket, Waiter, Watch, wait};
+use crate::runtime::{Cx, IoRegistration, Permits, Progress, Reason, Ticket, Waiter, wait};
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::fs::File;
@@ -15,7 +15,7 @@ pub(crate) struct Endpoint {
     /// Shared with a worker thread while that makes a call on it.
     fd: RefCell<Option<Arc<File>>>,
     shut_sides: Cell<u32>,
-    pub(crate) watch: Rc<Watch>,
+    pub(crate) watch: Rc<IoRegistration>,
     /// One wait at a time has each direction, so writes do not interleave and no one overtakes.
     read_turn: Permits,
     write_turn: Permits,
@@ -30,18 +30,19 @@ pub(crate) struct Turn {
 
 impl Endpoint {
     pub(crate) fn new(fd: OwnedFd) -> Endpoint {
-        let watch = Watch::new(fd.as_raw_fd(), READ | WRITE);
+        let watch = IoRegistration::new(fd.as_raw_fd(), READ | WRITE);
         Endpoint::with_watch(Some(fd), watch)
     }
 
     /// One more endpoint on a descriptor that other threads have too.
     pub(crate) fn sharing(fd: &Arc<File>) -> Endpoint {
-        let endpoint = Endpoint::with_watch(None, Watch::new(fd.as_raw_fd(), READ | WRITE));
+        let endpoint =
+            Endpoint::with_watch(None, IoRegistration::new(fd.as_raw_fd(), READ | WRITE));
         endpoint.fd.replace(Some(Arc::clone(fd)));
         endpoint
     }
 
-    pub(super) fn with_watch(fd: Option<OwnedFd>, watch: Rc<Watch>) -> Endpoint {
+    pub(super) fn with_watch(fd: Option<OwnedFd>, watch: Rc<IoRegistration>) -> Endpoint {
         Endpoint {
             owner: Owner::current(),
             watch,

@@ -5,7 +5,7 @@
 
 use crate::fallible;
 use crate::reactor::{READ, WRITE};
-use crate::runtime::{Cx, Progress, Reason, Waiter, Watch, wait};
+use crate::runtime::{Cx, IoRegistration, Progress, Reason, Waiter, wait};
 use crate::{Error, Result, sys};
 use std::ops::BitOr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
@@ -48,7 +48,7 @@ impl BitOr for Sides {
 pub(crate) struct FdWait {
     fd: RawFd,
     events: u32,
-    watch: Rc<Watch>,
+    watch: Rc<IoRegistration>,
     reader: Waiter,
     writer: Waiter,
 }
@@ -58,7 +58,7 @@ impl FdWait {
         FdWait {
             fd,
             events: sides.0,
-            watch: Watch::new(fd, 0),
+            watch: IoRegistration::new(fd, 0),
             reader: Waiter::default(),
             writer: Waiter::default(),
         }

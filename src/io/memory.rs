@@ -5,7 +5,7 @@ use super::raw_stream::RawStream;
 use super::stream::Stream;
 use super::transport::Transport;
 use crate::reactor::{READ, WRITE, Watcher};
-use crate::runtime::Watch;
+use crate::runtime::IoRegistration;
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -41,7 +41,7 @@ impl Lane {
 pub(crate) struct MemoryEnd {
     incoming: Rc<Lane>,
     outgoing: Rc<Lane>,
-    peer: Rc<Watch>,
+    peer: Rc<IoRegistration>,
 }
 
 impl MemoryEnd {
@@ -117,7 +117,7 @@ pub fn stream_pair_in_memory(capacity: usize) -> Result<(Stream, Stream)> {
         _ => capacity,
     };
     let lanes = [Lane::new(capacity)?, Lane::new(capacity)?];
-    let watches = [Watch::in_memory(), Watch::in_memory()];
+    let watches = [IoRegistration::in_memory(), IoRegistration::in_memory()];
     let end = |own: usize, other: usize| {
         Stream(RawStream::on(
             Endpoint::with_watch(None, Rc::clone(&watches[own])),

@@ -132,7 +132,7 @@ impl RawStream {
                 });
                 // A cancelled write takes a last step, to report its count.
                 if matches!(progress, Progress::Park) {
-                    Progress::Watch
+                    Progress::ParkWakeOnCancel
                 } else {
                     progress
                 }

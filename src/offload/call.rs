@@ -54,16 +54,16 @@ impl<T: Send + 'static> Call<T> {
                 return Progress::Done(result);
             }
         }
-        Progress::park_unless(self.remote.listen(cx).and_then(|doorbell| {
+        Progress::park_unless(self.remote.listen(cx).and_then(|waker| {
             if submitted.is_none() {
                 let _in_this_task = Task::forbid_yield(); // A job that is refused is dropped.
                 let (workers, result) = (Workers::get(), Arc::new(Locked::new(None)));
-                let (work, slot, doorbell) = (prepare(), Arc::clone(&result), doorbell.clone());
+                let (work, slot, waker) = (prepare(), Arc::clone(&result), waker.clone());
                 let key = workers.submit(Box::new(move || {
                     let outcome =
                         panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Error::PANIC));
                     slot.with(|slot| *slot = Some(outcome));
-                    doorbell.ring();
+                    waker.wake();
                     // If no one waits any more, this drops the result.
                     let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(slot)));
                 }))?;
@@ -92,8 +92,8 @@ impl<T: Send + 'static> Call<T> {
             return cx.cut_short();
         }
         match self.step(cx, prepare) {
-            Progress::Park if cx.is_cancelled() => Progress::Hold,
-            Progress::Park => Progress::Watch,
+            Progress::Park if cx.is_cancelled() => Progress::ParkUninterruptible,
+            Progress::Park => Progress::ParkWakeOnCancel,
             other => other,
         }
     }

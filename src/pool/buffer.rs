@@ -5,7 +5,7 @@
 //! effect, and those behind it move up. Without a capacity, each waiting receiver is room for one.
 
 use crate::coro::Locked;
-use crate::runtime::Doorbell;
+use crate::runtime::RemoteWaker;
 use crate::{Error, Result, fallible};
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
@@ -22,8 +22,8 @@ pub(super) type Place = Option<u64>;
 
 #[derive(Default)]
 struct Line {
-    /// By number. A waiter that has been rung has no doorbell until it has looked.
-    waiters: VecDeque<(u64, Option<Doorbell>)>,
+    /// By number. A waiter that has been rung has no waker until it has looked.
+    waiters: VecDeque<(u64, Option<RemoteWaker>)>,
     /// How many at the front have been told that it is their turn.
     called: usize,
 }
@@ -41,14 +41,14 @@ impl Line {
     }
 }
 
-/// Doorbells to ring once the lock is free. There is seldom more than one.
+/// Wakers to ring once the lock is free. There is seldom more than one.
 #[derive(Default)]
-struct Calls(Option<Doorbell>, Vec<Doorbell>);
+struct Calls(Option<RemoteWaker>, Vec<RemoteWaker>);
 
 impl Calls {
     #[inline(never)]
     fn ring(&self) {
-        self.0.iter().chain(&self.1).for_each(Doorbell::ring);
+        self.0.iter().chain(&self.1).for_each(RemoteWaker::wake);
     }
 }
 
@@ -192,7 +192,7 @@ impl Buffer {
         result
     }
 
-    /// Like [`attempt`](Self::attempt) with neither a place nor a doorbell, which is the usual case.
+    /// Like [`attempt`](Self::attempt) with neither a place nor a waker, which is the usual case.
     ///
     /// # Safety
     /// As there.
@@ -207,7 +207,7 @@ impl Buffer {
     }
 
     /// Sends or receives if it is the caller's turn, and otherwise fails with `WOULDBLOCK`. Only in
-    /// that case, and only with a `doorbell`, is the caller in the line afterwards.
+    /// that case, and only with a `waker`, is the caller in the line afterwards.
     ///
     /// # Safety
     /// `item` can be read, for a send, or written for `item_size` bytes.
@@ -216,19 +216,19 @@ impl Buffer {
         side: Side,
         item: *mut u8,
         place: &mut Place,
-        doorbell: Option<&Doorbell>,
+        waker: Option<&RemoteWaker>,
     ) -> Result<()> {
         self.change(|state| {
             let turns = state.turns(side);
             let line = &mut state.lines[side as usize];
             let position = line.position(*place);
             let has_turn = position.unwrap_or(line.waiters.len()) < turns;
-            match (doorbell.filter(|_| !has_turn), position) {
-                (Some(doorbell), Some(at)) => line.waiters[at].1 = Some(doorbell.clone()),
-                (Some(doorbell), None) => {
+            match (waker.filter(|_| !has_turn), position) {
+                (Some(waker), Some(at)) => line.waiters[at].1 = Some(waker.clone()),
+                (Some(waker), None) => {
                     state.arrivals += 1;
                     *place = Some(state.arrivals);
-                    (line.waiters).push_back((state.arrivals, Some(doorbell.clone())));
+                    (line.waiters).push_back((state.arrivals, Some(waker.clone())));
                 }
                 (None, Some(at)) => {
                     line.remove(at);

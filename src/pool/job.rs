@@ -1,7 +1,7 @@
 //! A task that has not started, and so may still go to any loop.
 
 use super::raw_group::RawParallel;
-use crate::runtime::{Doorbell, Sponsor, Task, TaskFn};
+use crate::runtime::{RemoteWaker, Sponsor, Task, TaskFn};
 use crate::{Error, Options};
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -70,7 +70,7 @@ unsafe impl Sponsor for Job {
         (self.work.function, self.work.argument, options)
     }
 
-    fn started(&mut self, cancel: &Doorbell) -> bool {
+    fn started(&mut self, cancel: &RemoteWaker) -> bool {
         self.seat = self.group.roster.seat(cancel);
         self.seat.is_some()
     }

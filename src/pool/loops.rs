@@ -5,7 +5,7 @@ use super::queues::Queues;
 use super::worker;
 use crate::coro::Locked;
 use crate::coro::handover::{observe, publish};
-use crate::runtime::Doorbell;
+use crate::runtime::RemoteWaker;
 use crate::sys::{cores, fork, signal};
 use crate::{Error, Result};
 use std::cell::Cell;
@@ -27,7 +27,7 @@ pub(super) struct Loops {
     open_groups: Locked<usize>,
     pub(super) queues: Queues<Box<Job>>,
     /// Each is set by its thread, once that has a loop or has failed to get one.
-    doorbells: Box<[OnceLock<Result<Doorbell>>]>,
+    wakers: Box<[OnceLock<Result<RemoteWaker>>]>,
     /// Where the next job from outside goes.
     next: AtomicUsize,
     is_closed: AtomicBool,
@@ -36,7 +36,7 @@ pub(super) struct Loops {
 
 impl Loops {
     pub(super) fn size(&self) -> usize {
-        self.doorbells.len()
+        self.wakers.len()
     }
 
     /// Whether its threads are in this process, and not in the parent.
@@ -54,15 +54,15 @@ impl Loops {
     }
 
     /// Called by each thread. Only the first call counts.
-    pub(super) fn announce(&self, index: usize, doorbell: Result<Doorbell>) {
+    pub(super) fn announce(&self, index: usize, waker: Result<RemoteWaker>) {
         HOME.set((self, index));
-        publish(&self.doorbells[index]);
-        let _ = self.doorbells[index].set(doorbell);
+        publish(&self.wakers[index]);
+        let _ = self.wakers[index].set(waker);
     }
 
     pub(super) fn wake(&self, index: usize) {
-        if let Some(Ok(doorbell)) = self.doorbells[index].get() {
-            doorbell.post();
+        if let Some(Ok(waker)) = self.wakers[index].get() {
+            waker.post();
         }
     }
 
@@ -139,14 +139,14 @@ impl LoopPool {
             loops: Arc::new(Loops {
                 open_groups: Locked::new(0),
                 queues: Queues::new(size),
-                doorbells: (0..size).map(|_| OnceLock::new()).collect(),
+                wakers: (0..size).map(|_| OnceLock::new()).collect(),
                 next: AtomicUsize::new(0),
                 is_closed: AtomicBool::new(false),
                 generation: fork::generation(),
             }),
             threads: Vec::new(),
         };
-        for (index, doorbell) in pool.loops.doorbells.iter().enumerate() {
+        for (index, waker) in pool.loops.wakers.iter().enumerate() {
             let loops = Arc::clone(&pool.loops);
             let name = format!("coweave-loop{index}");
             let serve = move || {
@@ -156,8 +156,8 @@ impl LoopPool {
             };
             pool.threads
                 .push(signal::start_deaf_thread(name, Box::new(serve))?);
-            doorbell.wait().as_ref().map_err(|error| *error)?;
-            observe(doorbell);
+            waker.wait().as_ref().map_err(|error| *error)?;
+            observe(waker);
         }
         Ok(pool)
     }

@@ -31,19 +31,19 @@ impl Transfer {
     /// # Safety
     /// As for [`RawThreadChannel::send`] or [`recv`](RawThreadChannel::recv).
     pub(super) unsafe fn step<'s>(&'s self, item: *mut u8, cx: Cx<'s>) -> Progress<()> {
-        let doorbell = match self.remote.listen_closely(cx) {
-            Ok(doorbell) => Some(doorbell).filter(|_| !cx.is_cancelled()),
+        let waker = match self.remote.listen_closely(cx) {
+            Ok(waker) => Some(waker).filter(|_| !cx.is_cancelled()),
             Err(error) => return Progress::Done(Err(error)),
         };
         let (buffer, mut place) = (&self.channel.0, self.place.get());
         // SAFETY: by the contract.
-        let result = unsafe { buffer.attempt(self.side, item, &mut place, doorbell) };
+        let result = unsafe { buffer.attempt(self.side, item, &mut place, waker) };
         self.place.set(place);
         match result {
-            Err(Error::WOULDBLOCK) if doorbell.is_none() => cx.cut_short(),
+            Err(Error::WOULDBLOCK) if waker.is_none() => cx.cut_short(),
             // A send may have succeeded on the strength of this wait, so it looks once more.
             Err(Error::WOULDBLOCK) if buffer.capacity == 0 && self.side == Side::Recv => {
-                Progress::Watch
+                Progress::ParkWakeOnCancel
             }
             Err(Error::WOULDBLOCK) => Progress::Park,
             result => Progress::Done(result),

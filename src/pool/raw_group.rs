@@ -8,7 +8,7 @@ use super::roster::Roster;
 use crate::coro::handover::publish;
 use crate::owner::Owner;
 use crate::runtime::{
-    Doorbell, PT_WAITING, Progress, RawGroup, Reason, Relay, RemoteWait, Task, hear_now,
+    PT_WAITING, Progress, RawGroup, Reason, Relay, RemoteWait, RemoteWaker, Task, hear_now,
     is_repeating_a_wait, set_awaiting, wait, wait_always,
 };
 use crate::{Error, Options, Result, report_error};
@@ -30,7 +30,7 @@ pub(crate) struct RawParallel {
 }
 
 impl Relay for RawParallel {
-    fn opened(&self, cancel: &Doorbell) {
+    fn opened(&self, cancel: &RemoteWaker) {
         self.roster.seat(cancel);
     }
 
@@ -56,14 +56,14 @@ unsafe extern "C" fn stand_in(group: *mut c_void) -> c_int {
     set_awaiting(true);
     let waited = wait_always(Reason::Join, RemoteWait::default, |remote, cx| {
         // The loop has had its bell since the group was opened, so only a fork can make this fail.
-        let doorbell = remote.listen_closely(cx).ok();
-        let Some(doorbell) = doorbell.filter(|_| group.loops.is_own()) else {
+        let waker = remote.listen_closely(cx).ok();
+        let Some(waker) = waker.filter(|_| group.loops.is_own()) else {
             return Progress::Done(Err(Error::STATE));
         };
-        let news = group.roster.watch(doorbell);
+        let news = group.roster.watch(waker);
         reports = news.reports;
         if !news.is_over {
-            return Progress::Hold;
+            return Progress::ParkUninterruptible;
         }
         if news.was_cut {
             cx.task.charge();

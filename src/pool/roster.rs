@@ -1,7 +1,7 @@
 //! What the threads know of a parallel group: its tasks, how to cancel them, and how they ended.
 
 use crate::coro::Locked;
-use crate::runtime::Doorbell;
+use crate::runtime::RemoteWaker;
 use crate::{Error, Result};
 use std::mem::take;
 
@@ -18,13 +18,13 @@ struct State {
     is_sealed: bool,
     is_cancelled: bool,
     /// What cancels each scope that belongs to the group: the opener's, and the started tasks'.
-    seats: Vec<Option<Doorbell>>,
+    seats: Vec<Option<RemoteWaker>>,
     free_seats: Vec<usize>,
     failure: Option<Error>,
     was_cut: bool,
     reports: Vec<Report>,
     /// Wakes the opener's side when there is news.
-    watcher: Option<Doorbell>,
+    watcher: Option<RemoteWaker>,
 }
 
 impl State {
@@ -55,12 +55,12 @@ impl Roster {
                 take(&mut state.seats)
                     .iter()
                     .flatten()
-                    .for_each(Doorbell::post);
+                    .for_each(RemoteWaker::post);
             }
             let has_news = state.is_over() || !state.reports.is_empty();
             state.watcher.take_if(|_| has_news)
         });
-        watcher.inspect(Doorbell::post);
+        watcher.inspect(RemoteWaker::post);
     }
 
     /// Counts a task, which must then [`end`](Self::end).
@@ -77,7 +77,7 @@ impl Roster {
     }
 
     /// Has cancellation posted to `cancel`. Returns its seat, unless the group is cancelled already.
-    pub(super) fn seat(&self, cancel: &Doorbell) -> Option<usize> {
+    pub(super) fn seat(&self, cancel: &RemoteWaker) -> Option<usize> {
         self.0.with(|state| {
             if state.is_cancelled {
                 return None;
@@ -130,7 +130,7 @@ impl Roster {
     }
 
     /// Takes the news, and has the next posted to `watcher`.
-    pub(super) fn watch(&self, watcher: &Doorbell) -> News {
+    pub(super) fn watch(&self, watcher: &RemoteWaker) -> News {
         self.0.with(|state| {
             state.watcher = (!state.is_over()).then(|| watcher.clone());
             News {

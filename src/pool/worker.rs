@@ -15,7 +15,7 @@ pub(super) fn serve(loops: &Loops, index: usize) {
     // SAFETY: a pool closes only when no group is open, and each visit is some group's.
     let served = unsafe {
         Server::with(|server| {
-            loops.announce(index, Ok(server.doorbell.clone()));
+            loops.announce(index, Ok(server.waker.clone()));
             while !loops.is_closed() {
                 turn(loops, index, server);
             }

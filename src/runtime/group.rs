@@ -234,7 +234,7 @@ impl RawGroup {
                 if group().poll_empty() {
                     Progress::Done(Ok(()))
                 } else {
-                    Progress::Hold
+                    Progress::ParkUninterruptible
                 }
             },
         )?;

@@ -5,7 +5,7 @@ use super::directory::Directory;
 use super::relay::Link;
 use super::scheduler::{Scheduler, next_id};
 use super::scope::RawScope;
-use super::{Doorbell, Task};
+use super::{RemoteWaker, Task};
 use crate::reactor::Bell;
 use crate::{Result, clock};
 use std::cell::Cell;
@@ -146,7 +146,7 @@ pub(crate) fn hear_now() {
 
 /// Lets another thread cancel a scope, until this is dropped.
 pub(super) struct RemoteCancel {
-    pub(super) doorbell: Doorbell,
+    pub(super) waker: RemoteWaker,
     hearing: *const Hearing,
 }
 
@@ -160,7 +160,7 @@ impl RemoteCancel {
         let (bell, key) = (scheduler.reactor.borrow_mut().bell()?, next_id());
         hearing.scopes.insert(key, scope);
         Ok(RemoteCancel {
-            doorbell: Doorbell::new(bell, key),
+            waker: RemoteWaker::new(bell, key),
             hearing,
         })
     }
@@ -170,6 +170,6 @@ impl Drop for RemoteCancel {
     fn drop(&mut self) {
         // SAFETY: a loop outlives its scopes.
         let hearing = unsafe { &*self.hearing };
-        hearing.scopes.remove(self.doorbell.key);
+        hearing.scopes.remove(self.waker.key);
     }
 }

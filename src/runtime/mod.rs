@@ -14,6 +14,7 @@ mod events;
 mod group;
 mod guest;
 mod hearing;
+mod io_registration;
 mod ledger;
 mod permits;
 mod pulse;
@@ -32,7 +33,6 @@ mod stackless;
 mod survey;
 mod task;
 mod wait;
-mod watch;
 
 pub(crate) mod public {
     pub use super::api::*;
@@ -45,13 +45,14 @@ pub(crate) use api::{Payload, block_result, call_boxed, run_inside};
 pub(crate) use group::RawGroup;
 pub(crate) use guest::{Polling, awaited};
 pub(crate) use hearing::hear_now;
+pub(crate) use io_registration::IoRegistration;
 pub(crate) use ledger::{Ledger, Want};
 pub(crate) use permits::{Permits, Ticket};
 pub(crate) use pulse::{Observer, set_observer};
 pub(crate) use queue::{WaitQueue, Waiter};
 pub(crate) use reason::Reason;
 pub(crate) use relay::Relay;
-pub(crate) use remote::{Doorbell, RemoteWait};
+pub(crate) use remote::{RemoteWait, RemoteWaker};
 pub(crate) use report::write_to_stderr;
 pub(crate) use scheduler::Scheduler;
 pub(crate) use scope::RawScope;
@@ -60,7 +61,6 @@ pub(crate) use stackless::{PT_WAITING, is_repeating_a_wait, set_awaiting};
 pub(crate) use survey::Activity;
 pub(crate) use task::{Task, TaskFn};
 pub(crate) use wait::{Cx, Progress, finish_at_once, sleep_for, wait, wait_always};
-pub(crate) use watch::Watch;
 
 #[cfg(feature = "capi")]
 pub(crate) use {

@@ -4,7 +4,7 @@
 //! closed as a leftover, like any other. Cancellation cannot wait for that member's turn: a task
 //! that computes until it is cancelled may be what keeps the loop from giving it one.
 
-use super::Doorbell;
+use super::RemoteWaker;
 use super::group::RawGroup;
 use super::hearing::RemoteCancel;
 use super::scheduler::Scheduler;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 /// The part of such a group that the threads share.
 pub(crate) trait Relay {
     /// The group is open here. Posting to `cancel` cancels it.
-    fn opened(&self, cancel: &Doorbell);
+    fn opened(&self, cancel: &RemoteWaker);
 
     /// The group has been cancelled here. This must not touch the loop, other than by posting.
     fn cancelled(&self);
@@ -47,7 +47,7 @@ impl RawGroup {
             let linked = RemoteCancel::new(this.cast()).and_then(|cancel| {
                 let hearing = group.scope.scheduler().start_hearing()?;
                 group.add(member, Arc::as_ptr(&relay).cast_mut().cast(), None)?;
-                relay.opened(&cancel.doorbell);
+                relay.opened(&cancel.waker);
                 if group.scope.is_cancelled_by_now() {
                     relay.cancelled();
                 }

@@ -3,13 +3,13 @@
 use super::directory::Directory;
 use super::group::RawGroup;
 use super::hearing::Hearing;
+use super::io_registration::IoRegistration;
 use super::ledger::Want;
 use super::pulse::Pulse;
 use super::recycler::Recycler;
 use super::scope::{Kind, RawScope};
 use super::simulation::{Simulation, Simulator};
 use super::task::{Task, TaskFn};
-use super::watch::Watch;
 use super::{closing, debugger};
 use crate::clock::{self, FOREVER};
 use crate::coro::{Host, Options, Thread};
@@ -45,7 +45,7 @@ pub(crate) struct Scheduler {
     pub(super) external: Cell<usize>,
     pub(crate) thread: &'static Thread,
     pub(super) timers: RefCell<Timers<Alarmed>>,
-    pub(super) reactor: Rc<RefCell<Reactor<Watch>>>,
+    pub(super) reactor: Rc<RefCell<Reactor<IoRegistration>>>,
     /// The tasks that another thread may wake, by the key that it rings.
     pub(super) remote: Directory<Task>,
     /// The waits for a mutex or a pool, by the number of their task.

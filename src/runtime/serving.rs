@@ -1,6 +1,6 @@
 //! Running a loop whose tasks come from other threads.
 
-use super::Doorbell;
+use super::RemoteWaker;
 use super::group::RawGroup;
 use super::hearing::RemoteCancel;
 use super::scheduler::{Scheduler, next_id};
@@ -22,7 +22,7 @@ pub(crate) unsafe trait Sponsor {
 
     /// The task is about to start. Posting to `cancel` cancels it. Returns false if it is to start
     /// cancelled.
-    fn started(&mut self, cancel: &Doorbell) -> bool;
+    fn started(&mut self, cancel: &RemoteWaker) -> bool;
 
     /// The task has ended, and its stack is free. `was_cut` says whether a wait of its was cancelled.
     fn ended(self: Box<Self>, task: &Task, failure: Option<Error>, was_cut: bool);
@@ -41,7 +41,7 @@ struct Visit {
 pub(crate) struct Server {
     scheduler: *const Scheduler,
     /// Posting to it ends a sleep.
-    pub(crate) doorbell: Doorbell,
+    pub(crate) waker: RemoteWaker,
     /// The last visit to end, which could not be freed from within its own group's code.
     ended: Cell<Option<Rc<Visit>>>,
 }
@@ -59,7 +59,7 @@ impl Server {
         let served = bell.map(|bell| {
             let server = Server {
                 scheduler,
-                doorbell: Doorbell::new(bell, next_id()),
+                waker: RemoteWaker::new(bell, next_id()),
                 ended: Cell::new(None),
             };
             // Work may come at any time, so having none is no deadlock.
@@ -134,7 +134,7 @@ impl Server {
                 Ok(cancel) => {
                     root.children.push_back(this.cast());
                     visit.group.poll_empty();
-                    if !sponsor.started(&cancel.doorbell) {
+                    if !sponsor.started(&cancel.waker) {
                         visit.group.cancel();
                     }
                     visit.ties.set(Some((cancel, sponsor)));

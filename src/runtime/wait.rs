@@ -24,9 +24,9 @@ pub(crate) enum Progress<T> {
     /// Step again when woken. Cancellation ends the wait with no further step.
     Park,
     /// Step again when woken or cancelled. The step must see to [`Cx::is_cancelled`] itself.
-    Watch,
+    ParkWakeOnCancel,
     /// Step again when woken, whatever is cancelled.
-    Hold,
+    ParkUninterruptible,
     /// Step again once the other ready tasks have run.
     Again,
 }
@@ -51,8 +51,8 @@ impl<T> Progress<T> {
             Progress::Done(Ok(value)) => next(value),
             Progress::Done(Err(error)) => Progress::Done(Err(error)),
             Progress::Park => Progress::Park,
-            Progress::Watch => Progress::Watch,
-            Progress::Hold => Progress::Hold,
+            Progress::ParkWakeOnCancel => Progress::ParkWakeOnCancel,
+            Progress::ParkUninterruptible => Progress::ParkUninterruptible,
             Progress::Again => Progress::Again,
         }
     }
@@ -221,8 +221,8 @@ fn advance<S, T>(
             return Some(Err(task.scope().charge()));
         }
         Progress::Park => (State::Parked, Phase::Cancellable),
-        Progress::Watch => (State::Parked, Phase::Persistent),
-        Progress::Hold => (State::Held, Phase::Persistent),
+        Progress::ParkWakeOnCancel => (State::Parked, Phase::Persistent),
+        Progress::ParkUninterruptible => (State::Held, Phase::Persistent),
         Progress::Again => {
             task.scheduler().enqueue(task);
             *phase = Phase::Persistent;

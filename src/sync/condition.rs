@@ -60,7 +60,7 @@ impl RawCondition {
                 return Progress::Done(Err(error));
             }
             self.waiters.join(&state.waiter, cx);
-            return Progress::Watch;
+            return Progress::ParkWakeOnCancel;
         }
         // A cancelled waiter must not swallow a signal while it waits for the mutex.
         state.waiter.leave();
@@ -70,7 +70,7 @@ impl RawCondition {
                 None => cx.cut_short(),
             },
             Progress::Park if cx.is_stuck() => Progress::Done(Err(Error::DEADLOCK)),
-            Progress::Park => Progress::Watch,
+            Progress::Park => Progress::ParkWakeOnCancel,
             failed => failed,
         }
     }

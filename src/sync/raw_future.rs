@@ -4,7 +4,7 @@
 //! returns a value that no one claimed, for its caller to dispose of.
 
 use crate::coro::Locked;
-use crate::runtime::{Cx, Doorbell, Progress, Reason, RemoteWait, wait};
+use crate::runtime::{Cx, Progress, Reason, RemoteWait, RemoteWaker, wait};
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -27,7 +27,7 @@ unsafe impl Send for Value {}
 struct State {
     outcome: Option<Result<Value>>,
     /// By order of arrival.
-    waiters: VecDeque<(u64, Doorbell)>,
+    waiters: VecDeque<(u64, RemoteWaker)>,
     arrivals: u64,
 }
 
@@ -56,7 +56,7 @@ impl RawFuture {
                 std::mem::take(&mut state.waiters),
             )
         });
-        waiters.iter().for_each(|(_, doorbell)| doorbell.ring());
+        waiters.iter().for_each(|(_, waker)| waker.wake());
         let value = left_over?.ok()?;
         value.is_unclaimed.then_some(value.pointer)
     }
@@ -124,11 +124,11 @@ impl FutureWait {
 
     /// Has the task woken by the outcome. Returns false if another thread has just set it.
     pub(crate) fn join<'s>(&'s self, cx: Cx<'s>) -> Result<bool> {
-        let doorbell = self.remote.listen(cx)?;
+        let waker = self.remote.listen(cx)?;
         Ok(self.future.state.with(|state| {
             if self.arrival.get().is_none() {
                 state.arrivals += 1;
-                state.waiters.push_back((state.arrivals, doorbell.clone()));
+                state.waiters.push_back((state.arrivals, waker.clone()));
                 self.arrival.set(Some(state.arrivals));
             }
             state.outcome.is_none()

@@ -23,17 +23,17 @@ fn transfer(buffer: &Buffer, side: Side, mut item: u8, then: Then) -> Result<u8>
         result => return result.map(|()| item),
     }
     let (home, mut place) = (Loop::new(), None);
-    let mut doorbell = Some(home.doorbell(0));
+    let mut waker = Some(home.waker(0));
     loop {
         // SAFETY: an item is one byte.
-        match unsafe { buffer.attempt(side, &raw mut item, &mut place, doorbell.as_ref()) } {
-            Err(Error::WOULDBLOCK) if doorbell.is_none() => return Err(Error::CANCELED),
+        match unsafe { buffer.attempt(side, &raw mut item, &mut place, waker.as_ref()) } {
+            Err(Error::WOULDBLOCK) if waker.is_none() => return Err(Error::CANCELED),
             Err(Error::WOULDBLOCK) => {}
             result => return result.map(|()| item),
         }
         match then {
             Then::Park => home.wait_for(0),
-            Then::LookOnceMore => doorbell = None,
+            Then::LookOnceMore => waker = None,
             Then::Leave => {
                 buffer.leave(side, place);
                 return Err(Error::CANCELED);

@@ -12,7 +12,7 @@ fn join(roster: &Roster) -> News {
     let (home, mut reports) = (Loop::new(), Vec::new());
     roster.seal();
     loop {
-        let news = roster.watch(&home.doorbell(0));
+        let news = roster.watch(&home.waker(0));
         reports.extend(news.reports);
         if news.is_over {
             return News { reports, ..news };
@@ -26,7 +26,7 @@ fn spawn_sleeper(roster: &Arc<Roster>) {
     let roster = Arc::clone(roster);
     thread::spawn(move || {
         let home = Loop::new();
-        let seat = roster.seat(&home.doorbell(1));
+        let seat = roster.seat(&home.waker(1));
         seat.inspect(|_| home.wait_for(1));
         roster.end(seat, true);
     });
@@ -73,7 +73,7 @@ fn a_failure_reaches_a_task_whether_or_not_it_has_started() {
         spawn_sleeper(&roster);
         let far = Arc::clone(&roster);
         thread::spawn(move || {
-            let seat = far.seat(&Loop::new().doorbell(2));
+            let seat = far.seat(&Loop::new().waker(2));
             far.cancel(Some(Error::TOOLONG));
             far.cancel(Some(Error::STATE));
             far.end(seat, false);
@@ -87,7 +87,7 @@ fn a_failure_reaches_a_task_whether_or_not_it_has_started() {
 fn a_task_whose_spawn_is_refused_finds_itself_cancelled() {
     check(4, || {
         let (roster, home) = (Arc::new(Roster::default()), Loop::new());
-        roster.seat(&home.doorbell(1));
+        roster.seat(&home.waker(1));
         let far = Arc::clone(&roster);
         thread::spawn(move || far.cancel(None));
         if roster.admit() == Err(Error::CANCELED) {

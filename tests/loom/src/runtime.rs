@@ -12,9 +12,9 @@ pub struct Loop {
 }
 
 #[derive(Clone)]
-pub struct Doorbell(Arc<Loop>, u64);
+pub struct RemoteWaker(Arc<Loop>, u64);
 
-impl Doorbell {
+impl RemoteWaker {
     pub fn post(&self) {
         self.0.inbox.post(self.1, || {
             *self.0.is_readable.lock().unwrap() = true;
@@ -22,7 +22,7 @@ impl Doorbell {
         });
     }
 
-    pub fn ring(&self) {
+    pub fn wake(&self) {
         self.post();
     }
 }
@@ -32,8 +32,8 @@ impl Loop {
         Arc::default()
     }
 
-    pub fn doorbell(self: &Arc<Self>, key: u64) -> Doorbell {
-        Doorbell(Arc::clone(self), key)
+    pub fn waker(self: &Arc<Self>, key: u64) -> RemoteWaker {
+        RemoteWaker(Arc::clone(self), key)
     }
 
     fn take(&self) -> Vec<u64> {

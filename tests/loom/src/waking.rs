@@ -8,7 +8,7 @@ fn keys_arrive_once(rest: fn(&Loop, usize) -> Vec<u64>) {
     let home = Loop::new();
     for keys in [&[1, 2][..], &[3]] {
         let home = home.clone();
-        thread::spawn(move || keys.iter().for_each(|&key| home.doorbell(key).post()));
+        thread::spawn(move || keys.iter().for_each(|&key| home.waker(key).post()));
     }
     let mut heard = Vec::new();
     while heard.len() < 3 {

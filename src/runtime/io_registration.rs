@@ -11,7 +11,7 @@ use std::rc::{Rc, Weak};
 
 /// What is known of a descriptor's readiness, and who waits for it. Its owner must
 /// [`unregister`](Self::unregister) it before the descriptor is closed.
-pub(crate) struct Watch {
+pub(crate) struct IoRegistration {
     /// `None` for a stream in memory.
     fd: Option<RawFd>,
     /// `READ` and `WRITE` stay set until a call finds otherwise.
@@ -19,17 +19,17 @@ pub(crate) struct Watch {
     readers: WaitQueue,
     writers: WaitQueue,
     /// The loop that it is registered with. A handle may outlive one loop and serve in the next.
-    reactor: RefCell<Weak<RefCell<Reactor<Watch>>>>,
+    reactor: RefCell<Weak<RefCell<Reactor<IoRegistration>>>>,
 }
 
-impl Watch {
+impl IoRegistration {
     /// `assumed` is what to take as ready until a call finds otherwise.
-    pub(crate) fn new(fd: RawFd, assumed: u32) -> Rc<Watch> {
-        Watch::of(Some(fd), assumed)
+    pub(crate) fn new(fd: RawFd, assumed: u32) -> Rc<IoRegistration> {
+        IoRegistration::of(Some(fd), assumed)
     }
 
-    fn of(fd: Option<RawFd>, assumed: u32) -> Rc<Watch> {
-        Rc::new(Watch {
+    fn of(fd: Option<RawFd>, assumed: u32) -> Rc<IoRegistration> {
+        Rc::new(IoRegistration {
             fd,
             ready: Cell::new(assumed),
             readers: WaitQueue::default(),
@@ -39,8 +39,8 @@ impl Watch {
     }
 
     /// One with no descriptor, which hears only from code on its own thread.
-    pub(crate) fn in_memory() -> Rc<Watch> {
-        Watch::of(None, READ | WRITE)
+    pub(crate) fn in_memory() -> Rc<IoRegistration> {
+        IoRegistration::of(None, READ | WRITE)
     }
 
     #[inline]
@@ -99,7 +99,11 @@ impl Watch {
         fd.map_or(Ok(()), |fd| self.register(fd, &scheduler.reactor))
     }
 
-    fn register(self: &Rc<Self>, fd: RawFd, reactor: &Rc<RefCell<Reactor<Watch>>>) -> Result<()> {
+    fn register(
+        self: &Rc<Self>,
+        fd: RawFd,
+        reactor: &Rc<RefCell<Reactor<IoRegistration>>>,
+    ) -> Result<()> {
         self.unregister();
         reactor.borrow_mut().add(fd, self)?;
         self.reactor.replace(Rc::downgrade(reactor));
@@ -125,7 +129,7 @@ impl Watch {
     }
 }
 
-impl Watcher for Watch {
+impl Watcher for IoRegistration {
     #[inline]
     fn notify(&self, events: u32) {
         self.ready.set(self.ready.get() | events);
