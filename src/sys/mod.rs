@@ -12,6 +12,8 @@ pub(crate) mod memory;
 pub(crate) mod process;
 #[cfg(feature = "runtime")]
 pub(crate) mod signal;
+#[cfg(feature = "runtime")]
+pub(crate) mod thread;
 pub(crate) mod thread_exit;
 #[cfg(feature = "runtime")]
 pub(crate) mod unwind;

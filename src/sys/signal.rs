@@ -12,7 +12,6 @@ use std::ffi::c_int;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::JoinHandle;
 use std::{mem, ptr, thread};
 
 pub(crate) use super::os::signal::last;
@@ -172,20 +171,10 @@ impl Drop for Catch {
     }
 }
 
-/// Starts a thread that blocks signals, so the host's signals go to the host's threads. The body is
-/// boxed so that the library has one copy of the code that starts a thread.
-#[inline(never)]
-pub(crate) fn start_deaf_thread(
-    name: String,
-    body: Box<dyn FnOnce() + Send>,
-) -> Result<JoinHandle<()>> {
-    Ok(all_blocked(|| {
-        thread::Builder::new().name(name).spawn(body)
-    })?)
-}
+pub(crate) use super::thread::spawn as start_deaf_thread;
 
 /// Runs `start` with signals blocked. A thread that it starts inherits that.
-fn all_blocked<T>(start: impl FnOnce() -> T) -> T {
+pub(super) fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
     // SAFETY: a zeroed set is valid, and every pointer is to a local or may be null.
     unsafe {
         let [mut all, mut before] = mem::zeroed::<[libc::sigset_t; 2]>();
