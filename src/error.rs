@@ -20,7 +20,7 @@ pub struct Error(NonZeroI32);
 
 const MAX_ERRNO: i32 = 4095;
 
-const fn c_str(text: &'static str) -> &'static CStr {
+pub(crate) const fn c_str(text: &'static str) -> &'static CStr {
     match CStr::from_bytes_with_nul(text.as_bytes()) {
         Ok(text) => text,
         Err(_) => panic!("not a C string"),
@@ -93,32 +93,11 @@ errors! {
     PT_FIELD as PT_EFIELD = -4209, "the saved fields do not match those of the type";
 }
 
-macro_rules! errno_names {
-    ($($name:ident)*) => {
-        fn errno_name(errno: i32) -> Option<&'static CStr> {
-            match errno {
-                $(libc::$name => Some(const { c_str(concat!(stringify!($name), "\0")) }),)*
-                _ => None,
-            }
-        }
-    };
-}
-
-errno_names! {
-    E2BIG EACCES EADDRINUSE EADDRNOTAVAIL EAFNOSUPPORT EAGAIN EALREADY EBADF EBADMSG EBUSY
-    ECANCELED ECHILD ECONNABORTED ECONNREFUSED ECONNRESET EDEADLK EDESTADDRREQ EDOM EDQUOT EEXIST
-    EFAULT EFBIG EHOSTDOWN EHOSTUNREACH EILSEQ EINPROGRESS EINTR EINVAL EIO EISCONN EISDIR ELOOP
-    EMFILE EMLINK EMSGSIZE ENAMETOOLONG ENETDOWN ENETRESET ENETUNREACH ENFILE ENOBUFS ENODEV ENOENT
-    ENOEXEC ENOLCK ENOMEM ENOPROTOOPT ENOSPC ENOSYS ENOTCONN ENOTDIR ENOTEMPTY ENOTSOCK ENOTTY
-    ENXIO EOPNOTSUPP EOVERFLOW EPERM EPIPE EPROTO EPROTONOSUPPORT EPROTOTYPE ERANGE EROFS
-    ESHUTDOWN ESPIPE ESRCH ESTALE ETIMEDOUT ETXTBSY EXDEV
-}
-
 impl Error {
     /// Not an error: it carries `CW_PENDING` out of a stackless task's wait, as `?` would an error.
     #[cfg(feature = "runtime")]
     pub(crate) const PENDING: Error = Error(NonZeroI32::new(32752).unwrap());
-    pub(crate) const NO_MEMORY: Error = Error::from_errno(libc::ENOMEM);
+    pub(crate) const NO_MEMORY: Error = Error::ENOMEM;
 
     /// The error with this code, or `None` for zero and positive codes, which mean success.
     #[inline]
@@ -130,8 +109,10 @@ impl Error {
     }
 
     pub(crate) const fn from_errno(errno: i32) -> Error {
-        let errno = if errno > 0 { errno } else { libc::EIO };
-        Error(NonZeroI32::new(-errno).unwrap())
+        match NonZeroI32::new(errno.wrapping_neg()) {
+            Some(code) if errno > 0 => Error(code),
+            _ => Error(NonZeroI32::new(-crate::sys::UNKNOWN_ERRNO).unwrap()),
+        }
     }
 
     pub(crate) fn last_os_error() -> Error {
@@ -161,7 +142,7 @@ impl Error {
     pub(crate) fn c_name(self) -> Option<&'static CStr> {
         self.own_entry()
             .map(|entry| entry.0)
-            .or_else(|| errno_name(self.errno()?))
+            .or_else(|| crate::sys::errno_name(self.errno()?))
     }
 
     pub(crate) fn c_text(self) -> &'static CStr {
@@ -203,7 +184,7 @@ impl From<io::Error> for Error {
             (Some(errno), _) => Error::from_errno(errno),
             (None, io::ErrorKind::InvalidInput) => Error::INVAL,
             (None, io::ErrorKind::OutOfMemory) => Error::NO_MEMORY,
-            (None, _) => Error::from_errno(libc::EIO),
+            (None, _) => Error::EIO,
         }
     }
 }

@@ -4,6 +4,7 @@ use super::file::OpenFile;
 use super::raw_stream::RawStream;
 use super::stream::Stream;
 use super::transport::Transport;
+use crate::sys::handle::OwnedHandle;
 use crate::sys::{descriptor, socket::is_listener};
 use crate::{Error, Result};
 use socket2::{SockRef, Type};
@@ -81,7 +82,8 @@ impl Stream {
     }
 
     /// Takes over an end of a new pipe, whose flags no one shares.
-    pub(crate) fn of_pipe(end: OwnedFd) -> Result<Stream> {
+    pub(crate) fn of_pipe(end: impl Into<OwnedHandle>) -> Result<Stream> {
+        let end = end.into();
         descriptor::set_nonblocking(end.as_fd(), true)?;
         Ok(Stream(RawStream::new(end, Transport::Pipe)))
     }

@@ -3,17 +3,17 @@
 use crate::owner::Owner;
 use crate::reactor::{READ, WRITE};
 use crate::runtime::{Cx, IoRegistration, Permits, Progress, Reason, Ticket, Waiter, wait};
+use crate::sys::handle::{BorrowedSource, OwnedSource};
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
-use std::fs::File;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{BorrowedFd, RawFd};
 use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) struct Endpoint {
     pub(crate) owner: Owner,
     /// Shared with a worker thread while that makes a call on it.
-    fd: RefCell<Option<Arc<File>>>,
+    fd: RefCell<Option<Arc<OwnedSource>>>,
     shut_sides: Cell<u32>,
     pub(crate) watch: Rc<IoRegistration>,
     /// One wait at a time has each direction, so writes do not interleave and no one overtakes.
@@ -29,24 +29,25 @@ pub(crate) struct Turn {
 }
 
 impl Endpoint {
-    pub(crate) fn new(fd: OwnedFd) -> Endpoint {
-        let watch = IoRegistration::new(fd.as_raw_fd(), READ | WRITE);
+    pub(crate) fn new(source: impl Into<OwnedSource>) -> Endpoint {
+        let fd = source.into();
+        let watch = IoRegistration::new(fd.borrowed().raw(), READ | WRITE);
         Endpoint::with_watch(Some(fd), watch)
     }
 
     /// One more endpoint on a descriptor that other threads have too.
-    pub(crate) fn sharing(fd: &Arc<File>) -> Endpoint {
+    pub(crate) fn sharing(fd: &Arc<OwnedSource>) -> Endpoint {
         let endpoint =
-            Endpoint::with_watch(None, IoRegistration::new(fd.as_raw_fd(), READ | WRITE));
+            Endpoint::with_watch(None, IoRegistration::new(fd.borrowed().raw(), READ | WRITE));
         endpoint.fd.replace(Some(Arc::clone(fd)));
         endpoint
     }
 
-    pub(super) fn with_watch(fd: Option<OwnedFd>, watch: Rc<IoRegistration>) -> Endpoint {
+    pub(super) fn with_watch(fd: Option<OwnedSource>, watch: Rc<IoRegistration>) -> Endpoint {
         Endpoint {
             owner: Owner::current(),
             watch,
-            fd: RefCell::new(fd.map(|fd| Arc::new(fd.into()))),
+            fd: RefCell::new(fd.map(Arc::new)),
             shut_sides: Cell::new(0),
             read_turn: Permits::new(1),
             write_turn: Permits::new(1),
@@ -58,7 +59,7 @@ impl Endpoint {
         self.fd
             .borrow()
             .as_ref()
-            .map(AsRawFd::as_raw_fd)
+            .map(|fd| fd.borrowed().raw().into())
             .ok_or_else(|| self.why_no_fd())
     }
 
@@ -72,7 +73,7 @@ impl Endpoint {
     }
 
     /// Keeps the descriptor open, even if the endpoint is closed meanwhile.
-    pub(crate) fn share(&self) -> Result<Arc<File>> {
+    pub(crate) fn share(&self) -> Result<Arc<OwnedSource>> {
         self.fd.borrow().clone().ok_or_else(|| self.why_no_fd())
     }
 
@@ -111,6 +112,19 @@ impl Endpoint {
     /// Makes a non-blocking `call`, or parks until it is worth making. The turn must be claimed.
     #[inline]
     pub(crate) fn attempt<'s, T>(
+        &self,
+        direction: u32,
+        turn: &'s Turn,
+        cx: Cx<'s>,
+        mut call: impl FnMut(BorrowedSource<'_>) -> Result<T>,
+    ) -> Progress<T> {
+        // SAFETY: the endpoint keeps the descriptor open during the call.
+        let call = |fd| call(unsafe { BorrowedFd::borrow_raw(fd) }.into());
+        self.attempt_raw(direction, turn, cx, call)
+    }
+
+    #[inline]
+    pub(super) fn attempt_raw<'s, T>(
         &self,
         direction: u32,
         turn: &'s Turn,

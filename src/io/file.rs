@@ -12,7 +12,7 @@ use crate::sys::descriptor;
 use crate::{Error, Result};
 use std::fs::File;
 use std::io::SeekFrom;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -40,7 +40,12 @@ impl OpenFile {
 
     fn job(&self, stream: &RawStream, work: Work) -> impl FnOnce() -> Result<u64> + Send + use<> {
         let (disk, file) = (Arc::clone(&self.disk), stream.endpoint.share());
-        move || work(&disk, &*file?)
+        move || {
+            let file = file?;
+            // SAFETY: `file` keeps the descriptor open, and this view never closes it.
+            let view = unsafe { File::from_raw_fd(file.borrowed().handle().as_fd().as_raw_fd()) };
+            work(&disk, &std::mem::ManuallyDrop::new(view))
+        }
     }
 
     /// Drops what was read ahead, for a call that uses the position.

@@ -7,9 +7,10 @@ use crate::offload::Call;
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress};
 use crate::sys::descriptor;
+use crate::sys::handle::OwnedSource;
 use crate::{Error, Result};
 use std::cell::{Cell, OnceCell, RefCell};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd};
 use std::rc::Rc;
 
 pub(crate) struct RawStream {
@@ -56,7 +57,7 @@ impl Access {
 
 impl RawStream {
     /// Takes over a descriptor that is ready for `transport`.
-    pub(crate) fn new(fd: OwnedFd, transport: Transport) -> Rc<RawStream> {
+    pub(crate) fn new(fd: impl Into<OwnedSource>, transport: Transport) -> Rc<RawStream> {
         RawStream::on(Endpoint::new(fd), transport)
     }
 
@@ -100,7 +101,7 @@ impl RawStream {
         let nothing = descriptor::open(c"/dev/null", libc::O_WRONLY, 0)?;
         self.endpoint.watch.unregister();
         // SAFETY: the stream owns its descriptor.
-        unsafe { descriptor::replace(fd.as_raw_fd(), nothing) }
+        unsafe { descriptor::replace(fd.as_fd().as_raw_fd(), nothing) }
     }
 
     /// Closes the descriptor now, although waits may still hold the stream.

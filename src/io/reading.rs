@@ -86,7 +86,7 @@ impl Access {
                 .and_then(|_| Progress::Done(Ok(()))),
             _ => {
                 let receive = |fd| stream.receive(fd, space);
-                return stream.endpoint.attempt(READ, &self.turn, cx, receive);
+                return stream.endpoint.attempt_raw(READ, &self.turn, cx, receive);
             }
         };
         filled.and_then(|()| {
@@ -105,7 +105,7 @@ impl Access {
         }
         // SAFETY: `receive` initialises as many bytes as it returns.
         let fill = |fd| unsafe { ahead.fill(|space| stream.receive(fd, space)) };
-        stream.endpoint.attempt(READ, &self.turn, cx, fill)
+        stream.endpoint.attempt_raw(READ, &self.turn, cx, fill)
     }
 
     fn step_line<'s, T>(

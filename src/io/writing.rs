@@ -66,7 +66,7 @@ impl Access {
         if let Transport::File(file) = transport {
             return file.write(self, &mut all(), cx);
         }
-        endpoint.attempt(WRITE, &self.turn, cx, |fd| match others {
+        endpoint.attempt_raw(WRITE, &self.turn, cx, |fd| match others {
             [] => transport.send(fd, first),
             _ => send_several(transport, fd, all()),
         })

@@ -5,11 +5,11 @@ use crate::io::public::Stream;
 use crate::io::{RawStream, Transport, Turn};
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress, Reason, wait};
+use crate::sys::handle::BorrowedSource;
 use crate::{Error, Result};
 use socket2::SockRef;
 use std::cell::RefCell;
 use std::net::SocketAddr;
-use std::os::fd::{BorrowedFd, RawFd};
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -26,14 +26,13 @@ fn start(address: SocketAddr) -> Result<Rc<RawStream>> {
         Err(error) if !matches!(error.raw_os_error(), Some(libc::EINPROGRESS | libc::EINTR)) => {
             Err(error.into())
         }
-        _ => Ok(RawStream::new(socket.into(), Transport::Tcp)),
+        _ => Ok(RawStream::new(socket, Transport::Tcp)),
     }
 }
 
 /// `EAGAIN` while the socket is still connecting.
-fn outcome(fd: RawFd) -> Result<()> {
-    // SAFETY: the endpoint that lent the descriptor keeps it open during the call.
-    let fd = unsafe { BorrowedFd::borrow_raw(fd) };
+fn outcome(source: BorrowedSource<'_>) -> Result<()> {
+    let fd = source.socket();
     let socket = SockRef::from(&fd);
     match socket.peer_addr() {
         // macOS says `EINVAL` of a socket whose connection has failed.

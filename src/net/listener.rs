@@ -40,7 +40,7 @@ impl RawListener {
         Rc::new(RawListener {
             port,
             is_tcp: is_tcp(&socket),
-            endpoint: Endpoint::new(socket.into()),
+            endpoint: Endpoint::new(socket),
             file: Cell::new(None),
         })
     }
@@ -73,7 +73,7 @@ impl RawListener {
         let endpoint = &self.endpoint;
         let accepted = endpoint
             .claim(READ, turn, cx)
-            .and_then(|()| endpoint.attempt(READ, turn, cx, accept));
+            .and_then(|()| endpoint.attempt(READ, turn, cx, |it| accept(it.raw().into())));
         let Progress::Done(Err(error)) = accepted else {
             return accepted.and_then(|socket| Progress::Done(Ok(self.stream(socket))));
         };

@@ -10,10 +10,10 @@ use crate::io::public::Stream;
 use crate::io::{Endpoint, RawStream, Turn};
 use crate::runtime::{Progress, Reason, awaited, wait};
 use crate::sync::{FutureWait, RawFuture};
+use crate::sys::handle::OwnedSource;
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::fmt;
-use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 pub(crate) struct RawSharedListener {
     /// First, so that the sanitizer sees every use before the socket is closed.
     file: Locked<Option<SocketFile>>,
-    socket: Arc<File>,
+    socket: Arc<OwnedSource>,
     pub(crate) port: u16,
     is_tcp: bool,
     /// Closed by a shutdown.

@@ -103,7 +103,7 @@ pub fn udp_connect(host: &str, port: u16) -> Result<Udp> {
 impl Udp {
     fn new(socket: Socket) -> Udp {
         Udp(Rc::new(RawUdp {
-            endpoint: Endpoint::new(socket.into()),
+            endpoint: Endpoint::new(socket),
         }))
     }
 

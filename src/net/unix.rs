@@ -47,7 +47,7 @@ fn address_of(path: &Path) -> Result<SockAddr> {
 }
 
 fn stream(socket: Socket) -> Stream {
-    Stream(RawStream::new(socket.into(), Transport::Socket))
+    Stream(RawStream::new(socket, Transport::Socket))
 }
 
 /// Listens on a Unix socket at `path`, which must not exist yet. Dropping the listener removes it.

@@ -84,7 +84,7 @@ impl RawProcess {
                     if let Some(exit) = &child.exit {
                         return exit.attempt(READ, turn, cx, |fd| {
                             if child.holds_pid.get() {
-                                process::finish_exit(fd, child.pid);
+                                process::finish_exit(fd.raw().into(), child.pid);
                             }
                             child.outcome()
                         });

@@ -5,6 +5,7 @@ use super::scheduler::Scheduler;
 use super::wait::Cx;
 use crate::Result;
 use crate::reactor::{IRREGULAR, READ, Reactor, WRITE, Watcher};
+use crate::sys::handle::RawSource;
 use std::cell::{Cell, RefCell};
 use std::os::fd::RawFd;
 use std::rc::{Rc, Weak};
@@ -24,8 +25,8 @@ pub(crate) struct IoRegistration {
 
 impl IoRegistration {
     /// `assumed` is what to take as ready until a call finds otherwise.
-    pub(crate) fn new(fd: RawFd, assumed: u32) -> Rc<IoRegistration> {
-        IoRegistration::of(Some(fd), assumed)
+    pub(crate) fn new(fd: impl Into<RawSource>, assumed: u32) -> Rc<IoRegistration> {
+        IoRegistration::of(Some(fd.into().into()), assumed)
     }
 
     fn of(fd: Option<RawFd>, assumed: u32) -> Rc<IoRegistration> {

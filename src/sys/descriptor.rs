@@ -8,12 +8,24 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 pub(crate) use super::os::descriptor::{pipe, reopen, replace};
 
+/// Moves a new descriptor off the numbers 0 to 2, which are free in a daemon that has closed them.
+/// There it would receive whatever the program prints. Every call that makes a descriptor passes its
+/// result through here, which costs nothing for any other number. The copy is close-on-exec.
+#[inline]
+pub(crate) fn above_standard<T: From<OwnedFd> + Into<OwnedFd>>(new: T) -> Result<T> {
+    let fd: OwnedFd = new.into();
+    if fd.as_raw_fd() > libc::STDERR_FILENO {
+        return Ok(fd.into());
+    }
+    Ok(fd.try_clone()?.into()) // The standard library asks for 3 or above.
+}
+
 pub(crate) fn open(path: &CStr, flags: c_int, mode: u32) -> Result<OwnedFd> {
     let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY;
     // SAFETY: the path ends in a NUL, and the new descriptor is ours alone.
     unsafe {
         uninterrupted(|| check(libc::open(path.as_ptr(), flags, mode)))
-            .map(|fd| OwnedFd::from_raw_fd(fd))
+            .and_then(|fd| above_standard(OwnedFd::from_raw_fd(fd)))
     }
 }
 

@@ -2,9 +2,12 @@
 
 #[cfg(feature = "runtime")]
 pub(crate) mod descriptor;
+mod errno;
 pub(crate) mod fault;
 #[cfg(feature = "runtime")]
 pub(crate) mod fork;
+#[cfg(feature = "runtime")]
+pub(crate) mod handle;
 #[cfg(feature = "runtime")]
 pub(crate) mod location;
 pub(crate) mod memory;
@@ -21,6 +24,7 @@ pub(crate) mod unwind;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod os;
+pub(crate) use errno::{UNKNOWN_ERRNO, errno_name};
 #[cfg(feature = "capi")]
 pub(crate) use os::library;
 #[cfg(target_os = "macos")]

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::sys::check;
-use crate::sys::descriptor::{file_type, flags, open};
+use crate::sys::descriptor::{above_standard, file_type, flags, open};
 use std::ffi::CStr;
 use std::io::Write;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -11,10 +11,11 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 pub(crate) fn pipe() -> Result<[OwnedFd; 2]> {
     let mut ends = [0; 2];
     // SAFETY: there is room for two descriptors, and they are ours alone.
-    unsafe {
+    let [reader, writer] = unsafe {
         check(libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC))?;
-        Ok(ends.map(|fd| OwnedFd::from_raw_fd(fd)))
-    }
+        ends.map(|fd| OwnedFd::from_raw_fd(fd))
+    };
+    Ok([above_standard(reader)?, above_standard(writer)?])
 }
 
 /// Opens a pipe or a terminal again, non-blocking, with flags that no one else shares. Anything

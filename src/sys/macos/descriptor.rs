@@ -2,14 +2,17 @@
 
 use crate::Result;
 use crate::sys::check;
-use crate::sys::descriptor::{flags, open, set_close_on_exec};
+use crate::sys::descriptor::{above_standard, flags, open, set_close_on_exec};
 use std::ffi::CStr;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
 /// The reading and the writing end of a new pipe. Both block.
 pub(crate) fn pipe() -> Result<[OwnedFd; 2]> {
     let (reader, writer) = std::io::pipe()?;
-    Ok([reader.into(), writer.into()])
+    Ok([
+        above_standard(reader.into())?,
+        above_standard(writer.into())?,
+    ])
 }
 
 /// Opens a terminal again, non-blocking, with flags that no one else shares. A pipe cannot be:
