@@ -14,12 +14,28 @@ function(_coweave_import name file scope)
   endif()
 endfunction()
 
+# Without probes, a frame that is larger than a stack's guard can skip it. The user may enable a
+# language later, so the compiler is tested by generator expressions.
+function(_coweave_add_stack_probes language)
+  set(first_clang 11)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    set(first_clang 18)
+  endif()
+  set(version "$<${language}_COMPILER_VERSION>")
+  set(gcc "$<AND:$<COMPILE_LANG_AND_ID:${language},GNU>,$<VERSION_GREATER_EQUAL:${version},8>>")
+  set(clang
+    "$<AND:$<COMPILE_LANG_AND_ID:${language},Clang>,$<VERSION_GREATER_EQUAL:${version},${first_clang}>>")
+  target_compile_options(coweave::coweave INTERFACE "$<$<OR:${gcc},${clang}>:-fstack-clash-protection>")
+endfunction()
+
 # `scope` is GLOBAL or empty.
 function(_coweave_import_core include lib scope)
   add_library(coweave::pt INTERFACE IMPORTED ${scope})
   target_include_directories(coweave::pt INTERFACE "${include}")
   _coweave_import(coweave "${lib}/libcoweave" "${scope}")
   target_link_libraries(coweave::coweave INTERFACE coweave::pt)
+  _coweave_add_stack_probes(C)
+  _coweave_add_stack_probes(CXX)
   if(NOT COWEAVE_SHARED)
     target_link_libraries(coweave::coweave INTERFACE pthread ${CMAKE_DL_LIBS} m)
   endif()

@@ -10,10 +10,15 @@ INSTALL_LIB = $(patsubst $(INSTALL_ROOT)/%,%,$(abspath $(if $(filter /%,$(LIBDIR
 DEST = $(DESTDIR)$(INSTALL_ROOT)$(if $(filter /%,$(INSTALL_LIB)),$(error LIBDIR must be inside PREFIX))
 DEST_LIB = $(DEST)/$(INSTALL_LIB)
 
+# Without probes, a frame that is larger than a stack's guard can skip it. For AArch64, Clang before 18
+# has none and warns of the flag, which must not fail a build with -Werror.
+STACK_PROBES = -fstack-clash-protection$(if $(filter aarch64%,$(shell $(CC) -dumpmachine)), \
+	-Wno-unused-command-line-argument)
+
 # $(call install_filled,TEMPLATE,PATH below the library folder)
 install_filled = sed -e 's|@PREFIX@|$(INSTALL_ROOT)|' -e 's|@LIB@|$(INSTALL_LIB)|' \
 	-e 's|@VERSION@|$(VERSION)|' -e 's|@SYSTEM_LIBS@|$(SYSTEM_LIBS)|' -e 's|@LUA_NAME@|lua$(LUA)|' \
-	packaging/$1.in | install -D -m 644 /dev/stdin "$(DEST_LIB)/$2"
+	-e 's|@STACK_PROBES@|$(STACK_PROBES)|' packaging/$1.in | install -D -m 644 /dev/stdin "$(DEST_LIB)/$2"
 
 # $(call install_library,NAME)
 define install_library

@@ -38,6 +38,7 @@ cmake_user() {
 cmake_user_works() {
     cmake --build "$1" --parallel 2
     "$1/loop"
+    "$1/large_frame"
     "$1/protothread"
     [ "$("$1/lua_host" preload)" = "slept, ticked 1" ]
     for program in loop lua_host; do

@@ -15,6 +15,9 @@ endif()
 add_executable(loop ../../install/program.c)
 target_link_libraries(loop PRIVATE coweave::coweave)
 
+add_executable(large_frame ../large_frame.c)
+target_link_libraries(large_frame PRIVATE coweave::coweave)
+
 add_executable(protothread ../protothread.c)
 target_link_libraries(protothread PRIVATE coweave::pt)
 
