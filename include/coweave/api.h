@@ -27,6 +27,11 @@
 
 
 /**
+ * The first job to end decides a `cw_batch_run`, as in `cw_race`.
+ */
+#define CW_RACE 8
+
+/**
  * The coroutine has returned.
  */
 #define CW_DONE 0
@@ -218,6 +223,11 @@
 #define CW_PENDING 32752
 
 /**
+ * A gather or a race that is under way.
+ */
+typedef struct cw_batch cw_batch;
+
+/**
  * A bounded queue of equally sized items, between the tasks of one thread.
  */
 typedef struct cw_chan cw_chan;
@@ -352,6 +362,11 @@ typedef struct cw_address {
    */
   uint16_t port;
 } cw_address;
+
+/**
+ * Spawns the job at `index` into `group`, and returns what `cw_spawn` or `cw_spawn_pt` returned.
+ */
+typedef int (*cw_batch_spawn_fn)(void *arg, struct cw_group *group, size_t index);
 
 /**
  * A coroutine's body. What it returns goes to the last resume.
@@ -658,6 +673,34 @@ int cw_host_resolve(const char *host,
                     struct cw_address *addresses,
                     size_t capacity,
                     size_t *count);
+
+/**
+ * For bindings: a `cw_gather` of `count` jobs, or with `CW_RACE` a `cw_race`, whose tasks `spawn`
+ * creates. So they may have any options or be protothreads, and so may the caller, in `CW_PT_AWAIT`.
+ * Each task must end with `cw_batch_job_end`.
+ *
+ * `*batch` must be NULL at first. It is set while the jobs run, and is NULL again when the call is
+ * over. Returns 0 if every job succeeded or one won, and otherwise the first failure. `first` gets the
+ * position of the job that won or failed, or `count` if the result is no single job's.
+ */
+int cw_batch_run(struct cw_batch **batch,
+                 size_t count,
+                 size_t limit,
+                 uint32_t flags,
+                 cw_batch_spawn_fn spawn,
+                 void *arg,
+                 size_t *first);
+
+/**
+ * For the task of a job to call last, with the job's position and its result, which is negative for a
+ * failure. Returns what the task must return.
+ *
+ * If it returns 0 for a failure, the batch was decided already, and the caller must pass that failure
+ * to `cw_error_report`.
+ */
+int cw_batch_job_end(struct cw_batch *batch,
+                     size_t index,
+                     int result);
 
 /**
  * Makes a channel that holds up to `capacity` items. With 0, a send waits for its receiver. It needs
@@ -1016,7 +1059,7 @@ int cw_promise_fail(struct cw_promise *promise, int code);
 
 /**
  * Runs each job as a task, at most `limit` at a time (0: no limit), and waits for them all. The first to
- * fail cancels the rest, and its code is returned.
+ * fail cancels the rest, and its code is returned. Later failures go to the error hook.
  *
  * A protothread gets `CW_ENOTASK`, since the tasks write to `jobs` while it waits. It can use a group.
  */
@@ -1027,7 +1070,7 @@ int cw_gather(struct cw_job *jobs,
 /**
  * Runs each job as a task until one ends, then cancels the others and waits for them. Stores the winner's
  * position in `index`, and returns its result. If none won, as when the race is cancelled, `index` is
- * `count`.
+ * `count`. A loser's failure goes to the error hook.
  *
  * There must be at least one job. A protothread gets `CW_ENOTASK`, as from `cw_gather`.
  */

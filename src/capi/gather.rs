@@ -2,8 +2,8 @@
 
 use super::task::cw_task_fn;
 use super::{boundary, put, range};
-use crate::sync::first_to_end;
-use crate::{Error, Result, gather_limited};
+use crate::sync::run_jobs;
+use crate::{Error, Result};
 use std::ffi::{c_int, c_void};
 
 /// One job of a `cw_gather` or a `cw_race`.
@@ -20,7 +20,7 @@ pub struct cw_job {
 unsafe fn bodies(
     jobs: *mut cw_job,
     count: usize,
-) -> Result<impl Iterator<Item = impl FnOnce() -> Result<c_int>>> {
+) -> Result<impl Iterator<Item = impl FnOnce() -> Result<()>>> {
     // SAFETY: the module's contract.
     let all = unsafe { &mut *range(jobs, count)? };
     if all.iter().any(|job| job.function.is_none()) {
@@ -34,24 +34,25 @@ unsafe fn bodies(
             let job = jobs.add(index);
             let result = (*job).function.ok_or(Error::INVAL)?((*job).arg);
             (*job).result = result;
-            Error::from_code(result).map_or(Ok(result), Err)
+            Error::from_code(result).map_or(Ok(()), Err)
         }
     }))
 }
 
 /// Runs each job as a task, at most `limit` at a time (0: no limit), and waits for them all. The first to
-/// fail cancels the rest, and its code is returned.
+/// fail cancels the rest, and its code is returned. Later failures go to the error hook.
 ///
 /// A protothread gets `CW_ENOTASK`, since the tasks write to `jobs` while it waits. It can use a group.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_gather(jobs: *mut cw_job, count: usize, limit: usize) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| gather_limited(limit, unsafe { bodies(jobs, count) }?).map(drop))
+    let jobs = unsafe { bodies(jobs, count) };
+    boundary(|| run_jobs(false, limit, jobs?, |_| Ok(()), |_, ()| ()).result)
 }
 
 /// Runs each job as a task until one ends, then cancels the others and waits for them. Stores the winner's
 /// position in `index`, and returns its result. If none won, as when the race is cancelled, `index` is
-/// `count`.
+/// `count`. A loser's failure goes to the error hook.
 ///
 /// There must be at least one job. A protothread gets `CW_ENOTASK`, as from `cw_gather`.
 #[unsafe(no_mangle)]
@@ -59,8 +60,11 @@ pub unsafe extern "C" fn cw_race(jobs: *mut cw_job, count: usize, index: *mut us
     // SAFETY: the module's contract.
     boundary(|| unsafe {
         put(index, count);
-        let (winner, result) = first_to_end(bodies(jobs, count)?)?;
+        let outcome = run_jobs(true, 0, bodies(jobs, count)?, |_| Ok(()), |_, ()| ());
+        let Some(winner) = outcome.job else {
+            return outcome.result.map(|()| 0);
+        };
         put(index, winner);
-        result
+        Ok((*jobs.add(winner)).result)
     })
 }

@@ -12,6 +12,7 @@ macro_rules! opaque_debug {
 }
 pub(crate) use opaque_debug;
 
+mod batch;
 mod channel;
 mod channel_async;
 mod condition;
@@ -52,7 +53,7 @@ pub(crate) use raw_future::{FutureWait, RawFuture};
 
 #[cfg(feature = "capi")]
 pub(crate) use {
-    condition::RawCondition, event::RawEvent, gather::first_to_end, holding::Lender,
+    batch::Batch, condition::RawCondition, event::RawEvent, gather::run_jobs, holding::Lender,
     raw_channel::RawChannel, raw_task_handle::RawTaskHandle, semaphore::RawSemaphore,
     ticker::RawTicker,
 };
