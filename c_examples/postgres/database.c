@@ -2,28 +2,9 @@
 #include "database.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #define CANCEL_AGAIN_AFTER INT64_C(100000000)
 #define CLEAN_UP_TIME INT64_C(10000000000)
-
-/* libpq resolves a host's name by blocking. Give `hostaddr` where that matters. */
-static int connect_to(PGconn **pg, const char *conninfo) {
-    if (!(*pg = PQconnectStart(conninfo)))
-        return -ENOMEM;
-    int status = PQstatus(*pg) == CONNECTION_BAD ? -EIO : 0;
-    for (PostgresPollingStatusType next = PGRES_POLLING_WRITING;
-         status == 0 && next != PGRES_POLLING_OK;) {
-        /* The socket may be a new one each time. */
-        status =
-            cw_fd_wait(PQsocket(*pg), next == PGRES_POLLING_READING ? CW_READ : CW_WRITE, NULL);
-        if (status == 0 && (next = PQconnectPoll(*pg)) == PGRES_POLLING_FAILED)
-            status = -EIO;
-    }
-    if (status == -EIO)
-        fputs(PQerrorMessage(*pg), stderr);
-    return status == 0 && PQsetnonblocking(*pg, 1) != 0 ? -EIO : status;
-}
 
 /* Waits until PQgetResult would not block. */
 static int await_result(PGconn *pg) {
@@ -132,7 +113,8 @@ int database_acquire(struct database *database, struct connection **connection) 
     if (status < 0)
         return status;
     *connection = resource;
-    if (!(*connection)->pg && (status = connect_to(&(*connection)->pg, database->conninfo)) < 0)
+    if (!(*connection)->pg &&
+        (status = database_connect(&(*connection)->pg, database->conninfo)) < 0)
         database_release(database, *connection);
     return status;
 }

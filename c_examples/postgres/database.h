@@ -20,6 +20,10 @@ struct database {
 int database_open(struct database *database, const char *conninfo);
 void database_close(struct database *database);
 
+/* As PQconnectdb, but it blocks only to resolve a name. Whatever the result, the caller finishes
+ * `*pg`. After -EIO, or -ETIMEDOUT for `connect_timeout`, the reason is on standard error. */
+int database_connect(PGconn **pg, const char *conninfo);
+
 /* Waits for a connection that is idle and in no transaction. */
 int database_acquire(struct database *database, struct connection **connection);
 

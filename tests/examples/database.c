@@ -82,6 +82,49 @@ TASK_TEST(a_connection_that_cannot_be_cleaned_is_replaced) {
     release_all();
 }
 
+/* A port on loopback that takes connections and never answers. */
+static int silent_port(void) {
+    static cw_listener *listener;
+    OK(cw_tcp_listen(&listener, "127.0.0.1", 0));
+    return cw_listener_port(listener);
+}
+
+/* Later settings replace those of $CONNINFO. */
+static int connect_with(const char *format, int first_port, int second_port) {
+    char settings[128], conninfo[512];
+    snprintf(settings, sizeof settings, format, first_port, second_port);
+    snprintf(conninfo, sizeof conninfo, "%s %s", getenv("CONNINFO"), settings);
+    PGconn *pg;
+    int status = database_connect(&pg, conninfo);
+    PQfinish(pg);
+    return status;
+}
+
+static int meet_silent_hosts(void *unused) {
+    (void)unused;
+    int port = silent_port();
+    EQUAL(connect_with("port=%d connect_timeout=5", port, 0), -ETIMEDOUT);
+    EQUAL(cw_now(), 5000 * MILLISECOND);
+    OK(setenv("PGCONNECT_TIMEOUT", "3", 1));
+    EQUAL(connect_with("host=127.0.0.1,127.0.0.1 port=%d,%d", port, silent_port()), -ETIMEDOUT);
+    EQUAL(cw_now(), 11000 * MILLISECOND);
+
+    cw_scope *deadline = enter_scope(HOUR, 0);
+    EQUAL(connect_with("port=%d connect_timeout=0", port, 0), CW_ECANCELED);
+    EQUAL(cw_scope_exit(deadline), CW_ETIMEDOUT);
+    EQUAL(connect_with("port=%d connect_timeout=soon", port, 0), -EIO);
+    return 0;
+}
+
+TEST(each_silent_host_gets_connect_timeout) {
+    OK(cw_simulate(meet_silent_hosts, NULL, &(cw_simulation){.size = sizeof(cw_simulation)}));
+}
+
+TASK_TEST(after_a_silent_host_the_next_is_tried) {
+    int port = atoi(strstr(getenv("CONNINFO"), "port=") + 5);
+    OK(connect_with("host=127.0.0.1,127.0.0.1 port=%d,%d connect_timeout=2", silent_port(), port));
+}
+
 TASK_TEST(a_query_larger_than_the_sockets_buffers_is_sent_whole) {
     static char text[16 << 20];
     memset(text, 'x', sizeof text - 1);

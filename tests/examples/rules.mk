@@ -8,8 +8,8 @@ DATABASE_TEST = $(BUILD)/tests/examples/postgres
 test-all: test-examples
 test-examples: $(EXAMPLE_TESTS)
 
-$(DATABASE_TEST): tests/examples/database.c $(wildcard c_examples/postgres/database.* tests/c/*.h) \
-		$(HEADERS) $(STATIC)
+$(DATABASE_TEST): tests/examples/database.c $(wildcard tests/c/*.h) \
+		$(filter-out %/main.c,$(wildcard c_examples/postgres/*)) $(HEADERS) $(STATIC)
 	$(build_example)
 
 test-example-postgres: $(EXAMPLES)/postgres $(DATABASE_TEST)
