@@ -7,49 +7,44 @@
 #include <errno.h>
 #include <sys/queue.h>
 
-/* While draining, an idle connection gets this long for a request that is already on its way. */
-#define LAST_CALL (100 * MILLISECOND)
-#define LINGER SECOND
-enum { WRITE_PIECE = 65536 };
-
-struct idler {
+struct idle_connection {
     cw_scope *scope;
-    LIST_ENTRY(idler) link;
+    LIST_ENTRY(idle_connection) link;
 };
-static _Thread_local LIST_HEAD(, idler) idlers;
+static _Thread_local LIST_HEAD(, idle_connection) idle_connections;
 static atomic_bool draining;
 
-static int hurry_idlers(void *unused) {
+static int shorten_idle_deadlines(void *unused) {
     (void)unused;
-    struct idler *idler;
-    LIST_FOREACH(idler, &idlers, link) {
-        cw_scope_set_timeout(idler->scope, LAST_CALL);
+    struct idle_connection *idle;
+    LIST_FOREACH(idle, &idle_connections, link) {
+        cw_scope_set_timeout(idle->scope, GRACE_PERIOD);
     }
     return 0;
 }
 
 int connections_drain(void *unused) {
     draining = true;
-    return on_every_loop(hurry_idlers, unused);
+    return on_every_loop(shorten_idle_deadlines, unused);
 }
 
 /* Returns as the request_read functions do. */
 static int receive(cw_stream *stream, struct request *request) {
-    struct idler idler;
-    int status = cw_scope_enter(&idler.scope, draining ? LAST_CALL : options.client_timeout, 0);
+    struct idle_connection idle;
+    int status = cw_scope_enter(&idle.scope, draining ? GRACE_PERIOD : options.client_timeout, 0);
     if (status < 0)
         return status;
 
-    LIST_INSERT_HEAD(&idlers, &idler, link);
+    LIST_INSERT_HEAD(&idle_connections, &idle, link);
     status = request_read_line(stream, request);
-    LIST_REMOVE(&idler, link);
+    LIST_REMOVE(&idle, link);
 
-    cw_scope_set_timeout(idler.scope, options.client_timeout);
+    cw_scope_set_timeout(idle.scope, options.client_timeout);
     if (status == 0)
         status = request_read_fields(stream, request);
     if (status == 0)
         status = request_read_body(stream, request, (size_t)options.max_body);
-    return cw_scope_exit(idler.scope) == CW_ETIMEDOUT ? CW_ETIMEDOUT : status;
+    return cw_scope_exit(idle.scope) == CW_ETIMEDOUT ? CW_ETIMEDOUT : status;
 }
 
 /* Awaits the handler with a watch on the client beside it. Whichever ends first ends the other. */
@@ -92,35 +87,6 @@ static void handle(const struct request *request, struct response *response,
     }
 }
 
-/* The deadline is for each piece, so a slow client may take a large response. */
-static int send_from(cw_stream *stream, const struct text *out, size_t sent) {
-    /* Past the deadline for draining, a 503 still gets a moment to go out. */
-    bool late = cw_task_cancelled();
-    cw_scope *deadline;
-    int status = cw_scope_enter(&deadline, late ? LAST_CALL : CW_FOREVER, late ? CW_SHIELD : 0);
-    if (status < 0)
-        return status;
-    for (size_t count; status == 0 && sent < out->length; sent += count) {
-        count = out->length - sent < WRITE_PIECE ? out->length - sent : WRITE_PIECE;
-        if (!late)
-            cw_scope_set_timeout(deadline, options.client_timeout);
-        status = cw_write(stream, out->bytes + sent, count, NULL);
-    }
-    return cw_scope_exit(deadline) == CW_ETIMEDOUT ? CW_ETIMEDOUT : status;
-}
-
-/* Closing with bytes unread resets the connection, which can destroy the response on its way. */
-static void linger(cw_stream *stream) {
-    cw_scope *deadline;
-    if (cw_stream_shutdown(stream, CW_WRITE) < 0 || cw_scope_enter(&deadline, LINGER, 0) < 0)
-        return;
-    char unwanted[4096];
-    size_t count;
-    while (cw_read(stream, unwanted, sizeof unwanted, &count) == 0 && count > 0)
-        continue;
-    cw_scope_exit(deadline);
-}
-
 /* Returns 0 if the connection can take another request. */
 static int answer(cw_stream *stream, const struct request *request, int refusal) {
     struct response response = {0};
@@ -138,14 +104,14 @@ static int answer(cw_stream *stream, const struct request *request, int refusal)
         struct text out = {0};
         response_format(&response, request, &out);
         TRACE("C", "%d for %s", response.status, refusal ? request->problem : request->target);
-        status = out.failed ? -ENOMEM : send_from(stream, &out, watch.sent);
+        status = out.failed ? -ENOMEM : send_response(stream, &out, watch.sent);
         stats.answered += status == 0;
         text_free(&out);
     }
     response_free(&response);
     if (status < 0 || !closes)
         return status;
-    linger(stream);
+    http_linger(stream);
     return CW_ECLOSED;
 }
 

@@ -12,6 +12,8 @@
 
 #define MILLISECOND INT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
+/* While draining: the time for a request that is already on its way, or for a 503 to go out. */
+#define GRACE_PERIOD (100 * MILLISECOND)
 
 /* options.c */
 extern struct options {
@@ -60,6 +62,10 @@ void name_task(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int connection_serve(void *stream);
 /* From now on each connection closes after the request that it has under way. */
 int connections_drain(void *unused);
+
+/* send.c. Writes `out` from the offset `sent` on. Returns CW_ETIMEDOUT if the client is too slow.
+ */
+int send_response(cw_stream *stream, const struct text *out, size_t sent);
 
 /* hangup.c */
 struct hangup_watch {

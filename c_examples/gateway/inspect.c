@@ -11,8 +11,8 @@
 #include <string.h>
 #include <strings.h>
 
-enum { TRACE_TURNS = 65536, MAX_VISITORS = 16 };
-#define VISIT_TIME (10 * SECOND)
+enum { TRACE_TURNS = 65536, MAX_CLIENTS = 16 };
+#define CLIENT_TIME (10 * SECOND)
 
 void name_task(const char *format, ...) {
     if (options.inspect_port < 0)
@@ -131,18 +131,14 @@ static int loop_asked_for(const struct request *request) {
 
 /* A web page can reach loopback under a name of its own, which the browser sends as the host. */
 static bool is_addressed_to_loopback(const struct request *request) {
-    for (size_t i = 0; i < request->field_count; i++) {
-        const char *host = request->fields[i].value;
-        if (strcmp(request->fields[i].name, "host") == 0)
-            return strcspn(host, ":") == 9 &&
-                   (!strncmp(host, "127.0.0.1", 9) || !strncasecmp(host, "localhost", 9));
-    }
-    return true;
+    const char *host = request->host;
+    return !host || (strcspn(host, ":") == 9 &&
+                     (!strncmp(host, "127.0.0.1", 9) || !strncasecmp(host, "localhost", 9)));
 }
 
 static bool asks_for(const struct request *request, const char *path) {
-    size_t length = strcspn(request->target, "?");
-    return length == strlen(path) && strncmp(request->target, path, length) == 0;
+    size_t length = strcspn(request->path, "?");
+    return length == strlen(path) && strncmp(request->path, path, length) == 0;
 }
 
 static void refuse_method(struct response *response) {
@@ -182,12 +178,12 @@ static void answer(const struct request *request, struct response *response) {
 }
 
 /* One request to a connection. */
-static int visit(void *stream) {
+static int serve_client(void *stream) {
     struct request request = {0};
     struct response response = {0};
     struct text out = {0};
     cw_scope *deadline = NULL;
-    int status = cw_scope_enter(&deadline, VISIT_TIME, 0);
+    int status = cw_scope_enter(&deadline, CLIENT_TIME, 0);
     if (status == 0 && (status = request_read_line(stream, &request)) == 0)
         status = request_read_fields(stream, &request);
     if (status > 0)
@@ -197,8 +193,8 @@ static int visit(void *stream) {
     if (status >= 0) {
         response.closes = true;
         response_format(&response, &request, &out);
-        if (!out.failed)
-            cw_write(stream, out.bytes, out.length, NULL);
+        if (!out.failed && cw_write(stream, out.bytes, out.length, NULL) == 0)
+            http_linger(stream);
     }
     cw_scope_exit(deadline);
     text_free(&out);
@@ -206,20 +202,21 @@ static int visit(void *stream) {
     return cw_stream_close(stream);
 }
 
-static int accept_visitors(void *listener) {
-    cw_group *visitors = NULL;
+static int accept_clients(void *listener) {
+    cw_group *clients = NULL;
     cw_stream *stream;
     cw_task_name_set("inspection port");
-    int status = cw_group_open(&visitors, MAX_VISITORS, CW_ISOLATE);
-    while (visitors && !cw_task_cancelled()) {
+    int status = cw_group_open(&clients, MAX_CLIENTS, CW_ISOLATE);
+    while (clients && !cw_task_cancelled()) {
         if ((status = cw_listener_accept(listener, &stream)) == 0 &&
-            (status = cw_spawn(visitors, visit, stream, &(cw_options){.name = "inspection"})) < 0)
+            (status =
+                 cw_spawn(clients, serve_client, stream, &(cw_options){.name = "inspection"})) < 0)
             cw_stream_close(stream);
         if (status < 0)
             cw_sleep(100 * MILLISECOND); /* Out of something, which may come back. */
     }
     cw_listener_close(listener);
-    return visitors ? cw_group_join(visitors) : status;
+    return clients ? cw_group_join(clients) : status;
 }
 
 static int start_trace(void *unused) {
@@ -234,7 +231,7 @@ int inspect_start(void) {
     int status = options.trace ? on_every_loop(start_trace, NULL) : 0;
     if (status < 0 ||
         (status = cw_tcp_listen(&listener, "127.0.0.1", (uint16_t)options.inspect_port)) < 0 ||
-        (status = cw_spawn(NULL, accept_visitors, listener, NULL)) < 0) {
+        (status = cw_spawn(NULL, accept_clients, listener, NULL)) < 0) {
         log_line("C", "cannot serve --inspect-port %d: %s", (int)options.inspect_port,
                  cw_strerror(status));
         cw_listener_close(listener);

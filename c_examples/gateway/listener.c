@@ -4,15 +4,15 @@
 /* One or the other. A listener that is not shared costs less for each connection. */
 static cw_listener *own;
 static cw_shared_listener *shared;
-/* The loops that accept, and listener_stop. The last to let go closes the socket. */
+/* The loops that accept, and listener_stop. The last to release it closes the socket. */
 static atomic_int users;
 /* A semaphore for all threads: an item of no size for each connection. */
-static cw_thread_chan *places;
+static cw_thread_chan *slots;
 
 int listener_open(void) {
     size_t limit = options.max_connections ? (size_t)options.max_connections : SIZE_MAX;
     int status;
-    if ((status = cw_thread_chan_create(&places, 0, limit)) < 0 ||
+    if ((status = cw_thread_chan_create(&slots, 0, limit)) < 0 ||
         (status = cw_tcp_listen(&own, options.host, (uint16_t)options.port)) < 0)
         return status;
     int port = cw_listener_port(own);
@@ -25,19 +25,19 @@ int listener_open(void) {
     return port;
 }
 
-static void let_go(void) {
+static void release_listener(void) {
     if (--users == 0)
         shared ? cw_shared_listener_close(shared) : cw_listener_close(own);
 }
 
 void listener_stop(void) {
     shared ? cw_shared_listener_shutdown(shared) : cw_listener_shutdown(own);
-    let_go();
+    release_listener();
 }
 
-static int serve_in_place(void *stream) {
+static int serve_and_free_slot(void *stream) {
     int status = connection_serve(stream);
-    cw_thread_chan_try_recv(places, NULL);
+    cw_thread_chan_try_recv(slots, NULL);
     return status;
 }
 
@@ -47,9 +47,9 @@ static int take_connection(cw_group *connections) {
         shared ? cw_shared_listener_accept(shared, &stream) : cw_listener_accept(own, &stream);
     if (status < 0)
         return status;
-    if ((status = cw_thread_chan_send(places, NULL)) == 0 &&
-        (status = cw_spawn(connections, serve_in_place, stream, NULL)) < 0)
-        cw_thread_chan_try_recv(places, NULL);
+    if ((status = cw_thread_chan_send(slots, NULL)) == 0 &&
+        (status = cw_spawn(connections, serve_and_free_slot, stream, NULL)) < 0)
+        cw_thread_chan_try_recv(slots, NULL);
     if (status < 0)
         cw_stream_close(stream);
     return status;
@@ -67,7 +67,7 @@ int listener_serve(void *unused) {
             cw_sleep(100 * MILLISECOND); /* Out of something, which may come back. */
         }
     }
-    let_go();
+    release_listener();
     cw_group_join(connections);
     return 0;
 }

@@ -31,10 +31,10 @@ static int stop_on_signal(void *signals) {
     /* In a task of its own, so that a loop which is stuck cannot hold up the deadline. */
     cw_spawn(NULL, connections_drain, NULL, NULL);
 
-    cw_scope *patience;
-    if (cw_scope_enter(&patience, options.drain_timeout, 0) == 0) {
+    cw_scope *timeout;
+    if (cw_scope_enter(&timeout, options.drain_timeout, 0) == 0) {
         cw_signals_wait(signals, &number); /* A second signal cuts the time short. */
-        cw_scope_exit(patience);
+        cw_scope_exit(timeout);
     }
     cw_scope_cancel(drain);
 

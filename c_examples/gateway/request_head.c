@@ -35,6 +35,8 @@ int request_read_line(cw_stream *stream, struct request *request) {
     char *line, *rest;
     do { /* Some clients send an empty line after a body. */
         int status = request_next_line(stream, request, &line);
+        if (status == 431)
+            return request_refuse(request, 414, "the request's first line is too long");
         if (status != 0)
             return status;
     } while (!line[strspn(line, " \t")]);
@@ -42,20 +44,18 @@ int request_read_line(cw_stream *stream, struct request *request) {
     const char *method = strtok_r(line, " \t", &rest);
     const char *target = strtok_r(NULL, " \t", &rest);
     const char *version = strtok_r(NULL, " \t", &rest);
+    request->is_head = strcmp(method, "HEAD") == 0; /* Even a refusal then has no body. */
     if (!version || strtok_r(NULL, " \t", &rest) || !http_is_token(method, strlen(method)))
         return request_refuse(request, 400, "the first line is not METHOD TARGET HTTP/1.1");
     if (strlen(version) != 8 || strncmp(version, "HTTP/1.", 7) || version[7] < '0' ||
         version[7] > '9')
         return request_refuse(request, 400, "the version is not HTTP/1.1 or HTTP/1.0");
-    if (*target != '/' && strcmp(target, "*") && !strstr(target, "://"))
-        return request_refuse(request, 400, "the target is not a path or a URL");
 
     request->method = method;
     request->target = target;
     request->version = version;
-    request->is_head = strcmp(method, "HEAD") == 0;
     request->is_1_0 = version[7] == '0';
-    return 0;
+    return request_parse_target(request);
 }
 
 static char *trim(char *text) {
@@ -83,8 +83,14 @@ int request_read_fields(cw_stream *stream, struct request *request) {
         const char *value = trim(colon + 1);
         request->fields[request->field_count++] = (struct field){name, value};
 
-        if (strcmp(name, "host") == 0 && hosts++)
-            return request_refuse(request, 400, "there is more than one Host");
+        if (strcmp(name, "host") == 0) {
+            if (hosts++)
+                return request_refuse(request, 400, "there is more than one Host");
+            if (!http_is_host(value))
+                return request_refuse(request, 400, "Host is not NAME or NAME:PORT");
+            if (!request->host)
+                request->host = value;
+        }
         if (strcmp(name, "connection") == 0) {
             close |= http_list_has(value, "close");
             keep |= http_list_has(value, "keep-alive");

@@ -113,7 +113,7 @@ static int prepare(void *unused) {
     return status;
 }
 
-static int settle(void *is_wanted) {
+static int commit_or_discard(void *is_wanted) {
     struct script *script = next;
     next = NULL;
     *(bool *)is_wanted ? replace(&current, script) : release(script);
@@ -122,8 +122,8 @@ static int settle(void *is_wanted) {
 
 int script_load(void) {
     int status = on_every_loop(prepare, NULL);
-    int settled = on_every_loop(settle, &(bool){status == 0});
-    return status < 0 ? status : settled;
+    int finished = on_every_loop(commit_or_discard, &(bool){status == 0});
+    return status < 0 ? status : finished;
 }
 
 int script_unload(void *unused) {

@@ -4,9 +4,20 @@
 #include <string.h>
 #include <strings.h>
 
+static bool is_token_character(char c) {
+    return c > ' ' && c <= '~' && !strchr("\"(),/:;<=>?@[\\]{}", c);
+}
+
+size_t http_token_length(const char *text) {
+    size_t length = 0;
+    while (is_token_character(text[length]))
+        length++;
+    return length;
+}
+
 bool http_is_token(const char *bytes, size_t length) {
     for (size_t i = 0; i < length; i++)
-        if (bytes[i] <= ' ' || bytes[i] > '~' || strchr("\"(),/:;<=>?@[\\]{}", bytes[i]))
+        if (!is_token_character(bytes[i]))
             return false;
     return length > 0;
 }

@@ -1,3 +1,4 @@
+/* A growable byte buffer, for bodies and responses. */
 #include "text.h"
 
 #include <stdarg.h>

@@ -46,6 +46,10 @@ static void push_headers(lua_State *L, const struct request *request) {
         lua_setfield(L, -3, name);
         lua_pop(L, 1);
     }
+    if (request->host) { /* A whole URL's host replaces the header. */
+        lua_pushstring(L, request->host);
+        lua_setfield(L, -2, "host");
+    }
 }
 
 static void set_string(lua_State *L, const char *key, const char *value) {
@@ -54,11 +58,7 @@ static void set_string(lua_State *L, const char *key, const char *value) {
 }
 
 void push_request(lua_State *L, const struct request *request) {
-    const char *path = request->target;
-    if (*path != '/' && strstr(path, "://")) { /* A whole URL, as a proxy is sent. */
-        path = strstr(path, "://") + 3;
-        path += strcspn(path, "/?");
-    }
+    const char *path = request->path;
     size_t path_length = strcspn(path, "?");
     const char *query = path[path_length] ? path + path_length + 1 : "";
 

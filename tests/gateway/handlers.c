@@ -32,6 +32,31 @@ GATEWAY_TEST(no_content_has_no_body) {
     EQUAL(ask_on(fd, running("")), 204);
     LACKS("Content-Length");
     EQUAL(ask_on(fd, running("return 304, 'ignored'")), 304);
+    EQUAL(ask_on(fd, running("return 205, 'ignored', {['Content-Length'] = 7}")), 205);
+    HAS("Content-Length: 0");
+    still_serves(fd);
+    close(fd);
+}
+
+static void ask_head(int fd, const char *results) {
+    char request[256];
+    sprintf(request, "HEAD /?show=%s HTTP/1.1\r\n\r\n", results);
+    say(fd, request);
+    EQUAL(hear_head(fd), 200);
+}
+
+GATEWAY_TEST(a_handler_that_gives_head_no_body_may_state_the_length) {
+    int fd = dial("");
+    ask_head(fd, "200,{['content-length']=5000000000}");
+    HAS("Content-Length: 5000000000");
+    ask_head(fd, "200,'',{['Content-Length']='7'}");
+    HAS("Content-Length: 7");
+    ask_head(fd, "200,'hi',{['Content-Length']=7}"); /* GET would get this body. */
+    HAS("Content-Length: 2");
+    ask_head(fd, "200");
+    LACKS("Content-Length");
+    ask_head(fd, "200,{['Content-Length']=-1}");
+    LACKS("Content-Length");
     still_serves(fd);
     close(fd);
 }
@@ -156,6 +181,20 @@ TEST(a_client_that_does_not_read_is_dropped) {
     START("--client-timeout=0.5", "--stats-interval=20ms", SCRIPT);
     int fd = dial(running("return ('x'):rep(32 << 20)"));
     await_logged("connections=0 handlers=0 answered=0 refused=0 failed=0 timed_out=0 dropped=1", 1);
+    close(fd);
+    stop();
+}
+
+/* It reads at ten times the required rate for three timeouts, and then takes the rest at once. */
+TEST(a_client_that_reads_a_large_response_steadily_gets_all_of_it) {
+    START("--client-timeout=1", SCRIPT);
+    int fd = dial(running("return ('x'):rep(10 << 20)"));
+    EQUAL(hear_head(fd), 200);
+    for (int piece = 0; piece < 160; piece++) {
+        EQUAL(recv(fd, got.body, 65536, MSG_WAITALL), 65536);
+        if (piece < 30)
+            usleep(100000);
+    }
     close(fd);
     stop();
 }

@@ -76,6 +76,8 @@ TEST(it_refuses_other_hosts_methods_and_paths) {
     START("--inspect-port=0", SCRIPT);
     EQUAL(inspect(GET("/dump")), 403);
     EQUAL(inspect("GET /dump HTTP/1.1\r\nHost: localhost.test\r\n\r\n"), 403);
+    EQUAL(inspect(LOOK("http://other.test/dump")), 403);
+    EQUAL(inspect("GET http://localhost/dump HTTP/1.1\r\nHost: other.test\r\n\r\n"), 200);
     EQUAL(inspect("DELETE /dump HTTP/1.1\r\n\r\n"), 405);
     HAS("Allow: GET, HEAD");
     EQUAL(inspect(LOOK("/")), 404);

@@ -33,7 +33,7 @@ GATEWAY_TEST(every_spelling_of_a_request_means_the_same) {
         "\r\n \nPOST  /echo  HTTP/1.1 \nContent-Length: 5\r\n\nhello\r\n",
         "POST http://test:80/%65cho?a HTTP/1.1\r\nContent-Length: 5\r\n\r\nhello",
         CHUNKED "2\r\nhe\r\n03 ;note=\"x\"\r\nllo\r\n0\r\nTrailer: x\r\n\r\n",
-        POST "transfer-encoding: Chunked\n\n5\nhello\n0\n\n",
+        POST "transfer-encoding: Chunked\n\n5;a;b = c; d=\"\\\";\"\r\nhello\r\n0\r\n\r\n",
     };
     int fd = dial("");
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
@@ -70,6 +70,10 @@ GATEWAY_TEST(pipelined_requests_are_answered_in_order) {
 
 GATEWAY_TEST(a_client_that_asks_first_is_told_to_continue_or_refused) {
     int fd = dial(POST "Expect: 100-Continue\r\nContent-Length: 2\r\n\r\n");
+    EQUAL(hear(fd), 100);
+    ask_on(fd, "hi");
+    GOT(200, "hi");
+    say(fd, POST "Expect: 100-continue\r\nExpect: more\r\nContent-Length: 2\r\n\r\n");
     EQUAL(hear(fd), 100);
     ask_on(fd, "hi");
     GOT(200, "hi");
@@ -155,6 +159,29 @@ GATEWAY_TEST(a_malformed_request_gets_400_and_the_reason) {
         {CHUNKED "\r\n", "hexadecimal"},
         {CHUNKED "10000000000000001\r\nx\r\n0\r\n\r\n", "--max-body"},
         {CHUNKED "1\r\nxy\r\n0\r\n\r\n", "longer than its size"},
+        {CHUNKED "1\nx\r\n0\r\n\r\n", "not CRLF"},
+        {CHUNKED "1;a\nx\r\n0\r\n\r\n", "not CRLF"},
+        {CHUNKED "1\r\nx\n0\r\n\r\n", "not CRLF"},
+        {CHUNKED "1\r\n\r\n0\r\n\r\n", "not CRLF"},
+        {CHUNKED "1\r\nx\r\n0\n\r\n", "not CRLF"},
+        {CHUNKED "0\r\nA: b\n\r\n", "not CRLF"},
+        {CHUNKED "0\r\n\n", "not CRLF"},
+        {CHUNKED "1\r;a\r\nx\r\n0\r\n\r\n", "control character"},
+        {CHUNKED "1;\r\nx\r\n0\r\n\r\n", "extension"},
+        {CHUNKED "1;a=\r\nx\r\n0\r\n\r\n", "extension"},
+        {CHUNKED "1;a b\r\nx\r\n0\r\n\r\n", "extension"},
+        {CHUNKED "1;a=\"b\r\nx\r\n0\r\n\r\n", "extension"},
+        {CHUNKED "1;a=\"b\\\r\nx\r\n0\r\n\r\n", "extension"},
+        {CHUNKED "0\r\nGET / HTTP/1.1\r\n\r\n", "trailer"},
+        {CHUNKED "0\r\nA: b\r\n folded\r\n\r\n", "trailer"},
+        {GET("/a#b"), "fragment"},
+        {GET("*"), "only for OPTIONS"},
+        {GET("a/b://c"), "target"},
+        {GET("ftp://test/"), "target"},
+        {GET("http:///a"), "target's host"},
+        {GET("http://:80/"), "target's host"},
+        {GET("http://user@test/"), "target's host"},
+        {GET("http://test:x/"), "target's host"},
     };
     int bystander = dial("");
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -165,6 +192,49 @@ GATEWAY_TEST(a_malformed_request_gets_400_and_the_reason) {
     send_bytes(fd, "Name: a\0b\r\n\r\n", 13);
     is_refused(fd, 400, "control character");
     close(bystander);
+}
+
+static int dial_with_host(const char *host) {
+    char request[256];
+    sprintf(request, "GET /?show=request.headers.host HTTP/1.1\r\nHost: %s\r\n\r\n", host);
+    return dial(request);
+}
+
+GATEWAY_TEST(a_host_must_be_a_name_or_an_address_and_may_have_a_port) {
+    const char *valid[] = {"", "a_b.test.", "a%20b", "test:", "127.0.0.1:80", "[::1]", "[::1]:80"};
+    const char *invalid[] = {"a b", "a/b",  "a@b", "a:x", "a:1:2",  ":80",  "a, b",       "a%2",
+                             "::1", "[::1", "[x]", "[]",  "[::1]x", "a\\b", "Zo\xc3\xab", "<a>"};
+    for (size_t i = 0; i < sizeof valid / sizeof *valid; i++) {
+        int fd = dial_with_host(valid[i]);
+        hear(fd);
+        GOT(200, valid[i]);
+        close(fd);
+    }
+    for (size_t i = 0; i < sizeof invalid / sizeof *invalid; i++)
+        is_refused(dial_with_host(invalid[i]), 400, "Host is not");
+}
+
+GATEWAY_TEST(the_host_of_a_whole_url_replaces_the_header) {
+    ask(GET("http://other:81/?show=request.headers.host"));
+    GOT(200, "other:81");
+    ask("GET HTTPS://[::1]?show=request.headers.host HTTP/1.0\r\n\r\n");
+    GOT(200, "[::1]");
+    ask(GET("/a://other/?show=request.headers.host"));
+    GOT(200, "test");
+}
+
+GATEWAY_TEST(connect_never_reaches_the_handler) {
+    is_refused(dial("CONNECT test:80 HTTP/1.1\r\n\r\n"), 501, "no tunnels");
+    is_refused(dial("CONNECT / HTTP/1.1\r\n\r\n"), 501, "no tunnels");
+}
+
+GATEWAY_TEST(a_refusal_of_head_has_no_body) {
+    const char *requests[] = {"HEAD a HTTP/1.1\r\n\r\n", "HEAD / HTTP/2.0\r\n\r\n"};
+    for (int i = 0; i < 2; i++) {
+        int fd = dial(requests[i]);
+        EQUAL(hear_head(fd), 400);
+        ends(fd);
+    }
 }
 
 GATEWAY_TEST(a_request_cut_short_at_any_byte_never_reaches_the_handler) {
@@ -186,16 +256,16 @@ static int dial_repeating(const char *start, const char *piece, int times) {
     return fd;
 }
 
-GATEWAY_TEST(an_oversized_head_gets_431_even_while_the_client_keeps_sending) {
+GATEWAY_TEST(an_oversized_head_is_refused_even_while_the_client_keeps_sending) {
     char long_field[1024];
     sprintf(long_field, "Name: %01000d\r\n", 0);
     int bystander = dial_repeating(POST, long_field, 15);
-    is_refused(dial_repeating("GET /", "0123456789abcdef", 4000), 431, "too long");
+    is_refused(dial_repeating("GET /", "0123456789abcdef", 4000), 414, "too long");
     is_refused(dial_repeating(POST "Name: ", "0123456789abcdef", 4000), 431, "too long");
     is_refused(dial_repeating(POST, long_field, 1000), 431, "too long");
     is_refused(dial_repeating(POST, "A: b\r\n", 200), 431, "too many");
     is_refused(dial_repeating(CHUNKED "0\r\n", long_field, 20), 431, "too long");
-    is_refused(dial_repeating("", "\n\n\n\n\n\n\n\n", 3000), 431, "too long");
+    is_refused(dial_repeating("", "\n\n\n\n\n\n\n\n", 3000), 414, "too long");
     EQUAL(ask_on(bystander, "\r\n"), 200);
     close(bystander);
 }
