@@ -55,8 +55,9 @@ typedef struct cw_pt {
             (pt)->point_ = CW_PT_STOPPED_;                                                         \
     } while (0)
 
-/* Opens the body of a function that returns int. Code before it runs on every step. */
-#define CW_PT_BEGIN(pt) CW_PT_ENTER_(pt) CW_PT_SWITCH_ CW_PT_BODY_
+/* Opens the body of a function that returns int. Code before it runs on every step, and may
+ * `goto` a label in the body. */
+#define CW_PT_BEGIN(pt) CW_PT_ENTER_ CW_PT_SWITCH_(pt) CW_PT_BODY_
 
 /* Closes the body and returns CW_PT_DONE, as every later step does. */
 #define CW_PT_END(pt) CW_PT_CLOSE_(pt, CW_PT_NUMBER_)
@@ -195,13 +196,17 @@ enum { cw_pt_section_ = 0 };
 #define CW_PT_RARE_ CW_PT_KEEP_APART_(0)
 #endif
 
+/* A `goto` from before the body skips all this. So no variable has an initializer, which C++ would
+ * refuse, and none is read by a step that has not set it. */
 /* clang-format off */
-#define CW_PT_ENTER_(pt)                                                                           \
+#define CW_PT_ENTER_                                                                               \
     {                                                                                              \
         enum { cw_pt_base_ = CW_PT_NUMBER_ };                                                      \
-        const unsigned cw_pt_entry_ = (pt)->point_;
+        unsigned cw_pt_entry_;                                                                     \
+        CW_PT_LOCALS_
 
-#define CW_PT_SWITCH_                                                                              \
+#define CW_PT_SWITCH_(pt)                                                                          \
+        cw_pt_entry_ = (pt)->point_;                                                               \
         CW_PT_BEFORE_SWITCH_                                                                       \
         switch (cw_pt_entry_) {                                                                    \
         default:                                                                                   \
@@ -240,6 +245,7 @@ enum { cw_pt_section_ = 0 };
 
 #ifndef CW_PT_COMPUTED_GOTO
 
+#define CW_PT_LOCALS_
 #define CW_PT_BEFORE_SWITCH_
 #define CW_PT_AFTER_SWITCH_(number)
 #define CW_PT_RETURN_AND_LABEL_(result, number) return (result); case CW_PT_POINT_(number):
@@ -248,12 +254,19 @@ enum { cw_pt_section_ = 0 };
 
 /* An address in the state could not be checked, and would not fit. So the state keeps its small
  * number, and each suspension enters its label in a static table of the function. The size of the
- * table is known only at the end of the body, which is why each step begins with a detour there. */
+ * table is known only at the end of the body, so the code that reads it and the code that writes it
+ * are there: a step begins with a jump to the first, and a suspension leaves through the second. */
+#define CW_PT_LOCALS_                                                                              \
+    void *cw_pt_label_;                                                                            \
+    unsigned cw_pt_index_;                                                                         \
+    int cw_pt_result_;
+
 #define CW_PT_BEFORE_SWITCH_                                                                       \
-    void *volatile *cw_pt_labels_;                                                                 \
     goto cw_pt_look_up_;                                                                           \
     cw_pt_not_found_:
 
+/* Writing only once keeps the table's cache line shared among threads. The last `goto` is for a
+ * body with no suspension, whose label would be unused. */
 #define CW_PT_AFTER_SWITCH_(number)                                                                \
     if (0) cw_pt_look_up_: {                                                                       \
         CW_PT_QUIET_                                                                               \
@@ -261,24 +274,28 @@ enum { cw_pt_section_ = 0 };
         static void *const cw_pt_one_copy_ __attribute__((used)) =                                 \
             __extension__ &&cw_pt_not_found_;                                                      \
         static void *volatile cw_pt_table_[CW_PT_INDEX_(number)];                                  \
-        const unsigned cw_pt_index_ = cw_pt_entry_ & ~(CW_PT_FIRST_CLEANUP_ + 0u);                 \
-        cw_pt_labels_ = cw_pt_table_;                                                              \
+        cw_pt_index_ = cw_pt_entry_ & ~(CW_PT_FIRST_CLEANUP_ + 0u);                                \
         if (cw_pt_index_ < CW_PT_INDEX_(number)) {                                                 \
-            void *const cw_pt_label_ = CW_PT_LOAD_(cw_pt_labels_[cw_pt_index_]);                   \
+            cw_pt_label_ = CW_PT_LOAD_(cw_pt_table_[cw_pt_index_]);                                \
             if (cw_pt_label_)                                                                      \
                 __extension__({ goto *cw_pt_label_; });                                            \
         }                                                                                          \
         CW_PT_LOUD_                                                                                \
         goto cw_pt_not_found_;                                                                     \
+    cw_pt_record_:                                                                                 \
+        if (CW_PT_LOAD_(cw_pt_table_[cw_pt_index_]) != cw_pt_label_)                               \
+            CW_PT_STORE_(cw_pt_table_[cw_pt_index_], cw_pt_label_);                                \
+        return cw_pt_result_;                                                                      \
+        goto cw_pt_record_;                                                                        \
     }
 
-/* Writing only once keeps the table's cache line shared among threads. */
 #define CW_PT_RETURN_AND_LABEL_(result, number)                                                    \
+    cw_pt_result_ = (result);                                                                      \
+    cw_pt_index_ = CW_PT_INDEX_(number);                                                           \
     CW_PT_QUIET_                                                                                   \
-    if (CW_PT_LOAD_(cw_pt_labels_[CW_PT_INDEX_(number)]) != __extension__ &&cw_pt_at_##number)     \
-        CW_PT_STORE_(cw_pt_labels_[CW_PT_INDEX_(number)], __extension__ &&cw_pt_at_##number);      \
+    cw_pt_label_ = __extension__ &&cw_pt_at_##number;                                              \
     CW_PT_LOUD_                                                                                    \
-    return (result);                                                                               \
+    goto cw_pt_record_;                                                                            \
     cw_pt_at_##number:
 /* clang-format on */
 

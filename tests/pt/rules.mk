@@ -7,7 +7,8 @@ PT_FLAGS = $(WARNINGS) -Iinclude -I$(PT)
 PT_BYTES := $(PT)/sample-v1-mixed.inc
 PT_EXAMPLES := $(patsubst c_examples/protothreads/%.c,$(PT)/%,$(wildcard c_examples/protothreads/*.c))
 PT_TESTS := $(addprefix $(PT)/,macros macros-goto macros-cxx macros-cxx-goto macros-alone services \
-	classic classic-goto save save-goto fuzz examples hosted hosted-lines codes)
+	classic classic-goto idioms idioms-goto idioms-cxx idioms-cxx-goto \
+	save save-goto fuzz examples hosted hosted-lines codes)
 PT_MACHINES := $(addprefix test-pt-,tcc sdcc arm avr powerpc)
 
 .PHONY: test-pt test-pt-all test-pt-clang test-pt-fuzz $(PT_MACHINES)
@@ -24,7 +25,7 @@ test-pt-all: test-pt-clang test-pt-fuzz $(PT_MACHINES)
 test-pt-clang: $(PT_BYTES)
 	tests/pt/dialects $(PT) clang clang++
 	tests/pt/diagnostics clang
-	for test in macros services classic save; do for mode in '' -DCW_PT_COMPUTED_GOTO; do \
+	for test in macros services classic idioms save; do for mode in '' -DCW_PT_COMPUTED_GOTO; do \
 		clang -O1 $(PT_SANITIZE) $$mode $(PT_FLAGS) -Iinclude/coweave/classic tests/pt/$$test.c \
 			-o $(PT)/sanitized && $(PT)/sanitized || exit; \
 	done; done
@@ -59,8 +60,11 @@ $(PT)/%: tests/pt/%.c $(PT_INPUTS) | $(PT)
 $(PT)/%-goto: tests/pt/%.c $(PT_INPUTS) | $(PT)
 	$(CC) $(CFLAGS) $(PT_FLAGS) -DCW_PT_COMPUTED_GOTO $< -o $@
 
-$(PT)/macros-cxx $(PT)/macros-cxx-goto: tests/pt/macros.c $(PT_INPUTS) | $(PT)
-	$(CXX) $(CXXFLAGS) $(PT_FLAGS) $(if $(filter %-goto,$@),-DCW_PT_COMPUTED_GOTO) -xc++ $< -o $@
+$(PT)/%-cxx: tests/pt/%.c $(PT_INPUTS) | $(PT)
+	$(CXX) $(CXXFLAGS) $(PT_FLAGS) -xc++ $< -o $@
+
+$(PT)/%-cxx-goto: tests/pt/%.c $(PT_INPUTS) | $(PT)
+	$(CXX) $(CXXFLAGS) $(PT_FLAGS) -DCW_PT_COMPUTED_GOTO -xc++ $< -o $@
 
 # With a copy of pt.h and no other file of the project.
 $(PT)/macros-alone: tests/pt/macros.c $(PT_INPUTS) | $(PT)

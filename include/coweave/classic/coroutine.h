@@ -12,7 +12,8 @@
 
 /* clang-format off */
 #define CW_CR_BEGIN_(point)                                                                        \
-    { char cw_cr_arriving_ = 0; (void)cw_cr_arriving_; CW_PT_RESUME_(point, abort())
+    { char cw_cr_arriving_; cw_cr_arriving_ = 0; (void)cw_cr_arriving_;                            \
+      CW_PT_RESUME_(point, abort())
 #define CW_CR_END_ CW_PT_RESUME_END_ }
 #define CW_CR_SUSPEND_(point, leave)                                                               \
     do {                                                                                           \
@@ -22,10 +23,10 @@
             leave;                                                                                 \
     } while (0)
 
-/* With the state in static variables. */
-#define scrBegin static unsigned short cw_scr_point_; CW_CR_BEGIN_(cw_scr_point_)
-#define scrReturn(value) CW_CR_SUSPEND_(cw_scr_point_, return (value))
-#define scrReturnV CW_CR_SUSPEND_(cw_scr_point_, return)
+/* With the state in static variables. Programs set scrLine, or ccrLine below, to 0 to start over. */
+#define scrBegin static int scrLine; CW_CR_BEGIN_(scrLine)
+#define scrReturn(value) CW_CR_SUSPEND_(scrLine, return (value))
+#define scrReturnV CW_CR_SUSPEND_(scrLine, return)
 #define scrFinish(value) CW_CR_END_ return (value)
 #define scrFinishV CW_CR_END_ return
 
@@ -33,7 +34,7 @@
 typedef void *ccrContext;
 #define ccrContParam void **ccrParam
 
-#define ccrBeginContext struct ccrContextTag { unsigned short cw_ccr_point_
+#define ccrBeginContext struct ccrContextTag { int ccrLine
 #define ccrEndContext(name) } *name = CW_CCR_CONTEXT_
 #define CW_CCR_CONTEXT_ CW_PT_CAST_(struct ccrContextTag *, *ccrParam)
 
@@ -41,10 +42,10 @@ typedef void *ccrContext;
     if (!*ccrParam && !(*ccrParam = calloc(1, sizeof(struct ccrContextTag))))                      \
         abort();                                                                                   \
     name = CW_CCR_CONTEXT_;                                                                        \
-    CW_CR_BEGIN_(name->cw_ccr_point_)
+    CW_CR_BEGIN_(name->ccrLine)
 
-#define ccrReturn(value) CW_CR_SUSPEND_(CW_CCR_CONTEXT_->cw_ccr_point_, return (value))
-#define ccrReturnV CW_CR_SUSPEND_(CW_CCR_CONTEXT_->cw_ccr_point_, return)
+#define ccrReturn(value) CW_CR_SUSPEND_(CW_CCR_CONTEXT_->ccrLine, return (value))
+#define ccrReturnV CW_CR_SUSPEND_(CW_CCR_CONTEXT_->ccrLine, return)
 
 /* These free the context before they evaluate `value`. */
 #define ccrStop(value) do { ccrAbort(*ccrParam); return (value); } while (0)

@@ -8,8 +8,8 @@ struct pt_sem {
     unsigned int count;
 };
 
-#define PT_SEM_INIT(sem, initial) ((void)((sem)->count = (initial)))
-#define PT_SEM_SIGNAL(pt, sem) ((void)(sem)->count++)
+#define PT_SEM_INIT(sem, initial) ((sem)->count = (initial))
+#define PT_SEM_SIGNAL(pt, sem) (++(sem)->count)
 #define PT_SEM_WAIT(pt, sem)                                                                       \
     do {                                                                                           \
         PT_WAIT_WHILE(pt, (sem)->count == 0);                                                      \

@@ -22,10 +22,12 @@ struct pt {
 #define PT_INIT(pt) LC_INIT((pt)->lc)
 #define PT_SCHEDULE(call) ((call) < PT_EXITED)
 
-/* Programs write these two with a semicolon and without. */
+/* Programs write these two with a semicolon and without. PT_YIELD_FLAG is 1 in a step until it
+ * comes to a yield: programs use it in wait macros of their own. */
 /* clang-format off */
 #define PT_BEGIN(pt)                                                                               \
-    { char cw_pt_arriving_ = 0; (void)cw_pt_arriving_; CW_LC_RESUME_((pt)->lc, return PT_INVALID)
+    { char PT_YIELD_FLAG; PT_YIELD_FLAG = 1; (void)PT_YIELD_FLAG;                                  \
+      CW_LC_RESUME_((pt)->lc, return PT_INVALID)
 #define PT_END(pt) LC_END((pt)->lc); CW_PT_REWIND_(pt, PT_ENDED); }
 /* clang-format on */
 
@@ -44,9 +46,9 @@ struct pt {
 #define PT_YIELD(pt) PT_YIELD_UNTIL(pt, 1)
 #define PT_YIELD_UNTIL(pt, condition)                                                              \
     do {                                                                                           \
-        cw_pt_arriving_ = 1;                                                                       \
+        PT_YIELD_FLAG = 0;                                                                         \
         CW_LC_SET_((pt)->lc, return PT_INVALID);                                                   \
-        if (cw_pt_arriving_ || !(condition))                                                       \
+        if (!PT_YIELD_FLAG || !(condition))                                                        \
             return PT_YIELDED;                                                                     \
     } while (0)
 

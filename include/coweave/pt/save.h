@@ -68,9 +68,9 @@
 /* CW_PT_BEGIN for a body with checkpoints. It must have each of the listed ones exactly once, or it
  * does not compile. */
 #define CW_PT_BEGIN_SAVABLE(pt, CHECKPOINTS)                                                       \
-    CW_PT_ENTER_(pt)                                                                               \
+    CW_PT_ENTER_                                                                                   \
     enum { cw_pt_before_ = CW_PT_FIRST_CHECKPOINT_ - 1 CHECKPOINTS(CW_PT_ENUMERATOR_) };           \
-    CW_PT_SWITCH_ CHECKPOINTS(CW_PT_CASE_) CW_PT_BODY_
+    CW_PT_SWITCH_(pt) CHECKPOINTS(CW_PT_CASE_) CW_PT_BODY_
 
 /* Yields at a place where the state can be saved. Once it goes on, the state is no longer there,
  * even if the step then ends in CW_PT_EXIT. */

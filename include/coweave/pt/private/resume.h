@@ -1,5 +1,7 @@
 /* The switch under the classic headers. Their functions differ in return type, so each says in
- * `if_lost` what to do about a bad resume point, or one inside the user's own switch. */
+ * `if_lost` what to do about a bad resume point, or one inside the user's own switch.
+ *
+ * No variable of theirs has an initializer, since C++ would then refuse a `goto` into the body. */
 #ifndef COWEAVE_PT_PRIVATE_RESUME_H
 #define COWEAVE_PT_PRIVATE_RESUME_H
 
@@ -9,7 +11,8 @@
 #define CW_PT_RESUME_(point, if_lost)                                                              \
     {                                                                                              \
         enum { cw_pt_base_ = CW_PT_NUMBER_ };                                                      \
-        const unsigned cw_pt_entry_ = (point);                                                     \
+        unsigned cw_pt_entry_;                                                                     \
+        cw_pt_entry_ = CW_PT_CAST_(unsigned, point);                                               \
         switch (cw_pt_entry_) {                                                                    \
         default:                                                                                   \
             if_lost;                                                                               \
