@@ -21,7 +21,21 @@ DIST := $(CARGO_TARGET_DIR)$(RUST_TARGET:%=/%)/dist
 STATIC := $(BUILD)/lib/libcoweave.a
 SHARED := $(BUILD)/lib/libcoweave.so
 
-.PHONY: all header test test-rust test-all lint lint-core bench demo clean FORCE
+# The checks run in parallel, and each target's output is shown in one piece when it ends. Many tests
+# mostly wait, hence the extra job. JOBS=1 runs one at a time.
+ifneq ($(filter test test-all test-released test-aarch64 lint,$(MAKECMDGOALS)),)
+ifeq ($(filter clean,$(MAKECMDGOALS)),)
+JOBS ?= $(shell echo $$(($$(nproc) + 1)))
+MAKEFLAGS += --jobs=$(JOBS) --output-sync=recurse --no-print-directory
+endif
+endif
+# These would name make's job server to Cargo, rustc and gcc, which cannot reach it and would warn.
+unexport MAKEFLAGS MFLAGS
+
+# Named together, these get the same features of their common dependencies, which are then built once.
+TOOL_TEST_PACKAGES := --package coweave-header-tests --package coweave-rejected-tests
+
+.PHONY: all test test-rust test-all lint lint-core bench demo clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(STATIC) $(SHARED)
@@ -54,16 +68,14 @@ $(SHARED): $(BUILD)/coweave.o
 		-Wl,-Bsymbolic-functions $< $(SYSTEM_LIBS) -o $(@D)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-header:
-	REWRITE_HEADER=1 $(CARGO) test --locked --package coweave --features capi --test header
-
-# Needs only Rust, make and a C and C++ compiler.
-test: test-rust
+# Needs only Rust, make and a C and C++ compiler. Make starts prerequisites in order, so the libraries
+# and the longest tests are named here, ahead of those that the folders add.
+test: $(STATIC) test-rust test-cpp-20 test-docs test-lua test-gateway
 test-rust:
 	$(CARGO) test --locked --package coweave --features capi
 
 # The checks that need the packages listed in .ci/packages.
-test-all:
+test-all: $(STATIC) test-aarch64 test-packaging test-released test-cpp-20-optimized
 
 lint: lint-core
 lint-core:

@@ -64,7 +64,7 @@ bench-dump: $(BENCH)/dump
 	@$< 100000
 
 bench-rust:
-	$(CARGO) bench --locked --package coweave --bench api
+	$(CARGO) bench --locked --package coweave-benches --bench api
 
 bench-check: $(BENCH)/micro $(BENCH)/coweave
 	@benches/count-instructions $(BENCH) benches/instructions.txt
@@ -76,6 +76,7 @@ test-all: $(BENCH_C) bench-check
 
 lint: lint-bench
 lint-bench:
+	$(CARGO) clippy --quiet --locked --package coweave-benches --benches -- -D warnings
 	$(CARGO) fmt --check --manifest-path benches/peers/rust/Cargo.toml
 	$(CARGO) clippy --quiet --locked --target-dir $(CARGO_TARGET_DIR) \
 		--manifest-path benches/peers/rust/Cargo.toml --all-features -- -D warnings

@@ -1,21 +1,28 @@
 # The tests on AArch64, under qemu-user. `make aarch64-GOAL` makes any goal for that processor:
 # `make aarch64-test-c-coro`, for instance.
 
-AARCH64_PARTS := $(addprefix aarch64-,emulated-c emulated-switch emulated-pages test-cpp-20 \
-	emulated-lua emulated-rust)
+AARCH64_PARTS := $(addprefix aarch64-,emulated-rust test-cpp-20 emulated-lua emulated-c \
+	emulated-switch emulated-pages)
 
 .PHONY: test-aarch64 emulated-c emulated-switch emulated-pages emulated-lua emulated-rust
+.PHONY: emulated-libraries
 test-all: test-aarch64
 test-aarch64: $(AARCH64_PARTS)
 
 aarch64-%: $(BUILD)/cross-rust/installed
 	@$(WITH_CROSS_RUST) tests/aarch64/cross $(abspath $(BUILD))/aarch64 make -s $*
 
+# Each part is a make of its own, so what two of them need is built before either.
+$(filter-out %-rust,$(AARCH64_PARTS)): aarch64-emulated-libraries
+aarch64-emulated-pages: aarch64-emulated-c
+
 # The goals below make sense only under that prefix.
+
+emulated-libraries: $(STATIC) $(SHARED)
 
 # The list is not known yet where this file is included.
 emulated-c:
-	$(MAKE) $(patsubst %,test-c-%,$(or $(C_TESTS),$(error no C tests))) test-exported-coro
+	$(MAKE) -s $(patsubst %,test-c-%,$(or $(C_TESTS),$(error no C tests))) test-exported-coro
 
 emulated-switch: $(STATIC) $(SHARED)
 	tests/aarch64/switch $(BUILD)/lib

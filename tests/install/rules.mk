@@ -2,5 +2,5 @@
 
 .PHONY: test-install
 test-all: test-install
-test-install: $(STATIC) $(SHARED)
+test-install: $(STATIC) $(SHARED) $(call lua_products,$(LUA))
 	@MAKE='$(MAKE)' tests/install/run

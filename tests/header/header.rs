@@ -53,6 +53,7 @@ fn generate() -> String {
 
 #[test]
 fn committed_header_matches_the_source() {
+    env::set_current_dir("../..").unwrap();
     let generated = generate();
     if env::var_os("REWRITE_HEADER").is_some() {
         fs::write(PATH, &generated).unwrap();
