@@ -23,7 +23,15 @@ fn main() {
         }
     };
 
-    let files = ["entry", "hook", "plain", "protected", "state", "traceback"];
+    let files = [
+        "catcher",
+        "entry",
+        "hook",
+        "plain",
+        "protected",
+        "state",
+        "traceback",
+    ];
     cc::Build::new()
         .includes(link(lua))
         .files(files.map(|name| format!("shim/{name}.c")))

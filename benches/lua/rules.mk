@@ -12,3 +12,9 @@ bench-lua-%: benches/lua/await.c $(BUILD)/lib/libcoweave-lua%.a $(STATIC)
 	$(CC) -O2 $(WARNINGS) -Iinclude $^ $$(pkg-config --cflags --libs lua$*) $(SYSTEM_LIBS) \
 		-o $(BUILD)/benches/lua$*-await
 	$(BUILD)/benches/lua$*-await lua$*
+
+# Each operation of the module on n objects and on 10 n.
+.PHONY: bench-lua-scaling
+bench: bench-lua-scaling
+bench-lua-scaling: $(BUILD)/tests/lua/embedded/interpreter
+	$< benches/lua/scaling.lua

@@ -24,6 +24,8 @@ int cwl_finish(lua_State *L, int request) {
         lua_pushliteral(L, "coweave: the Lua state is being closed");
     else if (request == CWL_RAISE_NO_MEMORY)
         lua_pushliteral(L, "not enough memory");
+    else if (request == CWL_RAISE_OVERFLOW)
+        lua_pushliteral(L, "C stack overflow");
     return lua_error(L);
 }
 
@@ -87,7 +89,8 @@ static int resume_thread(lua_State *co, lua_State *L, int nargs, int *count) {
 #endif
 }
 
-/* (coroutine, ...) -> whether it yielded, values... | nil, traceback, error */
+/* (coroutine, ...) -> whether it yielded, values... | nil, traceback, error
+ * [, the error of a __close metamethod] */
 static int resume(lua_State *L) {
     lua_State *co = lua_tothread(L, 1);
     int nargs = lua_gettop(L) - 1, count;
@@ -103,10 +106,14 @@ static int resume(lua_State *L) {
     }
     lua_pushnil(L);
     cwl_traceback(L, co, 0);
+    lua_xmove(co, L, 1); /* first, since before 5.4.3 lua_resetthread empties the stack */
 #if LUA_VERSION_NUM == 504
-    lua_resetthread(co); /* closes its variables; lua_closethread is missing before 5.4.6 */
+    /* It closes the coroutine's variables. lua_closethread is missing before 5.4.6. */
+    if (lua_resetthread(co) != LUA_OK) {
+        lua_xmove(co, L, 1);
+        return 4;
+    }
 #endif
-    lua_xmove(co, L, 1);
     return 3;
 }
 

@@ -25,12 +25,13 @@ void cwl_hook_ticks(lua_State *L) {
 
 /* The coroutine that L is resuming: coroutine.resume has it as an argument, and a function made by
  * coroutine.wrap as an upvalue. The latter has emptied its frame, so on Lua 5.1, where growing a
- * stack may raise, there is room. */
+ * stack may raise, there is room. On Lua 5.4 it may hold an error, while it closes variables. */
 lua_State *cwl_resumed_by(lua_State *L) {
     lua_Debug frame;
     int top = lua_gettop(L);
     lua_State *co = top > 0 ? lua_tothread(L, 1) : NULL;
-    if (top == 0 && lua_getstack(L, 0, &frame) && lua_checkstack(L, 2)) {
+    if (!co && top <= (LUA_VERSION_NUM == 504) && lua_getstack(L, 0, &frame) &&
+        lua_checkstack(L, 2)) {
         lua_getinfo(L, "f", &frame);
         if (lua_getupvalue(L, -1, 1))
             co = lua_tothread(L, -1);
@@ -41,14 +42,54 @@ lua_State *cwl_resumed_by(lua_State *L) {
 
 /* Hooks every call and instruction of L, and of the coroutines that lead to it from `root`. */
 void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *displaced) {
-    enum { MASK = LUA_MASKCALL | LUA_MASKCOUNT, MAX_NESTING = 256 };
+    enum { MASK = LUA_MASKCALL | LUA_MASKCOUNT };
     if (lua_gethook(L) != on_event)
         *displaced = current_hook(L);
     lua_sethook(L, on_event, MASK, 1);
-    for (int i = 0; !CWL_LUAJIT && root && root != L && i < MAX_NESTING; i++) {
+    for (int i = 0; !CWL_LUAJIT && root && root != L && i < CWL_MAX_NESTING; i++) {
         lua_sethook(root, on_event, MASK, 1);
         root = cwl_resumed_by(root);
     }
+}
+
+/* Whether L has a hook of its own that is not the bridge's. LuaJIT has one hook for all threads. */
+bool cwl_has_foreign_hook(lua_State *L) {
+    return !CWL_LUAJIT && lua_gethook(L) && lua_gethook(L) != on_event;
+}
+
+static bool push_debug_function(lua_State *L, const char *name) {
+    const char *const path[] = {"_LOADED", "debug", name};
+    cwl_push_registry(L);
+    for (int i = 0; i < 3 && lua_istable(L, -1); i++) {
+        lua_getfield(L, -1, path[i]);
+        lua_remove(L, -2);
+    }
+    return lua_isfunction(L, -1);
+}
+
+/* (to, from or nil): debug.sethook(to, debug.gethook(from)), or debug.sethook(to) */
+static int copy_script_hook(lua_State *L, void *unused) {
+    enum { TO = 1, FROM, SETHOOK };
+    (void)unused;
+    if (!push_debug_function(L, "sethook"))
+        return 0;
+    lua_pushvalue(L, TO);
+    if (!lua_isnil(L, FROM)) {
+        if (!push_debug_function(L, "gethook"))
+            return 0;
+        lua_pushvalue(L, FROM);
+        lua_call(L, 1, 3);
+        if (!lua_isfunction(L, -3))
+            return 0; /* the hook is a host's C function */
+    }
+    lua_call(L, lua_gettop(L) - SETHOOK, 0);
+    return 0;
+}
+
+/* A new thread inherits the C function that is its parent's hook, but the debug library keeps the
+ * Lua function behind it by thread, so that must be copied. */
+int cwl_copy_script_hook(lua_State *L) {
+    return cwl_protect(L, copy_script_hook, NULL, 2, 0);
 }
 
 void cwl_compiler_stop(lua_State *L) {

@@ -24,6 +24,9 @@
  */
 enum { CWL_KEY_LINK = 0x436f7700, CWL_KEY_PROTECT, CWL_KEY_SLOTS };
 
+/* How many coroutines a walk follows, each resumed by the one before. Lua allows 200. */
+enum { CWL_MAX_NESTING = 256 };
+
 /* Runs `operation` under lua_pcall, on the top `nargs` values. */
 typedef int (*cwl_operation)(lua_State *L, void *data);
 int cwl_protect(lua_State *L, cwl_operation operation, void *data, int nargs, int nresults);

@@ -72,6 +72,10 @@ void cwl_push_registry(lua_State *L) {
     lua_pushvalue(L, LUA_REGISTRYINDEX);
 }
 
+void cwl_push_own_thread(lua_State *L) {
+    lua_pushthread(L);
+}
+
 void cwl_push_captured(lua_State *L) {
     lua_pushvalue(L, lua_upvalueindex(2));
 }

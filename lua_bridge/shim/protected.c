@@ -229,6 +229,23 @@ int cwl_load(lua_State *L, const char *source, size_t length, const char *name) 
     return cwl_protect(L, load, &(struct text){source, length, name}, 0, 1);
 }
 
+static int collect_garbage(lua_State *L, void *unused) {
+    (void)unused;
+#ifdef LUA_GCISRUNNING
+    bool stopped = !lua_gc(L, LUA_GCISRUNNING, 0);
+#else
+    bool stopped = false;
+#endif
+    lua_gc(L, LUA_GCCOLLECT, 0);
+    if (stopped) /* on LuaJIT a collection restarts the collector */
+        lua_gc(L, LUA_GCSTOP, 0);
+    return 0;
+}
+
+int cwl_collect_garbage(lua_State *L) {
+    return cwl_protect(L, collect_garbage, NULL, 0, 0);
+}
+
 int cwl_do_nothing(lua_State *L, void *unused) {
     (void)L, (void)unused;
     return 0;

@@ -20,8 +20,9 @@
 #define CWL_RAISE (-1)
 #define CWL_RAISE_NO_MEMORY (-2)
 #define CWL_RAISE_CLOSED (-3)
-#define CWL_LEAVE_CLOSED (-4) /* jump out of the closed state's frames */
-#define CWL_FORWARD (-5)      /* call the captured function with the same arguments */
+#define CWL_LEAVE_CLOSED (-4)   /* jump out of the closed state's frames */
+#define CWL_FORWARD (-5)        /* call the captured function with the same arguments */
+#define CWL_RAISE_OVERFLOW (-6) /* no room is left for the call that would push an error */
 
 /* Free slots that an operation may use for itself. */
 #define CWL_SPARE 4
@@ -39,6 +40,7 @@ const char *cwl_to_string(lua_State *L, int index, size_t *length);
 void cwl_push_integer(lua_State *L, int64_t value);
 void cwl_push_globals(lua_State *L);
 void cwl_push_registry(lua_State *L);
+void cwl_push_own_thread(lua_State *L);
 void cwl_push_captured(lua_State *L);
 void cwl_inherit(lua_State *thread, lua_State *from);
 bool cwl_has_level(lua_State *L, int level);
@@ -57,12 +59,17 @@ int cwl_get(lua_State *L);      /* value key -> value[key] */
 int cwl_keys(lua_State *L);     /* table -> a list of its keys */
 int cwl_describe(lua_State *L); /* value -> string */
 int cwl_load(lua_State *L, const char *source, size_t length, const char *name);
+int cwl_collect_garbage(lua_State *L);
 void cwl_make_current(lua_State *L);
 
 /* traceback.c */
 int cwl_push_traceback(lua_State *L, int level);
 bool cwl_describe_level(lua_State *L, int level, char *line, size_t size);
+
+/* catcher.c */
 bool cwl_script_catches(lua_State *L);
+bool cwl_load_catches(lua_State *L);
+int cwl_push_error_being_unwound(lua_State *L, lua_State *root);
 
 /* entry.c */
 int cwl_push_function(lua_State *L, const void *function); /* captured -> closure */
@@ -92,6 +99,8 @@ lua_State *cwl_resumed_by(lua_State *L);
 void cwl_hook_ticks(lua_State *L);
 void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *displaced);
 void cwl_hook_restore(lua_State *L, const cwl_hook *displaced);
+bool cwl_has_foreign_hook(lua_State *L);
+int cwl_copy_script_hook(lua_State *L); /* thread, thread or nil -> */
 void cwl_compiler_stop(lua_State *L);
 bool cwl_in_finalizer(lua_State *L);
 

@@ -69,28 +69,3 @@ bool cwl_describe_level(lua_State *L, int level, char *line, size_t size) {
                  *frame.what == 'm' ? "main chunk" : "?");
     return true;
 }
-
-static int find_catcher(lua_State *L, void *result) {
-    bool found = !lua_pushthread(L);
-    lua_Debug frame;
-    cwl_push_globals(L);
-    lua_pushliteral(L, "pcall");
-    lua_rawget(L, 2);
-    lua_pushliteral(L, "xpcall");
-    lua_rawget(L, 2);
-    for (int level = 0; !found && lua_getstack(L, level, &frame); level++) {
-        lua_getinfo(L, "f", &frame);
-        found = lua_rawequal(L, -1, 3) || lua_rawequal(L, -1, 4);
-        lua_pop(L, 1);
-    }
-    *(bool *)result = found;
-    return 0;
-}
-
-/* Whether an error raised now may reach Lua code, through pcall, xpcall or coroutine.resume. */
-bool cwl_script_catches(lua_State *L) {
-    bool catches = true;
-    if (cwl_protect(L, find_catcher, &catches, 0, 0) != CWL_OK)
-        lua_pop(L, 1);
-    return catches;
-}

@@ -30,7 +30,11 @@ pub(crate) static RESUME: Function = Function::new("resume", |frame| {
     let count = frame.call(resume, frame.arguments_from(1))?;
     let first = frame.top() - count + 1;
     if frame.is_nil(first) {
-        return Err(frame.raised(first + 2, frame.copy_string(first + 1).unwrap_or_default()));
+        let error = frame.raised(first + 2, frame.copy_string(first + 1).unwrap_or_default());
+        return Err(match count {
+            4 => frame.after_cleanup(error, frame.raised(first + 3, Vec::new())),
+            _ => error,
+        });
     }
     Ok(count)
 });

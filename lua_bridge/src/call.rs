@@ -5,7 +5,7 @@ use crate::interrupt::Interrupt;
 use crate::state::State;
 use crate::sys;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::c_void;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ptr::null_mut;
@@ -58,7 +58,8 @@ impl Call {
         };
         // SAFETY: `Leave` exits the scope. Outside a task this fails, and there is no wait to cancel.
         unsafe { sys::cw_scope_enter(&mut call.scope, i64::MAX, 0) };
-        let _leave = Leave(&call, task);
+        // SAFETY: `Leave` removes the scope first.
+        let _leave = Leave(&call, task, unsafe { state.scopes.insert(call.scope) });
         state.calls.set(state.calls.get() + 1);
         CALLS
             .try_with(|calls| {
@@ -108,10 +109,10 @@ impl Call {
 
     /// The live Lua threads of this call and of those around it, innermost first.
     pub fn threads(&self) -> Vec<*mut sys::lua_State> {
-        let mut threads = Vec::new();
+        let (mut threads, mut seen) = (Vec::new(), BTreeSet::new());
         for call in self.outwards().filter(|call| !call.state.is_closed()) {
             let (first, mut lua) = (threads.len(), call.root);
-            while !lua.is_null() && !threads.contains(&lua) {
+            while !lua.is_null() && seen.insert(lua) {
                 threads.push(lua);
                 // SAFETY: the state is open, the call keeps its root alive, and each thread the one
                 // that it is resuming.
@@ -133,31 +134,15 @@ impl Call {
         self.depth.set(depth);
         Ok(result)
     }
-
-    pub fn cancel_all(state: &Rc<State>) {
-        // A thread that is ending has no tasks left to run.
-        let _ = CALLS.try_with(|calls| {
-            // SAFETY: a call is in the map only while its frame lasts.
-            let all = calls
-                .borrow()
-                .values()
-                .map(|&call| unsafe { &*call })
-                .collect::<Vec<_>>();
-            for call in all.into_iter().flat_map(Call::outwards) {
-                if call.is_of(state) {
-                    // SAFETY: the scope is open, or null. Cancelling only queues the task.
-                    unsafe { sys::cw_scope_cancel(call.scope) };
-                }
-            }
-        });
-    }
 }
 
-struct Leave<'a>(&'a Call, u64);
+/// Ends a call. It has the task's number, and the scope's key.
+struct Leave<'a>(&'a Call, u64, usize);
 
 impl Drop for Leave<'_> {
     fn drop(&mut self) {
-        let Leave(call, task) = *self;
+        let Leave(call, task, key) = *self;
+        call.state.scopes.remove(key);
         let _ = CALLS.try_with(|calls| match call.parent() {
             Some(parent) => calls.borrow_mut().insert(task, parent),
             None => calls.borrow_mut().remove(&task),

@@ -7,7 +7,7 @@ use crate::frame::{Frame, Function, Nil};
 use crate::interrupt::{self, Setter};
 use crate::module::shared_channel::SharedChannel;
 use crate::state::State;
-use crate::{awaiting, module, stack, sys, traceback};
+use crate::{awaiting, module, stack, sys};
 use std::ffi::c_int;
 
 /// Runs `body` for a host that passed `lua`, or returns the code for why not.
@@ -188,10 +188,15 @@ fn deliver(results: &Frame, count: c_int, host: &Frame, wanted: c_int) -> Result
 }
 
 fn fail(frame: &Frame, error: Error) -> c_int {
-    let (Ok(lua), sys::CW_ELUA) = (frame.lua(), error.code()) else {
-        return frame.lua().map_or(sys::CW_ECLOSED, |_| error.code());
+    let Ok(lua) = frame.lua() else {
+        frame.report(&error);
+        return sys::CW_ECLOSED;
     };
-    if frame.push(&traceback::report(frame, &error)[..]).is_err() {
+    if !error.is_failure() {
+        return error.code();
+    }
+    let text = frame.error_text(&error);
+    if frame.despite_finalizers(|| frame.push(&text[..])).is_err() {
         // SAFETY: the thread is valid, and what was taken off it left room.
         unsafe { push_memory_error(lua) };
     }

@@ -32,19 +32,27 @@ pub(crate) unsafe fn serve(
 
 /// The request for `cwl_finish`.
 pub(crate) fn conclude(frame: &Frame, outcome: Result<c_int>, blame: Blame) -> c_int {
-    let request = match frame.lua().and(outcome) {
+    let error = match outcome {
+        Ok(_) if frame.state().is_closed() => return leave(frame.state()),
         Ok(count) => {
             assert!(count == sys::CWL_FORWARD || (0..=frame.top()).contains(&count));
-            Ok(count)
+            return count;
         }
-        Err(error) => {
-            frame.truncate(0);
-            deliver(frame, error, blame)
-        }
+        Err(error) => error,
     };
-    request.unwrap_or_else(|error| match error {
-        Error::Closed => leave(frame.state()),
-        _ => sys::CWL_RAISE_NO_MEMORY,
+    let request = frame.despite_finalizers(|| {
+        frame.truncate(0);
+        frame.lua().and_then(|_| deliver(frame, &error, blame))
+    });
+    request.unwrap_or_else(|obstacle| {
+        if matches!(error, Error::Raised(_)) {
+            frame.report(&error);
+        }
+        match obstacle {
+            Error::Closed => leave(frame.state()),
+            Error::NoMemory => sys::CWL_RAISE_NO_MEMORY,
+            _ => sys::CWL_RAISE_OVERFLOW,
+        }
     })
 }
 
@@ -58,24 +66,33 @@ pub(crate) fn leave(state: &std::rc::Rc<State>) -> c_int {
     }
 }
 
-fn deliver(frame: &Frame, error: Error, blame: Blame) -> Result<c_int> {
+/// Pushes what Lua is to get for `error`, and returns the request for `cwl_finish`.
+fn deliver(frame: &Frame, error: &Error, blame: Blame) -> Result<c_int> {
     match error {
-        Error::Failed(code, subject) => {
+        &Error::Failed(code, ref subject) => {
             return frame.reply((Nil, &*explain(code, subject.as_deref()), -i64::from(code)));
         }
         Error::Misuse(message) => {
             // SAFETY: it takes no operands.
             let position =
-                frame.protected(|lua| unsafe { sys::cwl_push_position(lua, blame as _) });
-            let position = position.ok().and_then(|index| frame.copy_string(index));
-            frame.push(&[position.unwrap_or_default(), message.into()].concat()[..])?;
+                frame.protected(|lua| unsafe { sys::cwl_push_position(lua, blame as _) })?;
+            let position = frame.copy_string(position).unwrap_or_default();
+            frame.push(&[&position, message.as_bytes()].concat()[..])?;
         }
-        Error::Raised(raised) => traceback::rethrow(frame, raised)?,
+        Error::Raised(raised) => traceback::rethrow(frame, raised.clone())?,
         Error::Cancelled => {
             interrupt::count_cancellation(frame)?;
-            frame.push_error(&error)?;
+            // Raised in a `__close` metamethod, it would replace the error that is on its way to
+            // a script's `pcall` or `coroutine.wrap`. Then that error is raised again instead.
+            let root = Call::current(frame.state()).map_or(std::ptr::null_mut(), |call| call.root);
+            // SAFETY: it takes no operands, and the call keeps its root alive.
+            let unwound =
+                frame.protected(|lua| unsafe { sys::cwl_push_error_being_unwound(lua, root) });
+            if !unwound.is_ok_and(|unwound| !frame.is_nil(unwound)) {
+                frame.push_error(error)?;
+            }
         }
-        Error::NoMemory | Error::Closed => return Err(error),
+        Error::NoMemory | Error::Closed => return Err(error.clone()),
     }
     Ok(sys::CWL_RAISE)
 }

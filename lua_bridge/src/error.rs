@@ -25,6 +25,8 @@ pub(crate) enum Error {
 
 pub(crate) struct Raised {
     pub value: Anchor,
+    /// The start of the value if it is a string, for a report after the state is closed.
+    pub text: Option<Vec<u8>>,
     /// Empty if none could be taken.
     pub traceback: Vec<u8>,
     /// The thread whose calls the traceback ends with. It is only compared.
@@ -38,6 +40,19 @@ impl Error {
             Error::Failed(code, _) => Error::Failed(code, Some(subject.to_string())),
             other => other,
         }
+    }
+
+    /// Says which field or item of an argument was misused.
+    pub fn at(self, place: impl std::fmt::Display) -> Error {
+        match self {
+            Error::Misuse(message) => Error::Misuse(format!("{message} at {place}")),
+            other => other,
+        }
+    }
+
+    /// False for a cancellation and a closed state, which stop code without being its fault.
+    pub fn is_failure(&self) -> bool {
+        self.code() == sys::CW_ELUA
     }
 
     /// The code that a task or an await ends with.
@@ -58,4 +73,15 @@ pub(crate) fn explain(code: c_int, subject: Option<&str>) -> String {
         Some(subject) => format!("{subject}: {text}"),
         None => text.into_owned(),
     }
+}
+
+/// The most of a message that the error hook gets.
+pub(crate) const MAX_REPORT: usize = 16_384;
+
+/// Hands the text of a Lua error to the error hook.
+pub(crate) fn report(mut text: Vec<u8>) {
+    text.retain(|&byte| byte != 0);
+    text.push(0);
+    // SAFETY: the text ends in a NUL.
+    unsafe { sys::cw_error_report(sys::CW_ELUA, text.as_ptr().cast()) };
 }

@@ -69,6 +69,10 @@ impl Objects {
         old.inspect(|old| old.abandon());
     }
 
+    pub fn count(&self) -> usize {
+        self.0.borrow().len()
+    }
+
     /// For a closed state, whose slots are never read again.
     pub fn abandon_all(&self) {
         self.0.take().into_values().for_each(|old| old.abandon());

@@ -231,7 +231,8 @@ fn on_tick(frame: &Frame, call: &Call) -> Result<()> {
             hook_steps(frame, call)?;
             return Err(over_budget());
         }
-        Some((spinner, _)) if spinner == runner => {}
+        // In a forked child the clock starts again from zero.
+        Some((spinner, since)) if spinner == runner && now >= since => {}
         _ => budget.burst.set(Some((runner, now))),
     }
     Ok(())

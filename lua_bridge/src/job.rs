@@ -3,13 +3,15 @@
 use crate::anchor::Anchor;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::frame::Frame;
-use crate::{interrupt, stack, sys, traceback};
-use std::ffi::{CStr, CString, c_int, c_void};
+use crate::frame::{Frame, Nil};
+use crate::{interrupt, stack, sys};
+use std::ffi::{c_int, c_void};
 
 pub(crate) struct Job {
     thread: *mut sys::lua_State,
     anchor: Anchor,
+    /// Whether it inherited a hook, for which the debug library may have an entry.
+    is_hooked: bool,
 }
 
 /// Where the message handler lies on a job's thread.
@@ -24,18 +26,44 @@ impl Job {
 
     /// Takes a function and its arguments, `count` values in all, off the top of the stack.
     pub fn take(frame: &Frame, count: c_int) -> Result<Job> {
-        let job = match frame.state().spare.take() {
+        let mut job = match frame.state().spare.take() {
             Some((thread, slot)) => {
                 // SAFETY: the slot passes to the job.
                 let anchor = unsafe { Anchor::from_slot(frame.state(), slot) };
                 // SAFETY: both threads are valid, and the frame's has the spare slots.
                 unsafe { sys::cwl_inherit(thread, frame.lua()?) };
-                Job { thread, anchor }
+                Job {
+                    thread,
+                    anchor,
+                    is_hooked: false,
+                }
             }
             None => frame.balanced(|| Job::on_new_thread(frame))?,
         };
+        // SAFETY: the thread is valid.
+        if unsafe { sys::cwl_has_foreign_hook(frame.lua()?) } {
+            job.is_hooked = true;
+            job.set_script_hook(frame, true)?;
+        }
         frame.move_to(&job.frame(), count)?;
         Ok(job)
+    }
+
+    /// Gives the job's thread the function that `debug.sethook` set for the frame's, or none, so
+    /// that coverage tools and debuggers see into tasks.
+    fn set_script_hook(&self, frame: &Frame, inherit: bool) -> Result<()> {
+        frame.balanced(|| {
+            frame.push(&self.anchor)?;
+            if inherit {
+                frame.push_own_thread()
+            } else {
+                frame.push(Nil)
+            }?;
+            // SAFETY: its operands are on top.
+            frame
+                .protected(|lua| unsafe { sys::cwl_copy_script_hook(lua) })
+                .map(drop)
+        })
     }
 
     fn on_new_thread(frame: &Frame) -> Result<Job> {
@@ -45,6 +73,7 @@ impl Job {
         let job = Job {
             thread,
             anchor: frame.anchor(index)?,
+            is_hooked: false,
         };
         job.frame().push(frame.state().message_handler.get())?;
         Ok(job)
@@ -71,6 +100,12 @@ impl Job {
             let outcome = frame.call_above(HANDLER, Some(call));
             restart();
             interrupt::after_call(call);
+            // Lua 5.1 would keep the hook's function for ever.
+            if self.is_hooked
+                && let Err(error) = self.set_script_hook(&frame, false)
+            {
+                frame.report(&error);
+            }
             outcome
         })
     }
@@ -81,20 +116,6 @@ impl Job {
         (HANDLER + 1..=HANDLER + count)
             .map(|index| frame.anchor(index))
             .collect()
-    }
-
-    /// Hands a failure that nobody will receive to the error hook.
-    pub fn report(&self, error: &Error) {
-        if error.code() == sys::CW_ELUA {
-            report(&self.describe(error));
-        }
-    }
-
-    /// What the error hook would be told.
-    pub fn describe(&self, error: &Error) -> CString {
-        let mut text = traceback::report(&self.frame(), error);
-        text.retain(|&byte| byte != 0);
-        CString::new(text).unwrap_or_default()
     }
 }
 
@@ -109,12 +130,6 @@ impl Drop for Job {
             self.frame().truncate(0);
         }
     }
-}
-
-/// Hands the text of a Lua error to the error hook.
-pub(crate) fn report(text: &CStr) {
-    // SAFETY: the text ends in a NUL.
-    unsafe { sys::cw_error_report(sys::CW_ELUA, text.as_ptr()) };
 }
 
 /// Starts `task` on a stack of Lua's size, so that it may call `Job::run`. Returns `cw_spawn`'s

@@ -38,6 +38,8 @@ mod inspect;
 mod interrupt;
 mod job;
 mod module;
+mod reclaim;
+mod scopes;
 mod spare;
 mod stack;
 mod state;

@@ -44,13 +44,15 @@ pub(crate) struct State {
     pub calls: Cell<usize>,
     /// Threads that wait in a `lua_pcall` of the host's own.
     pub lent_threads: RefCell<BTreeSet<*mut sys::lua_State>>,
-    pub shields: RefCell<BTreeSet<*mut sys::cw_scope>>,
+    pub scopes: crate::scopes::OpenScopes,
     pub spare: SpareThreads,
     pub loading: Loading,
     pub budget: Budget,
+    pub collection_limit: crate::reclaim::CollectionLimit,
 
-    /// What the message handler saw, by thread, until the protected call collects it.
-    pub tracebacks: RefCell<BTreeMap<*mut sys::lua_State, Vec<u8>>>,
+    /// The errors that the message handler saw, by thread, until the protected call collects them.
+    /// Each after the first was raised by a `__close` metamethod.
+    pub unwinding: RefCell<BTreeMap<*mut sys::lua_State, Vec<Error>>>,
     /// The error behind the latest `CW_ELUA`.
     pub last_failure: RefCell<Option<Error>>,
     /// `Call::rethrown`, for code outside any call.
@@ -157,11 +159,7 @@ impl State {
         self.closer.set(Some(closer));
         self.last_failure.take();
         self.rethrown.take();
-        Call::cancel_all(self);
-        for &shield in self.shields.borrow().iter() {
-            // SAFETY: a shield leaves the set before it is exited.
-            unsafe { sys::cw_scope_cancel(shield) };
-        }
+        self.scopes.cancel_all();
         // A cancelled condition wait goes on until its mutex is free or gone.
         self.objects.abandon_all();
     }

@@ -1,22 +1,35 @@
 //! Tracebacks, which travel beside an error so that its value stays as it was raised.
 
 use crate::call::Call;
-use crate::error::{Error, Raised, Result, explain};
+use crate::error::{Error, MAX_REPORT, Raised, Result};
 use crate::frame::{At, Frame, Function};
 use crate::sys;
 use std::cell::RefCell;
 use std::ffi::c_int;
 use std::rc::Rc;
 
+/// Records each error with its traceback, for `Frame::call_above`.
 pub(crate) static MESSAGE_HANDLER: Function = Function::new("message handler", |frame| {
-    if !frame.is_cancellation(1) {
+    let (lua, unwinding) = (frame.lua()?, &frame.state().unwinding);
+    let earlier = unwinding
+        .borrow()
+        .get(&lua)
+        .and_then(|all| all.last().cloned());
+    let is_cancellation = frame.is_cancellation(1);
+    if let Some(earlier) = earlier
+        && (is_cancellation || frame.is_value_of(1, &earlier))
+    {
+        // A `__close` metamethod was cancelled, or raised the error again: the error goes on.
+        return frame.push_error(&earlier).and(Ok(1));
+    }
+    // SAFETY: the thread is valid, and has the spare slots.
+    let is_caught = |lua| unsafe { sys::cwl_load_catches(lua) };
+    if !is_cancellation && !frame.ask(is_caught).unwrap_or(false) {
         // With no memory or stack left, the error still goes on.
-        let traceback = frame.balanced(|| of(frame, 1)).unwrap_or_default();
-        frame
-            .state()
-            .tracebacks
-            .borrow_mut()
-            .insert(frame.lua()?, traceback);
+        let traceback = frame.despite_finalizers(|| frame.balanced(|| of(frame, 1)));
+        if let error @ Error::Raised(_) = frame.raised(1, traceback.unwrap_or_default()) {
+            unwinding.borrow_mut().entry(lua).or_default().push(error);
+        }
     }
     frame.reply(At(1))
 });
@@ -35,7 +48,8 @@ pub(crate) fn of(frame: &Frame, index: c_int) -> Result<Vec<u8>> {
         && frame.are_same(index, frame.push(&first.value)?)
     {
         traceback.clone_from(&first.traceback);
-        if first.thread == frame.lua()? {
+        // Without a limit, an error that passes along a chain of tasks would cost its square.
+        if first.thread == frame.lua()? || traceback.len() > MAX_REPORT {
             return Ok(traceback);
         }
         traceback.extend_from_slice(b"\npassed on by ");
@@ -52,31 +66,11 @@ pub(crate) fn rethrow(frame: &Frame, raised: Rc<Raised>) -> Result<()> {
     // An interpreter prints only the calls that it can see, and those of a task are gone by then.
     let uncaught = Call::current(frame.state()).is_none()
         // SAFETY: the thread is valid, and has the spare slots.
-        && !unsafe { sys::cwl_script_catches(frame.reserve(0)?) };
+        && !frame.ask(|lua| unsafe { sys::cwl_script_catches(lua) })?;
     if uncaught && frame.kind(value) == sys::LUA_TSTRING {
-        frame.push(&report(frame, &Error::Raised(raised))[..])?;
+        frame.push(&frame.error_text(&Error::Raised(raised))[..])?;
     } else {
         rethrown(frame).replace(Some(raised));
     }
     Ok(())
-}
-
-/// The error's message and its traceback, for a person to read.
-pub(crate) fn report(frame: &Frame, error: &Error) -> Vec<u8> {
-    match error {
-        Error::Raised(raised) => {
-            let message = frame.balanced(|| frame.describe(frame.push(&raised.value)?));
-            let mut text = message.unwrap_or_else(|_| b"(error object cannot be described)".into());
-            if !raised.traceback.is_empty() {
-                text.push(b'\n');
-                text.extend_from_slice(&raised.traceback);
-            }
-            text
-        }
-        Error::Failed(code, subject) => explain(*code, subject.as_deref()).into(),
-        Error::Misuse(message) => message.as_bytes().into(),
-        Error::Cancelled => b"cancelled".into(),
-        Error::NoMemory => b"not enough memory".into(),
-        Error::Closed => b"the Lua state is closed".into(),
-    }
 }

@@ -382,3 +382,29 @@ fn a_script_shares_a_channel_of_bytes_with_its_host() {
     assert_eq!(channel.try_recv(), Ok(*b"ba"));
     assert_eq!(channel.try_recv(), Err(coweave::Error::WOULDBLOCK));
 }
+
+#[test]
+fn an_error_that_becomes_a_bare_code_is_reported_unless_it_was_seen() {
+    let reports = Rc::new(RefCell::new(Vec::new()));
+    let kept = reports.clone();
+    coweave::set_error_hook(move |_, message| kept.borrow_mut().push(message.to_owned()));
+    let lua = Lua::new().unwrap();
+    let failing = load(&lua, "error('boom')");
+
+    let seen = failing.call(&[]).unwrap_err();
+    assert!(seen.to_string().contains("boom"));
+    assert_eq!(coweave::Error::from(seen), coweave::Error::LUA);
+    assert!(reports.borrow().is_empty());
+
+    assert_eq!(
+        coweave::run(|| Ok(failing.call(&[])?)),
+        Err(coweave::Error::LUA)
+    );
+    assert!(matches!(&reports.borrow()[..], [only] if only.contains("boom")));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_no_empty_script() {
+    let error = run(&Lua::new().unwrap(), "dofile('/')").unwrap_err();
+    assert!(error.to_string().contains("Is a directory"), "{error}");
+}

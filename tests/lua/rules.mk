@@ -2,7 +2,7 @@
 # Luas; `make test-lua-jit`, for instance, on one.
 
 LUA_SUITE := $(sort $(wildcard tests/lua/suite/*.lua))
-LUA_HOSTS := await channel inspect lifetime soak
+LUA_HOSTS := await channel descriptors inspect lifetime reports soak
 LUA_TESTS = $(BUILD)/tests/lua
 LUA_TEST_HEADERS := tests/lua/host.h tests/c/check.h
 LUA_PAGES := $(wildcard README.md docs/*.md docs/*/*.md)
@@ -44,17 +44,39 @@ test-lua-$(1): $(addprefix $(LUA_TESTS)/$(1)/,$(LUA_HOSTS)) $(call lua_products,
 	tests/lua/installed $(1) $(abspath $(LUA_TESTS)/$(1)/prefix)
 
 .PHONY: test-lua-valgrind-$(1)
-test-lua-valgrind-$(1): $(addprefix $(LUA_TESTS)/$(1)/,interpreter await channel inspect lifetime)
+test-lua-valgrind-$(1): $(addprefix $(LUA_TESTS)/$(1)/,interpreter await channel inspect lifetime reports)
 	$$(VALGRIND) $$< tests/lua/main.lua $(LUA_SUITE)
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/await
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/channel
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/inspect
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/lifetime
+	$$(VALGRIND) $(LUA_TESTS)/$(1)/reports
 endef
 $(foreach version,$(LUA_VERSIONS),$(eval $(call test_lua_version,$(version))))
 
 # The two that differ most. The others have the target too, but CI has no time for them.
 test-all: test-lua-valgrind-5.4 test-lua-valgrind-jit
+
+# Up to 5.4.2, Lua closes variables and resets coroutines differently. The library is the one that
+# is built for every 5.4.
+LUA_FIRST = $(BUILD)/lua/5.4.0
+$(LUA_FIRST)/built:
+	MAKEFLAGS= $(LUA_TOOL) --features build-first-lua54 --bin build-first-lua54 -- \
+		"$$($(CARGO) -vV | sed -n 's/^host: //p')" "$(abspath $(@D))" >/dev/null
+	touch $@
+
+$(LUA_TESTS)/5.4.0/%: tests/lua/%.c $(LUA_TEST_HEADERS) $(LUA_FIRST)/built \
+		$(BUILD)/lib/libcoweave-lua5.4.a $(STATIC)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(WARNINGS) -Iinclude -I$(LUA_FIRST)/include $< $(filter %.a,$^) \
+		$(LUA_FIRST)/lib/liblua5.4.a $(SYSTEM_LIBS) -o $@
+
+.PHONY: test-lua-5.4.0
+test-all: test-lua-5.4.0
+test-lua-5.4.0: $(addprefix $(LUA_TESTS)/5.4.0/,interpreter await reports)
+	$< tests/lua/main.lua $(LUA_SUITE)
+	$(<D)/await
+	$(<D)/reports
 
 .PHONY: test-lua-cqueues
 test-all: test-lua-cqueues

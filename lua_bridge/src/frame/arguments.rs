@@ -147,7 +147,14 @@ impl Frame<'_> {
         self.balanced(|| {
             let keys = self.push_keys(index)?;
             for position in 1..=self.length(keys) as i64 {
-                let key = self.balanced(|| self.describe(self.get(keys, position)?))?;
+                let key = self.balanced(|| match self.get(keys, position)? {
+                    key if matches!(self.kind(key), sys::LUA_TSTRING | sys::LUA_TNUMBER) => {
+                        self.describe(key)
+                    }
+                    _ => {
+                        Err(self.bad_argument(index, "unknown option, whose name is not a string"))
+                    }
+                })?;
                 let key = String::from_utf8_lossy(&key);
                 if !known.contains(&&*key) {
                     return Err(self.bad_argument(index, format_args!("unknown option '{key}'")));

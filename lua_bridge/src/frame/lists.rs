@@ -27,7 +27,7 @@ impl Frame<'_> {
         for position in 1..=length as i64 {
             list.push(self.balanced(|| match self.get(index, position)? {
                 item if self.is_nil(item) => Err(fault()),
-                item => check(item),
+                item => check(item).map_err(|error| error.at(format_args!("item {position}"))),
             })?);
         }
         Ok(list)
@@ -41,6 +41,7 @@ impl Frame<'_> {
         check: impl FnOnce(&Self, c_int) -> Result<T>,
     ) -> Result<Option<T>> {
         self.balanced(|| self.optional(self.get(table, name)?, check))
+            .map_err(|error| error.at(format_args!("field '{name}'")))
     }
 
     pub fn boolean(&self, index: c_int) -> Result<bool> {

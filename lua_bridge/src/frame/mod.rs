@@ -5,6 +5,7 @@
 
 mod arguments;
 mod calling;
+mod errors;
 mod lists;
 mod push;
 mod tables;
@@ -112,7 +113,7 @@ impl<'a> Frame<'a> {
         // SAFETY: the thread is valid.
         if self.while_busy(|| unsafe { sys::cwl_reserve(lua, count) }) {
             Ok(lua)
-        } else if count < 1000 {
+        } else if count.saturating_add(self.top()) < 1000 {
             Err(Error::NoMemory)
         } else {
             Err(Error::Misuse("stack overflow (too many values)".into()))
@@ -126,6 +127,12 @@ impl<'a> Frame<'a> {
         result
     }
 
+    /// Puts a question to the shim that leaves the stack as it is, but may run finalizers.
+    pub fn ask(&self, question: impl FnOnce(*mut sys::lua_State) -> bool) -> Result<bool> {
+        let lua = self.reserve(0)?;
+        Ok(self.while_busy(|| question(lua)))
+    }
+
     /// Runs one of the shim's protected operations, with room for one result. Returns the new top.
     pub fn protected(&self, operation: impl FnOnce(*mut sys::lua_State) -> c_int) -> Result<c_int> {
         let lua = self.reserve(1)?;
@@ -134,10 +141,10 @@ impl<'a> Frame<'a> {
         let error = match status {
             sys::CWL_OK => return Ok(top),
             sys::CWL_NO_MEMORY => Error::NoMemory,
-            _ => Error::Misuse(match self.copy_string(top) {
-                Some(text) => String::from_utf8_lossy(&text).into(),
-                None => "error in a metamethod".into(),
-            }),
+            _ => match self.copy_string(top) {
+                Some(text) => Error::Misuse(String::from_utf8_lossy(&text).into()),
+                None => self.raised(top, Vec::new()),
+            },
         };
         self.truncate(top - 1);
         Err(error)

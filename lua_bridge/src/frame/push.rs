@@ -63,6 +63,10 @@ impl Frame<'_> {
         self.push_plain(sys::cwl_push_globals)
     }
 
+    pub fn push_own_thread(&self) -> Result<c_int> {
+        self.push_plain(sys::cwl_push_own_thread)
+    }
+
     pub fn push_registry(&self) -> Result<c_int> {
         self.push_plain(sys::cwl_push_registry)
     }

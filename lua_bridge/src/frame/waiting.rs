@@ -45,14 +45,17 @@ impl Frame<'_> {
         self.refuse_in_finalizer()?;
         // SAFETY: it takes no arguments and may be called anywhere.
         if unsafe { sys::cw_task_can_wait() } != 0 {
-            return Err(self.misuse("cannot wait outside a task; use cw.run or cw_lua_await"));
+            return Err(self.misuse(match sys::task_id() {
+                0 => "cannot wait outside a task; use cw.run or cw_lua_await",
+                _ => "cannot wait in a stackless task; run this code in a stackful one",
+            }));
         }
         Ok(())
     }
 
     pub fn refuse_in_finalizer(&self) -> Result<()> {
         if self.in_finalizer()? {
-            return Err(self.misuse("not allowed in a finalizer (__gc) or a hook"));
+            return Err(self.misuse("not allowed in a finalizer (__gc) or a hook, or in a metamethod that coweave calls"));
         }
         Ok(())
     }

@@ -3,8 +3,10 @@
 use super::Value;
 use crate::error::Error as Inner;
 use crate::frame::Frame;
-use crate::{sys, traceback};
+use crate::sys;
+use std::cell::Cell;
 use std::fmt;
+use std::rc::Rc;
 
 /// The result of anything that runs Lua.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,12 +30,22 @@ pub struct Raised {
     report: String,
     /// Lets a callback pass the error on with its first traceback.
     original: Option<Inner>,
+    /// Whether the program has looked at this error, or at a clone of it.
+    seen: Rc<Cell<bool>>,
 }
 
 impl Raised {
     /// The value given to `error`.
     pub fn value(&self) -> &Value {
+        self.seen.set(true);
         &self.value
+    }
+
+    /// For an error whose value and message go no further.
+    pub(super) fn report_unless_seen(&self) {
+        if !self.seen.replace(true) {
+            crate::error::report(self.report.clone().into());
+        }
     }
 }
 
@@ -48,6 +60,7 @@ impl Error {
             value,
             report,
             original: None,
+            seen: Rc::default(),
         })
     }
 
@@ -63,8 +76,9 @@ impl Error {
                 value: frame
                     .balanced(|| Value::at(frame, frame.push_error(&error)?))
                     .unwrap_or_default(),
-                report: String::from_utf8_lossy(&traceback::report(frame, &error)).into(),
+                report: String::from_utf8_lossy(&frame.error_text(&error)).into(),
                 original: Some(error),
+                seen: Rc::default(),
             }),
             _ => Error::Wait(coweave::Error::CANCELED),
         }
@@ -77,7 +91,7 @@ impl Error {
                 report,
                 ..
             }) => {
-                if std::rc::Rc::ptr_eq(raised.value.state(), frame.state()) {
+                if Rc::ptr_eq(raised.value.state(), frame.state()) {
                     Inner::Raised(raised)
                 } else {
                     Inner::Misuse(report)
@@ -98,11 +112,15 @@ impl From<coweave::Error> for Error {
     }
 }
 
-/// For `?` in a task. A Lua error becomes a bare code, so log it first.
+/// For `?` in a task. A Lua error becomes a bare code, so its message goes to the error hook, unless
+/// the program has already printed it or taken its value.
 impl From<Error> for coweave::Error {
     fn from(error: Error) -> coweave::Error {
         match error {
-            Error::Lua(_) => coweave::Error::LUA,
+            Error::Lua(raised) => {
+                raised.report_unless_seen();
+                coweave::Error::LUA
+            }
             Error::Wait(error) => error,
             Error::Closed => coweave::Error::CLOSED,
         }
@@ -112,6 +130,7 @@ impl From<Error> for coweave::Error {
 /// The message, and the traceback if there is one.
 impl fmt::Display for Raised {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.seen.set(true);
         out.write_str(&self.report)
     }
 }

@@ -191,7 +191,12 @@ fn run_callback(frame: &Frame) -> crate::error::Result<c_int> {
         .map_err(|_| crate::error::Error::Closed)?;
     let arguments = Value::all(frame, frame.arguments_from(1))?;
     let outcome = catch_unwind(AssertUnwindSafe(move || callback(&lua, arguments)));
-    frame.after_wait(0)?;
+    if let Err(closed) = frame.after_wait(0) {
+        if let Ok(Err(Error::Lua(raised))) = outcome {
+            raised.report_unless_seen();
+        }
+        return Err(closed);
+    }
     match outcome {
         Ok(Ok(results)) => frame.reply(&results[..]),
         Ok(Err(error)) => Err(error.into_lua(frame)),

@@ -43,8 +43,9 @@ local function load_file(path, _, ...)
   local file, message = io.stdin, nil
   if path then file, message = open(path, "rb") end
   if not file then return nil, "cannot open " .. message end
-  local text = file:read("*a") or ""
+  local text, failure = file:read("*a")
   if path then file:close() end
+  if not text then return nil, "cannot read " .. (path or "stdin") .. ": " .. failure end
   text = gsub(gsub(text, "^\239\187\191", ""), "^#[^\n]*", "")
   return load_text(text, path and "@" .. path or "=stdin", nil, ...)
 end

@@ -4,6 +4,7 @@ use super::listener::Listener;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::frame::{At, Frame, Function, Push};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::ffi::c_int;
 
@@ -75,17 +76,17 @@ pub(super) fn of_listener(frame: &Frame) -> Result<c_int> {
 fn resolve(frame: &Frame) -> Result<c_int> {
     let name = frame.c_string(1)?;
     let (mut found, mut count) = (vec![EMPTY; MAX_RESOLVED], 0);
-    frame
-        // SAFETY: the pointers outlive the wait, and `found` has the room.
-        .wait(|| unsafe {
-            sys::cw_host_resolve(
-                name.as_ptr(),
-                0,
-                found.as_mut_ptr(),
-                found.len(),
-                &mut count,
-            )
-        })
+    // SAFETY: the pointers outlive the wait, and `found` has the room.
+    let mut resolve = || unsafe {
+        sys::cw_host_resolve(
+            name.as_ptr(),
+            0,
+            found.as_mut_ptr(),
+            found.len(),
+            &mut count,
+        )
+    };
+    with_descriptors(frame, || frame.wait(&mut resolve))
         .map_err(|error| error.about(name.to_string_lossy()))?;
     let list = frame.push_table()?;
     for (position, address) in (1i64..).zip(&found[..count]) {

@@ -1,6 +1,6 @@
 //! Clean-up for the Luas without `<close>`, and tracebacks for errors that a script catches.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::frame::{At, Frame, Function, Nil};
 use crate::{sys, traceback};
 use std::ffi::c_int;
@@ -15,7 +15,7 @@ fn with(frame: &Frame) -> Result<c_int> {
     let outcome = frame
         .callable(2)
         .and_then(|()| frame.call(2, (At(1), frame.arguments_from(3))));
-    frame.balanced(|| {
+    let closed = frame.balanced(|| {
         let error = match &outcome {
             Ok(_) => frame.push(Nil)?,
             // The clean-up must run even if there is no memory to describe the error with.
@@ -26,8 +26,11 @@ fn with(frame: &Frame) -> Result<c_int> {
             Closer::Metamethod(close) => frame.call(close, (At(1), At(error))),
             Closer::Method(close) => frame.call(close, At(1)),
         }
-    })?;
-    outcome
+    });
+    match (outcome, closed) {
+        (Err(first), Err(second)) => Err(frame.after_cleanup(first, second)),
+        (outcome, closed) => closed.and(outcome),
+    }
 }
 
 enum Closer {
@@ -44,14 +47,16 @@ impl Closer {
         }
         let method = match frame.kind(resource) {
             sys::LUA_TFUNCTION => return Ok(Closer::Function),
-            sys::LUA_TTABLE | sys::LUA_TUSERDATA => frame.index(resource, "close"),
-            _ => frame.push(Nil),
+            sys::LUA_TTABLE => frame.index(resource, "close")?,
+            sys::LUA_TUSERDATA if !frame.is_nil(frame.metafield(resource, "__index")?) => {
+                frame.index(resource, "close")?
+            }
+            _ => frame.push(Nil)?,
         };
-        match method {
-            Ok(method) if !frame.is_nil(method) => Ok(Closer::Method(method)),
-            Err(Error::NoMemory) => Err(Error::NoMemory),
-            _ => Err(frame.wrong_type(resource, "function or closable value")),
+        if frame.is_nil(method) {
+            return Err(frame.wrong_type(resource, "function or closable value"));
         }
+        Ok(Closer::Method(method))
     }
 }
 

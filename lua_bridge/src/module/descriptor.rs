@@ -6,6 +6,7 @@ use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::frame::{At, Frame, Function};
 use crate::handle::{Handle, Owned};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::ffi::c_int;
 
@@ -77,10 +78,11 @@ pub(super) fn sides_name(sides: u32) -> Option<&'static str> {
 /// A table with `fd` and `events`.
 pub(super) fn entry(frame: &Frame, table: c_int) -> Result<sys::cw_fd_entry> {
     frame.options(table, &["events", "fd"])?;
-    let fd = number(frame, frame.get(table, "fd")?)?;
+    let fd = number(frame, frame.get(table, "fd")?).map_err(|error| error.at("field 'fd'"))?;
     Ok(sys::cw_fd_entry {
         fd,
-        events: sides(frame, frame.get(table, "events")?)?,
+        events: sides(frame, frame.get(table, "events")?)
+            .map_err(|error| error.at("field 'events'"))?,
         ready: 0,
     })
 }
@@ -88,7 +90,9 @@ pub(super) fn entry(frame: &Frame, table: c_int) -> Result<sys::cw_fd_entry> {
 fn fd_wait(frame: &Frame) -> Result<c_int> {
     let (fd, events, mut ready) = (number(frame, 1)?, sides(frame, 2)?, 0);
     // SAFETY: `ready` outlives the wait.
-    frame.wait(|| unsafe { sys::cw_fd_wait(fd, events, &mut ready) })?;
+    frame
+        .wait(|| unsafe { sys::cw_fd_wait(fd, events, &mut ready) })
+        .map_err(|error| error.about(format_args!("descriptor {fd}")))?;
     frame.reply(sides_name(ready))
 }
 
@@ -113,23 +117,27 @@ fn adopt<T: Handle, Raw>(
     raw: fn(&T) -> &Owned<Raw>,
     adopt: unsafe extern "C" fn(*mut *mut Raw, c_int) -> c_int,
 ) -> Result<c_int> {
-    // SAFETY: any number is either refused or copied.
-    let copy = unsafe { libc::fcntl(number(frame, 1)?, libc::F_DUPFD_CLOEXEC, 3) };
-    if copy < 0 {
-        let errno = std::io::Error::last_os_error()
-            .raw_os_error()
-            .unwrap_or(libc::EBADF);
-        return Err(Error::Failed(-errno, None));
-    }
-    // SAFETY: the copy is ours until the handle has taken it.
-    let status = unsafe { adopt(raw(&new).out(), copy) };
-    if status != 0 {
-        // SAFETY: as above.
-        unsafe { libc::close(copy) };
-    }
-    if status == sys::CW_EINVAL {
-        return Err(frame.bad_argument(1, "the descriptor is of another kind"));
-    }
-    frame.check(status)?;
+    let fd = number(frame, 1)?;
+    with_descriptors(frame, || {
+        // SAFETY: any number is either refused or copied.
+        let copy = unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) };
+        if copy < 0 {
+            let errno = std::io::Error::last_os_error()
+                .raw_os_error()
+                .unwrap_or(libc::EBADF);
+            return Err(Error::Failed(-errno, None));
+        }
+        // SAFETY: the copy is ours until the handle has taken it.
+        let status = unsafe { adopt(raw(&new).out(), copy) };
+        if status != 0 {
+            // SAFETY: as above.
+            unsafe { libc::close(copy) };
+        }
+        if status == sys::CW_EINVAL {
+            return Err(frame.bad_argument(1, "the descriptor is of another kind"));
+        }
+        frame.check(status)
+    })
+    .map_err(|error| error.about(format_args!("descriptor {fd}")))?;
     frame.reply_handle(new)
 }

@@ -3,6 +3,7 @@
 use super::stream::Stream;
 use crate::error::Result;
 use crate::frame::{Frame, Function};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use libc::{O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY};
 use std::ffi::c_int;
@@ -39,9 +40,9 @@ fn open(frame: &Frame) -> Result<c_int> {
     let flags = frame.optional(2, flags)?.unwrap_or(O_RDONLY);
     let permissions = frame.optional(3, |frame, index| frame.integer(index, 0..=0o7777))?;
     let (permissions, file) = (permissions.unwrap_or(0o666) as u32, Stream::new());
-    frame
-        // SAFETY: both pointers outlive the wait.
-        .wait(|| unsafe { sys::cw_file_open(file.raw.out(), path.as_ptr(), flags, permissions) })
+    // SAFETY: both pointers outlive the wait.
+    let open = || unsafe { sys::cw_file_open(file.raw.out(), path.as_ptr(), flags, permissions) };
+    with_descriptors(frame, || frame.wait(open))
         .map_err(|error| error.about(path.to_string_lossy()))?;
     frame.reply_handle(file)
 }
@@ -55,7 +56,10 @@ pub(super) fn seek(frame: &Frame) -> Result<c_int> {
     let (whence, offset, mut position) = (whence.unwrap_or(libc::SEEK_CUR), offset.unwrap_or(0), 0);
     // SAFETY: the stream is open, and `position` outlives the wait.
     let seek = |raw| unsafe { sys::cw_file_seek(raw, offset, whence, &mut position) };
-    frame.wait(|| file.raw.with(seek))?;
+    match frame.as_task(|_| Ok(file.raw.with(seek)))? {
+        sys::CW_EINVAL => return Err(frame.bad_argument(3, "the position would be out of range")),
+        status => frame.after_wait(status)?,
+    };
     frame.reply(position as i64)
 }
 

@@ -70,7 +70,7 @@ fn complete(frame: &Frame) -> Result<c_int> {
         .arguments_from(2)
         .map(|index| frame.anchor(index))
         .collect::<Result<_>>()?;
-    fulfil(frame)?.outcome.settle(Ok(values));
+    fulfil(frame)?.outcome.settle(frame, Ok(values));
     frame.reply(true)
 }
 
@@ -78,7 +78,7 @@ fn fail(frame: &Frame) -> Result<c_int> {
     frame.handle::<Promise>(1)?;
     frame.given(2)?;
     let error = frame.raised(2, frame.balanced(|| traceback::of(frame, 2))?);
-    fulfil(frame)?.outcome.settle(Err(error));
+    fulfil(frame)?.outcome.settle(frame, Err(error));
     frame.reply(true)
 }
 

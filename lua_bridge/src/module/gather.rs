@@ -31,9 +31,12 @@ impl Contest {
         unsafe { sys::cw_group_cancel(self.group.get()) };
     }
 
-    fn fail(&self, error: Error) {
-        if !matches!(error, Error::Cancelled) {
-            self.failure.borrow_mut().get_or_insert(error);
+    /// Keeps the first failure to raise it, and reports later ones.
+    fn fail(&self, frame: &Frame, error: Error) {
+        if self.failure.borrow().is_some() {
+            frame.report(&error);
+        } else if !matches!(error, Error::Cancelled) {
+            self.failure.replace(Some(error));
             self.cancel();
         }
     }
@@ -43,8 +46,8 @@ impl Contest {
         let is_won = self.is_race && !self.finished.borrow().is_empty();
         match result {
             // The winner's values must not be lost to a loser's error.
-            Err(error) if is_won => job.report(&error),
-            Err(error) => self.fail(error),
+            Err(error) if is_won => job.frame().report(&error),
+            Err(error) => self.fail(&job.frame(), error),
             Ok(results) => {
                 self.finished.borrow_mut().push((position, results));
                 if self.is_race {
@@ -83,16 +86,16 @@ impl Contest {
             // SAFETY: the cell is valid for writing.
             frame.insist(unsafe { sys::cw_group_open(contest.group.as_ptr(), limit, 0) })?;
             if let Err(error) = contest.spawn_all(frame, functions) {
-                contest.fail(error);
+                contest.fail(frame, error);
             }
             // SAFETY: opened above, on this stack.
             Ok(unsafe { sys::cw_group_join(contest.group.get()) })
         })?;
-        frame.after_wait(0)?;
-        contest
-            .failure
-            .take()
-            .map_or_else(|| Ok(contest.finished.take()), Err)
+        let resumed = frame.after_wait(0);
+        match contest.failure.take() {
+            Some(error) => Err(error),
+            None => resumed.map(|_| contest.finished.take()),
+        }
     }
 }
 

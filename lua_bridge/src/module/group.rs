@@ -49,20 +49,24 @@ impl Group {
         frame.options(options, &["isolate", "limit"])?;
         Ok(Group {
             limit: frame
-                .optional(frame.get(options, "limit")?, Frame::size)?
+                .field(options, "limit", |frame, limit| frame.size(limit))?
                 .unwrap_or(0),
             isolated: frame.is_true(frame.get(options, "isolate")?),
             ..Group::default()
         })
     }
 
-    /// Keeps the first failure. Returns the code for the core.
-    fn fail(&self, error: Error) -> c_int {
-        let code = error.code();
-        if code == sys::CW_ELUA {
-            self.failure.borrow_mut().get_or_insert(error);
+    /// Keeps the first failure to raise it, and reports later ones. Returns the code for the core.
+    fn fail(&self, frame: &Frame, error: Error) -> c_int {
+        if !error.is_failure() {
+            error.code()
+        } else if self.failure.borrow().is_some() {
+            frame.report(&error);
+            0
+        } else {
+            self.failure.replace(Some(error));
+            sys::CW_ELUA
         }
-        code
     }
 }
 
@@ -90,7 +94,7 @@ fn group(frame: &Frame) -> Result<c_int> {
             .interrupt
             .aside(|| frame.call(body, arguments))
             .unwrap_or_else(|error| {
-                group.fail(error);
+                group.fail(frame, error);
                 group.close();
                 0
             });
@@ -154,10 +158,10 @@ pub(super) fn launch(
 /// Passes on the error of a task that nobody will join. Returns the code for the core.
 pub(super) fn failed(group: Option<&Group>, job: &Job, error: Error) -> c_int {
     match group {
-        Some(group) if !group.isolated => group.fail(error),
+        Some(group) if !group.isolated => group.fail(&job.frame(), error),
         // The core would report only a code; this reports the message and the traceback in its place.
         _ => {
-            job.report(&error);
+            job.frame().report(&error);
             0
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::frame::{Frame, Function};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
@@ -48,11 +49,13 @@ fn dump(frame: &Frame) -> Result<c_int> {
 
 fn dump_signal(frame: &Frame) -> Result<c_int> {
     let number = frame.optional(1, super::signals::number)?.unwrap_or(0);
+    let flags = flags(frame, 2)?;
     // SAFETY: any number is valid.
-    match unsafe { sys::cw_dump_signal_set(number, flags(frame, 2)?) } {
+    let set = || match unsafe { sys::cw_dump_signal_set(number, flags) } {
         sys::CW_EINVAL => Err(frame.bad_argument(1, "the signal cannot be caught")),
-        status => frame.insist(status).and(Ok(0)),
-    }
+        status => frame.check(status).and(Ok(0)),
+    };
+    with_descriptors(frame, set).map_err(|error| frame.raise_failure(error))
 }
 
 fn metrics(frame: &Frame) -> Result<c_int> {

@@ -5,6 +5,7 @@ use super::{address, descriptor, socket_option};
 use crate::error::Result;
 use crate::frame::{Frame, Function};
 use crate::handle::{Handle, Owned};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::ffi::{CStr, c_int};
 
@@ -48,8 +49,7 @@ fn listen(frame: &Frame) -> Result<c_int> {
     let name = host.as_deref().map_or(std::ptr::null(), CStr::as_ptr);
     // SAFETY: both pointers outlive the call.
     let open = || unsafe { sys::cw_tcp_listen(listener.0.out(), name, port) };
-    frame
-        .wait_if_in_task(open)
+    with_descriptors(frame, || frame.wait_if_in_task(open))
         .map_err(|error| error.about(stream::address(host.as_deref(), port)))?;
     frame.reply_handle(listener)
 }

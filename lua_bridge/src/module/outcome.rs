@@ -1,12 +1,12 @@
 //! Results or an error that arrive later: what a future and a task handle are made of.
 
 use crate::anchor::Anchor;
-use crate::error::{Error, Result};
+use crate::error::{self, Error, Result};
 use crate::frame::Frame;
 use crate::handle::Owned;
-use crate::{job, sys};
+use crate::sys;
 use std::cell::{Cell, RefCell};
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -17,7 +17,7 @@ pub(super) struct Outcome {
     result: RefCell<Option<Result<Rc<[Anchor]>>>>,
     discarded: Cell<bool>,
     /// What the error hook is told if the result is discarded before anyone has received it.
-    pub unheard: Cell<Option<CString>>,
+    unreported: Cell<Option<Vec<u8>>>,
 }
 
 impl Outcome {
@@ -30,19 +30,25 @@ impl Outcome {
             latch,
             result: RefCell::default(),
             discarded: Cell::new(false),
-            unheard: Cell::new(None),
+            unreported: Cell::new(None),
         }))
     }
 
-    pub fn settle(&self, result: Result<Vec<Anchor>>) {
-        if !self.discarded.get() {
-            self.result.replace(Some(match result {
-                // Raising it would tell the receiver that it was cancelled itself.
-                Err(Error::Cancelled) => Err(Error::Failed(-libc::ECANCELED, None)),
-                result => result.map(Rc::from),
-            }));
-        }
+    /// Stores the result, and wakes the waits. If nobody can receive a failure, it is reported.
+    pub fn settle(&self, frame: &Frame, result: Result<Vec<Anchor>>) {
+        // Describing it may run a script's code, which may discard this.
+        let failure = result.as_ref().err().filter(|error| error.is_failure());
+        self.unreported
+            .set(failure.map(|error| frame.error_text(error)));
+        self.result.replace(Some(match result {
+            // Raising it would tell the receiver that it was cancelled itself.
+            Err(Error::Cancelled) => Err(Error::Failed(-libc::ECANCELED, None)),
+            result => result.map(Rc::from),
+        }));
         self.end_waits();
+        if self.discarded.get() {
+            self.discard();
+        }
     }
 
     /// Without a result, the waits fail with `CW_ECLOSED`.
@@ -55,8 +61,8 @@ impl Outcome {
         self.discarded.set(true);
         self.result.take();
         self.end_waits();
-        if let Some(text) = self.unheard.take() {
-            job::report(&text);
+        if let Some(text) = self.unreported.take() {
+            error::report(text);
         }
     }
 
@@ -86,8 +92,12 @@ impl Outcome {
 
     /// Like `receive`, once the latch is closed.
     pub fn reply(&self, frame: &Frame) -> Result<c_int> {
-        self.unheard.take();
+        self.unreported.take();
         let result = self.result.borrow().clone();
-        frame.reply(&result.unwrap_or(Err(Error::Failed(sys::CW_ECLOSED, None)))?[..])
+        let missing = || {
+            let subject = (!self.discarded.get()).then(|| "promise".into());
+            Err(Error::Failed(sys::CW_ECLOSED, subject))
+        };
+        frame.reply(&result.unwrap_or_else(missing)?[..])
     }
 }

@@ -7,9 +7,12 @@ use crate::anchor::Anchor;
 use crate::error::Result;
 use crate::frame::{Frame, Function};
 use crate::handle::{Handle, Owned};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::cell::RefCell;
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 use std::rc::Rc;
 
@@ -91,12 +94,17 @@ impl Stdio {
         Ok(stdio.unwrap_or(Stdio::Mode(sys::CW_STDIO_INHERIT)))
     }
 
-    fn raw(&self, frame: &Frame) -> Result<sys::cw_stdio> {
+    fn raw(&self, frame: &Frame, name: &str) -> Result<sys::cw_stdio> {
         let (mode, fd, stream) = match self {
             Stdio::Mode(mode) => (*mode, 0, null_mut()),
             Stdio::Pipe(stream) => (sys::CW_STDIO_PIPE, 0, stream.raw.out()),
             Stdio::Fd(fd) => (sys::CW_STDIO_FD, *fd, null_mut()),
-            Stdio::Stream(stream) => (sys::CW_STDIO_FD, frame.check(stream.fd())?, null_mut()),
+            Stdio::Stream(stream) => {
+                let fd = frame
+                    .check(stream.fd())
+                    .map_err(|error| error.about(format_args!("the child's {name}")));
+                (sys::CW_STDIO_FD, fd?, null_mut())
+            }
         };
         Ok(sys::cw_stdio {
             mode: mode as u32,
@@ -111,14 +119,21 @@ fn environment(frame: &Frame, table: c_int) -> Result<Vec<CString>> {
     if frame.kind(table) != sys::LUA_TTABLE {
         return Err(frame.wrong_type(table, "table"));
     }
-    frame.list(frame.push_keys(table)?, |key| {
+    let keys = frame.push_keys(table)?;
+    let variable = |position: usize| {
+        let key = frame.get(keys, position as i64)?;
         let name = frame.c_string(key)?.into_bytes();
         if name.is_empty() || name.contains(&b'=') {
             return Err(frame.bad_argument(key, "a variable's name is empty, or contains '='"));
         }
-        let value = frame.c_string(frame.get(table, &name[..])?)?.into_bytes();
-        Ok(CString::new([name, value].join(&b'=')).expect("neither part has a NUL"))
-    })
+        let value = frame
+            .c_string(frame.get(table, &name[..])?)
+            .map_err(|error| error.at(format_args!("variable '{}'", name.escape_ascii())))?;
+        Ok(CString::new([name, value.into_bytes()].join(&b'=')).expect("neither part has a NUL"))
+    };
+    (1..=frame.length(keys))
+        .map(|position| frame.balanced(|| variable(position)))
+        .collect()
 }
 
 fn pointers(strings: &[CString]) -> Vec<*const c_char> {
@@ -127,6 +142,34 @@ fn pointers(strings: &[CString]) -> Vec<*const c_char> {
         .map(|string| string.as_ptr())
         .chain([null()])
         .collect()
+}
+
+/// What a spawn that failed with `errno` could not use. The system gives the same codes for the
+/// program, its interpreter and its working directory, so this looks at them.
+fn culprit(errno: c_int, program: &CStr, directory: Option<&CStr>) -> String {
+    let path = |text: &CStr| PathBuf::from(OsStr::from_bytes(text.to_bytes()));
+    let (file, directory) = (path(program), directory.map(path));
+    // Reaching "." inside a directory takes the same rights as entering it.
+    let is_to_blame = |directory: &&PathBuf| {
+        let failure = directory
+            .metadata()
+            .and_then(|_| directory.join(".").metadata())
+            .err();
+        failure.is_some_and(|failure| failure.raw_os_error() == Some(errno))
+    };
+    let name = file.display();
+    if let Some(directory) = directory.as_ref().filter(is_to_blame) {
+        format!("{name}: working directory {}", directory.display())
+    } else if errno == libc::EBADF {
+        format!("{name}: its input, output or error")
+    } else if errno == libc::ENOENT
+        && program.to_bytes().contains(&b'/')
+        && directory.unwrap_or_default().join(&file).is_file()
+    {
+        format!("{name}: its interpreter")
+    } else {
+        name.to_string()
+    }
 }
 
 fn spawn(frame: &Frame) -> Result<c_int> {
@@ -145,25 +188,29 @@ fn spawn(frame: &Frame) -> Result<c_int> {
     ];
 
     let variables = environment.as_deref().map(pointers);
-    let options = sys::cw_process_options {
-        size: size_of::<sys::cw_process_options>(),
-        directory: directory.as_ref().map_or(null(), |path| path.as_ptr()),
-        environment: variables.as_ref().map_or(null(), Vec::as_ptr),
-        input: stdio[0].raw(frame)?,
-        output: stdio[1].raw(frame)?,
-        error: stdio[2].raw(frame)?,
-        flags: if own_group {
-            sys::CW_PROCESS_OWN_GROUP as u64
-        } else {
-            0
-        },
-    };
     // SAFETY: `cw_process_close` frees any process.
     let raw = Rc::new(unsafe { Owned::new(sys::cw_process_close) });
-    frame
+    with_descriptors(frame, || {
+        let options = sys::cw_process_options {
+            size: size_of::<sys::cw_process_options>(),
+            directory: directory.as_ref().map_or(null(), |path| path.as_ptr()),
+            environment: variables.as_ref().map_or(null(), Vec::as_ptr),
+            input: stdio[0].raw(frame, "input")?,
+            output: stdio[1].raw(frame, "output")?,
+            error: stdio[2].raw(frame, "error")?,
+            flags: if own_group {
+                sys::CW_PROCESS_OWN_GROUP as u64
+            } else {
+                0
+            },
+        };
         // SAFETY: every pointer outlives the call, and both lists end in null.
-        .check(unsafe { sys::cw_process_spawn(raw.out(), pointers(&arguments).as_ptr(), &options) })
-        .map_err(|error| error.about(program.to_string_lossy()))?;
+        let status =
+            unsafe { sys::cw_process_spawn(raw.out(), pointers(&arguments).as_ptr(), &options) };
+        frame
+            .check(status)
+            .map_err(|error| error.about(culprit(-status, program, directory.as_deref())))
+    })?;
 
     let mut pipes = [const { None }; 3];
     for (pipe, stdio) in pipes.iter_mut().zip(stdio) {
@@ -203,13 +250,14 @@ fn id(frame: &Frame) -> Result<c_int> {
 fn kill(frame: &Frame) -> Result<c_int> {
     let process = frame.handle::<Process>(1)?;
     let signal = frame.optional(2, signals::number)?.unwrap_or(libc::SIGTERM);
-    frame.check(
-        process
-            .raw
-            // SAFETY: the handle is open.
-            .with(|raw| unsafe { sys::cw_process_kill(raw, signal) }),
-    )?;
-    frame.reply(true)
+    // SAFETY: the handle is open.
+    match process
+        .raw
+        .with(|raw| unsafe { sys::cw_process_kill(raw, signal) })
+    {
+        sys::CW_EINVAL => Err(frame.bad_argument(2, "no such signal")),
+        status => frame.check(status).and_then(|_| frame.reply(true)),
+    }
 }
 
 fn wait(frame: &Frame) -> Result<c_int> {

@@ -98,9 +98,11 @@ fn require(frame: &Frame) -> Result<c_int> {
     let outcome = frame.call(original, frame.arguments_from(1));
     loading.modules.borrow_mut().remove(&name);
     load.finished.close();
-    if outcome.is_err() {
-        // Lua 5.1 and LuaJIT leave a mark that would fail every later attempt.
-        frame.set(loaded, At(1), Nil)?;
+    // Lua 5.1 and LuaJIT leave a mark that would fail every later attempt.
+    if outcome.is_err()
+        && let Err(error) = frame.set(loaded, At(1), Nil)
+    {
+        frame.report(&error);
     }
     outcome
 }

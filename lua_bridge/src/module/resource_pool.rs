@@ -7,6 +7,7 @@ use crate::frame::{Frame, Function, Push};
 use crate::handle::{Handle, Owned};
 use crate::sys;
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{c_int, c_void};
 use std::ptr::{null_mut, without_provenance_mut};
 use std::rc::Rc;
@@ -17,6 +18,81 @@ struct Pool {
     raw: Owned<sys::cw_resource_pool>,
     /// Emptied by closing, since a resource may refer back to its pool.
     resources: RefCell<Vec<Rc<Anchor>>>,
+    index: RefCell<Index>,
+}
+
+/// A value as `rawequal` sees it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Identity {
+    Boolean(bool),
+    Integer(i64),
+    Float(u64),
+    String(Vec<u8>),
+    Object(c_int, *const c_void),
+}
+
+impl Identity {
+    fn of(frame: &Frame, index: c_int) -> Identity {
+        if let Some(integer) = frame.to_integer(index) {
+            return Identity::Integer(integer);
+        }
+        match (frame.kind(index), frame.to_number(index)) {
+            (_, Some(float))
+                if float.fract() == 0.0 && (-TWO_TO_63..TWO_TO_63).contains(&float) =>
+            {
+                Identity::Integer(float as i64)
+            }
+            (_, Some(float)) => Identity::Float(float.to_bits()),
+            (sys::LUA_TBOOLEAN, _) => Identity::Boolean(frame.is_true(index)),
+            (sys::LUA_TSTRING, _) => Identity::String(frame.copy_string(index).unwrap_or_default()),
+            (kind, _) => Identity::Object(kind, frame.address(index)),
+        }
+    }
+}
+
+const TWO_TO_63: f64 = -(i64::MIN as f64);
+
+/// Finds, without a search, a position at which a task holds a given value. Equal values may stand
+/// at several positions, of which the task holds only some.
+#[derive(Default)]
+struct Index {
+    /// A number for each distinct value.
+    numbers: BTreeMap<Identity, usize>,
+    /// By position: the value's number, and the task that took it last.
+    positions: Vec<(usize, u64)>,
+    /// The task, the value's number and the position of each loan. One that ended with its task
+    /// stays until the position is lent again.
+    loans: BTreeSet<(u64, usize, usize)>,
+}
+
+impl Index {
+    fn add(&mut self, value: Identity) {
+        let next = self.numbers.len();
+        self.positions
+            .push((*self.numbers.entry(value).or_insert(next), 0));
+    }
+
+    fn lend(&mut self, position: usize, task: u64) {
+        self.end_loan(position);
+        if let Some((number, holder)) = self.positions.get_mut(position) {
+            *holder = task;
+            self.loans.insert((task, *number, position));
+        }
+    }
+
+    fn end_loan(&mut self, position: usize) {
+        if let Some(&(number, holder)) = self.positions.get(position) {
+            self.loans.remove(&(holder, number, position));
+        }
+    }
+
+    fn find(&self, value: &Identity, task: u64) -> Option<usize> {
+        let &number = self.numbers.get(value)?;
+        let mut loans = self
+            .loans
+            .range((task, number, 0)..=(task, number, usize::MAX));
+        loans.next().map(|&(_, _, position)| position)
+    }
 }
 
 impl Handle for Pool {
@@ -31,6 +107,7 @@ impl Handle for Pool {
     fn close(&self) {
         self.raw.close();
         self.resources.take();
+        self.index.take();
     }
 
     fn is_closed(&self) -> bool {
@@ -63,14 +140,22 @@ impl Lock for Pool {
         // SAFETY: the pool is open, and `resource` outlives the wait.
         let status = self.raw.with(|raw| unsafe { acquire(raw, &mut resource) });
         *position = resource.addr();
+        if status == 0 {
+            self.index.borrow_mut().lend(*position, sys::task_id());
+        }
         status
     }
 
     fn give(&self, position: usize) -> c_int {
         let resource = without_provenance_mut(position);
         // SAFETY: the pool is open, and only compares the pointer.
-        self.raw
-            .with(|raw| unsafe { sys::cw_resource_pool_release(raw, resource) })
+        let status = self
+            .raw
+            .with(|raw| unsafe { sys::cw_resource_pool_release(raw, resource) });
+        if status == 0 {
+            self.index.borrow_mut().end_loan(position);
+        }
+        status
     }
 
     fn lent(&self, position: usize) -> impl Push {
@@ -79,7 +164,11 @@ impl Lock for Pool {
 }
 
 fn resource_pool(frame: &Frame) -> Result<c_int> {
-    let resources = frame.list(1, |item| frame.anchor(item).map(Rc::new))?;
+    let mut index = Index::default();
+    let resources = frame.list(1, |item| {
+        index.add(Identity::of(frame, item));
+        frame.anchor(item).map(Rc::new)
+    })?;
     if resources.is_empty() {
         return Err(frame.bad_argument(1, "at least one resource expected"));
     }
@@ -93,19 +182,16 @@ fn resource_pool(frame: &Frame) -> Result<c_int> {
     frame.reply_handle(Pool {
         raw,
         resources: RefCell::new(resources),
+        index: RefCell::new(index),
     })
 }
 
 fn release(frame: &Frame) -> Result<c_int> {
     let pool = frame.handle::<Pool>(1)?;
-    frame.given(2)?;
-    let count = pool.resources.borrow().len();
-    // Equal values may stand at several positions, of which the task holds only some.
-    for position in 0..count {
-        let is_it = frame.balanced(|| Ok(frame.are_same(2, frame.push(pool.lent(position))?)))?;
-        if is_it && pool.give(position) == 0 {
-            return frame.reply(true);
-        }
+    let value = Identity::of(frame, frame.given(2)?);
+    let position = pool.index.borrow().find(&value, sys::task_id());
+    match position.map(|position| pool.give(position)) {
+        Some(0) => frame.reply(true),
+        _ => Err(frame.bad_argument(2, "this task does not hold that resource")),
     }
-    Err(frame.bad_argument(2, "this task does not hold that resource"))
 }

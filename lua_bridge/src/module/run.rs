@@ -4,6 +4,7 @@ use crate::anchor::Anchor;
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Function};
 use crate::job::Job;
+use crate::reclaim::with_descriptors;
 use crate::{stack, sys};
 use std::ffi::{c_int, c_void};
 
@@ -59,16 +60,27 @@ fn run(frame: &Frame, first: c_int, simulation: Option<&sys::cw_simulation>) -> 
         job: Some(Job::of_arguments(frame, first)?),
         outcome: None,
     };
-    // SAFETY: `main` outlives the loop.
-    let status = unsafe {
-        match simulation {
-            Some(simulation) => sys::cw_simulate(Some(start), (&raw mut main).cast(), simulation),
-            None => sys::cw_run(Some(start), (&raw mut main).cast()),
+    // A loop needs descriptors of its own. Without them, it starts nothing.
+    let status = with_descriptors(frame, || {
+        // SAFETY: `main` outlives the loop.
+        let status = unsafe {
+            match simulation {
+                Some(simulation) => {
+                    sys::cw_simulate(Some(start), (&raw mut main).cast(), simulation)
+                }
+                None => sys::cw_run(Some(start), (&raw mut main).cast()),
+            }
+        };
+        if main.job.is_some() {
+            frame.check(status)
+        } else {
+            Ok(status)
         }
-    };
+    })
+    .map_err(|error| frame.raise_failure(error))?;
     match main.outcome {
         Some(Ok(results)) if status == 0 => frame.reply(&results[..]),
-        Some(Err(error)) if error.code() == sys::CW_ELUA => Err(error),
+        Some(Err(error)) if error.is_failure() => Err(error),
         _ => frame.insist(status).and(Err(Error::Cancelled)),
     }
 }

@@ -19,14 +19,13 @@ fn scoped(frame: &Frame, shielded: bool) -> Result<c_int> {
         let flags = if shielded { sys::CW_SHIELD as u32 } else { 0 };
         // SAFETY: `scope` is valid for writing.
         frame.insist(unsafe { sys::cw_scope_enter(&mut scope, timeout, flags) })?;
-        let shields = &frame.state().shields;
-        if shielded {
-            shields.borrow_mut().insert(scope);
-        }
+        let scopes = &frame.state().scopes;
+        // SAFETY: it is removed before the scope is exited.
+        let key = shielded.then(|| unsafe { scopes.insert(scope) });
         let outcome = call
             .interrupt
             .aside(|| frame.call(2, frame.arguments_from(3)));
-        shields.borrow_mut().remove(&scope);
+        key.inspect(|&key| scopes.remove(key));
         // SAFETY: entered above, on this stack.
         Ok((outcome, unsafe { sys::cw_scope_exit(scope) }))
     })?;

@@ -3,6 +3,7 @@
 use super::plain::{self, Action, Object, Plain};
 use crate::error::Result;
 use crate::frame::{Frame, Function};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::ffi::c_int;
 
@@ -41,12 +42,14 @@ fn signals(frame: &Frame) -> Result<c_int> {
         .collect::<Result<_>>()?;
     let signals = Plain::<sys::cw_signals>::new();
     // SAFETY: `out` is valid for writing, and the numbers outlive the call.
-    match unsafe { sys::cw_signals_open(signals.0.out(), numbers.as_ptr(), numbers.len()) } {
-        sys::CW_EINVAL => Err(frame.misuse("one of the signals cannot be caught")),
-        status => frame
-            .check(status)
-            .and_then(|_| frame.reply_handle(signals)),
-    }
+    let open = || unsafe { sys::cw_signals_open(signals.0.out(), numbers.as_ptr(), numbers.len()) };
+    with_descriptors(frame, || match open() {
+        sys::CW_EINVAL => Err(frame.misuse(format_args!(
+            "one of the signals cannot be caught: {numbers:?}"
+        ))),
+        status => frame.check(status),
+    })?;
+    frame.reply_handle(signals)
 }
 
 fn wait(frame: &Frame) -> Result<c_int> {

@@ -4,6 +4,7 @@ use super::{address, descriptor, file, socket_option};
 use crate::error::{Error, Result};
 use crate::frame::{At, Frame, Function, Nil};
 use crate::handle::{Handle, Owned};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -76,9 +77,9 @@ pub(super) fn address(host: Option<&CStr>, port: u16) -> String {
 fn connect(frame: &Frame) -> Result<c_int> {
     let (host, port) = (frame.c_string(1)?, port(frame, 2)?);
     let stream = Stream::new();
-    frame
-        // SAFETY: both pointers outlive the wait.
-        .wait(|| unsafe { sys::cw_tcp_connect(stream.raw.out(), host.as_ptr(), port) })
+    // SAFETY: both pointers outlive the wait.
+    let connect = || unsafe { sys::cw_tcp_connect(stream.raw.out(), host.as_ptr(), port) };
+    with_descriptors(frame, || frame.wait(connect))
         .map_err(|error| error.about(address(Some(&host), port)))?;
     frame.reply_handle(stream)
 }

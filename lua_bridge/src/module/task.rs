@@ -74,19 +74,15 @@ impl Task {
         unsafe { sys::cw_scope_exit(scope) };
         self.ended.set(true);
 
-        if let Err(error) = &result
-            && error.code() == sys::CW_ELUA
-        {
-            if self.detached.get() {
-                return group::failed(group, job, error.clone());
+        match result {
+            Err(error) if error.is_failure() && self.detached.get() => {
+                group::failed(group, job, error)
             }
-            self.outcome.unheard.set(Some(job.describe(error)));
+            result => {
+                self.outcome.settle(&job.frame(), result);
+                0
+            }
         }
-        self.outcome.settle(result);
-        if self.is_closed() {
-            self.outcome.discard();
-        }
-        0
     }
 }
 

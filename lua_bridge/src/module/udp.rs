@@ -5,6 +5,7 @@ use super::plain::{Action, Object, Plain};
 use super::{address, socket_option, stream};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Function};
+use crate::reclaim::with_descriptors;
 use crate::sys;
 use std::ffi::{CStr, c_char, c_int};
 use std::net::IpAddr;
@@ -70,8 +71,7 @@ fn open(
             port,
         )
     };
-    frame
-        .wait_if_in_task(open)
+    with_descriptors(frame, || frame.wait_if_in_task(open))
         .map_err(|error| error.about(stream::address(host, port)))?;
     frame.reply_handle(udp)
 }

@@ -4,8 +4,9 @@ use super::listener::Listener;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::frame::{Frame, Function};
+use crate::reclaim::with_descriptors;
 use crate::sys;
-use std::ffi::c_int;
+use std::ffi::{CString, c_int};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("pipe", pipe),
@@ -17,10 +18,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn pair(
     frame: &Frame,
-    open: impl FnOnce(*mut *mut sys::cw_stream, *mut *mut sys::cw_stream) -> c_int,
+    open: impl Fn(*mut *mut sys::cw_stream, *mut *mut sys::cw_stream) -> c_int,
 ) -> Result<c_int> {
     let (first, second) = (Stream::new(), Stream::new());
-    frame.check(open(first.raw.out(), second.raw.out()))?;
+    with_descriptors(frame, || {
+        frame.check(open(first.raw.out(), second.raw.out()))
+    })?;
     Ok(frame.reply_handle(first)? + frame.reply_handle(second)?)
 }
 
@@ -46,20 +49,27 @@ fn pair_in_memory(frame: &Frame) -> Result<c_int> {
     })
 }
 
+fn path(frame: &Frame) -> Result<CString> {
+    match frame.c_string(1)? {
+        path if path.is_empty() => Err(frame.bad_argument(1, "the path is empty")),
+        path => Ok(path),
+    }
+}
+
 fn connect(frame: &Frame) -> Result<c_int> {
-    let (path, stream) = (frame.c_string(1)?, Stream::new());
-    frame
-        // SAFETY: both pointers outlive the wait.
-        .wait(|| unsafe { sys::cw_unix_connect(stream.raw.out(), path.as_ptr()) })
+    let (path, stream) = (path(frame)?, Stream::new());
+    // SAFETY: both pointers outlive the wait.
+    let connect = || unsafe { sys::cw_unix_connect(stream.raw.out(), path.as_ptr()) };
+    with_descriptors(frame, || frame.wait(connect))
         .map_err(|error| error.about(path.to_string_lossy()))?;
     frame.reply_handle(stream)
 }
 
 fn listen(frame: &Frame) -> Result<c_int> {
-    let (path, listener) = (frame.c_string(1)?, Listener::new());
-    frame
-        // SAFETY: both pointers outlive the call.
-        .check(unsafe { sys::cw_unix_listen(listener.0.out(), path.as_ptr()) })
+    let (path, listener) = (path(frame)?, Listener::new());
+    // SAFETY: both pointers outlive the call.
+    let listen = || unsafe { sys::cw_unix_listen(listener.0.out(), path.as_ptr()) };
+    with_descriptors(frame, || frame.check(listen()))
         .map_err(|error| error.about(path.to_string_lossy()))?;
     frame.reply_handle(listener)
 }

@@ -19,6 +19,7 @@ pub const CWL_RAISE_NO_MEMORY: i32 = -2;
 pub const CWL_RAISE_CLOSED: i32 = -3;
 pub const CWL_LEAVE_CLOSED: i32 = -4;
 pub const CWL_FORWARD: i32 = -5;
+pub const CWL_RAISE_OVERFLOW: i32 = -6;
 pub const CWL_SPARE: i32 = 4;
 pub const CWL_TICK: i32 = 1000;
 #[repr(C)]
@@ -78,6 +79,7 @@ unsafe extern "C" {
     pub fn cwl_push_integer(L: *mut lua_State, value: i64);
     pub fn cwl_push_globals(L: *mut lua_State);
     pub fn cwl_push_registry(L: *mut lua_State);
+    pub fn cwl_push_own_thread(L: *mut lua_State);
     pub fn cwl_push_captured(L: *mut lua_State);
     pub fn cwl_inherit(thread: *mut lua_State, from: *mut lua_State);
     pub fn cwl_has_level(L: *mut lua_State, level: ::core::ffi::c_int) -> bool;
@@ -103,6 +105,7 @@ unsafe extern "C" {
         length: usize,
         name: *const ::core::ffi::c_char,
     ) -> ::core::ffi::c_int;
+    pub fn cwl_collect_garbage(L: *mut lua_State) -> ::core::ffi::c_int;
     pub fn cwl_make_current(L: *mut lua_State);
     pub fn cwl_push_traceback(L: *mut lua_State, level: ::core::ffi::c_int) -> ::core::ffi::c_int;
     pub fn cwl_describe_level(
@@ -112,6 +115,11 @@ unsafe extern "C" {
         size: usize,
     ) -> bool;
     pub fn cwl_script_catches(L: *mut lua_State) -> bool;
+    pub fn cwl_load_catches(L: *mut lua_State) -> bool;
+    pub fn cwl_push_error_being_unwound(
+        L: *mut lua_State,
+        root: *mut lua_State,
+    ) -> ::core::ffi::c_int;
     pub fn cwl_push_function(
         L: *mut lua_State,
         function: *const ::core::ffi::c_void,
@@ -133,6 +141,8 @@ unsafe extern "C" {
     pub fn cwl_hook_ticks(L: *mut lua_State);
     pub fn cwl_hook_steps(root: *mut lua_State, L: *mut lua_State, displaced: *mut cwl_hook);
     pub fn cwl_hook_restore(L: *mut lua_State, displaced: *const cwl_hook);
+    pub fn cwl_has_foreign_hook(L: *mut lua_State) -> bool;
+    pub fn cwl_copy_script_hook(L: *mut lua_State) -> ::core::ffi::c_int;
     pub fn cwl_compiler_stop(L: *mut lua_State);
     pub fn cwl_in_finalizer(L: *mut lua_State) -> bool;
 }

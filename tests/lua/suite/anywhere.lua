@@ -105,10 +105,13 @@ task("a wait in __gc is an error, and collection goes on", function()
 end)
 
 task("a wait in a coroutine that __gc resumes is refused, or harmless", function()
-  local waited
-  check.litter(function() waited = pcall(coroutine.wrap(function() cw.pause() end)) end)
+  local waited, lua_tells
+  check.litter(function()
+    lua_tells = not collectgarbage("count") -- from 5.4.4
+    waited = pcall(coroutine.wrap(function() cw.pause() end))
+  end)
   check.collect()
-  equal(waited, not (check.is_jit or _VERSION == "Lua 5.4"))
+  equal(waited, not (check.is_jit or lua_tells))
 end)
 
 task("a wait works while the script has stopped the collector", function()

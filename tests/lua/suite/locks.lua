@@ -120,3 +120,17 @@ task("a lock may be closed from inside its own block", function()
   assert(mutex:with(mutex.close, mutex))
   assert(pool:with(function() return pool:close() end))
 end)
+
+task("a pool takes back a value that is equal to one that the task holds", function()
+  local object = {}
+  local pool = cw.resource_pool { 1, 1, "text", true, 0.5, object, print }
+  check.raises("does not hold", pool.release, pool, 1)
+  for _ = 1, 7 do assert(pool:acquire()) end
+  check.in_child(check.raises, "does not hold", pool.release, pool, object)
+  for _, value in ipairs { 1.0, 1, "te" .. "xt", true, 0.5, object, print } do
+    assert(pool:release(value))
+  end
+  for _, value in ipairs { 1, "text", false, {} } do
+    check.raises("does not hold", pool.release, pool, value)
+  end
+end)
