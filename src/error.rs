@@ -97,7 +97,8 @@ impl Error {
     /// Not an error: it carries `CW_PENDING` out of a stackless task's wait, as `?` would an error.
     #[cfg(feature = "runtime")]
     pub(crate) const PENDING: Error = Error(NonZeroI32::new(32752).unwrap());
-    pub(crate) const NO_MEMORY: Error = Error::ENOMEM;
+    /// `-ENOMEM`: something that the call needs does not fit in memory.
+    pub const NO_MEMORY: Error = Error::ENOMEM;
 
     /// The error with this code, or `None` for zero and positive codes, which mean success.
     #[inline]
@@ -113,6 +114,15 @@ impl Error {
             Some(code) if errno > 0 => Error(code),
             _ => Error(NonZeroI32::new(-crate::sys::UNKNOWN_ERRNO).unwrap()),
         }
+    }
+
+    /// Whether the process or the system is out of descriptors or memory, which may pass.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn is_shortage(self) -> bool {
+        matches!(
+            self,
+            Error::EMFILE | Error::ENFILE | Error::ENOBUFS | Error::ENOMEM
+        )
     }
 
     pub(crate) fn last_os_error() -> Error {

@@ -1,9 +1,9 @@
-//! Signals as waits.
+//! Waiting for Unix signals.
 
 use crate::io::Endpoint;
 use crate::reactor::READ;
 use crate::runtime::Reason;
-use crate::sys::signal::Catch;
+use crate::sys::signal::Subscription;
 use crate::{Error, Result};
 use std::cell::RefCell;
 use std::fmt;
@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 pub(crate) struct RawSignals {
     pub(crate) endpoint: Endpoint,
-    catches: RefCell<Vec<Catch>>,
+    subscriptions: RefCell<Vec<Subscription>>,
 }
 
 impl AsRef<Endpoint> for RawSignals {
@@ -22,12 +22,12 @@ impl AsRef<Endpoint> for RawSignals {
 
 impl RawSignals {
     fn take(&self) -> Result<i32> {
-        let mut catches = self.catches.borrow_mut();
-        let index = catches.iter_mut().position(Catch::take);
-        let index = index.ok_or(Error::from_errno(libc::EAGAIN))?;
-        let number = catches[index].number();
+        let mut subscriptions = self.subscriptions.borrow_mut();
+        let index = subscriptions.iter_mut().position(Subscription::take);
+        let index = index.ok_or(Error::EAGAIN)?;
+        let number = subscriptions[index].number();
         // It goes to the back, so that a flood of one signal cannot hide another.
-        catches.rotate_left(index + 1);
+        subscriptions.rotate_left(index + 1);
         Ok(number)
     }
 
@@ -38,7 +38,7 @@ impl RawSignals {
     /// Lets the signals go now, although waits may still hold this.
     pub(crate) fn close(&self) {
         self.endpoint.close();
-        self.catches.take();
+        self.subscriptions.take();
     }
 }
 
@@ -61,15 +61,15 @@ impl Signals {
     /// An empty list, a signal that cannot be caught and a fault (`SIGSEGV`, `SIGBUS`, `SIGFPE`,
     /// `SIGILL`) fail with [`Error::INVAL`].
     pub fn open(numbers: &[i32]) -> Result<Signals> {
-        let mut catches = Vec::<Catch>::new();
+        let mut subscriptions = Vec::<Subscription>::new();
         for &number in numbers {
-            if catches.iter().all(|catch| catch.number() != number) {
-                catches.push(Catch::new(number)?);
+            if subscriptions.iter().all(|it| it.number() != number) {
+                subscriptions.push(Subscription::new(number)?);
             }
         }
         Ok(Signals(Rc::new(RawSignals {
-            endpoint: Endpoint::new(catches.first().ok_or(Error::INVAL)?.bell()?),
-            catches: RefCell::new(catches),
+            endpoint: Endpoint::new(subscriptions.first().ok_or(Error::INVAL)?.open_source()?),
+            subscriptions: RefCell::new(subscriptions),
         })))
     }
 

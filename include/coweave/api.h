@@ -665,8 +665,9 @@ extern "C" {
  * preference and each with `port`, and how many that is in `count`. There is at least one, or the
  * result is `CW_ERESOLVE`.
  *
- * The lookup runs on a worker thread. Cancellation ends the wait at once, and leaves the lookup to
- * finish alone.
+ * A failure that may pass is not `CW_ERESOLVE`: it is `-EAGAIN` when no name server answers, `-ENOMEM`
+ * or `-EMFILE`. The lookup runs on a thread that is kept for lookups. Cancellation ends the wait at
+ * once, and leaves the lookup to finish alone.
  */
 int cw_host_resolve(const char *host,
                     uint16_t port,
@@ -1205,9 +1206,17 @@ int cw_listener_fd(const struct cw_listener *listener);
 int cw_listener_port(const struct cw_listener *listener);
 
 /**
- * Waits for a connection. If the process has no descriptor left, it waits for one of those too.
+ * Waits for a connection. If the process has no descriptor left, it waits for one of those too,
+ * and tells the error hook so, at most every ten seconds.
  */
 int cw_listener_accept(struct cw_listener *listener, struct cw_stream **stream);
+
+/**
+ * Like `cw_listener_accept`, but when the process has no descriptor or memory left it returns
+ * `-EMFILE`, `-ENFILE`, `-ENOBUFS` or `-ENOMEM`, so that the caller can free some. Connections stay
+ * queued.
+ */
+int cw_listener_accept_once(struct cw_listener *listener, struct cw_stream **stream);
 
 /**
  * Makes present and future accepts return `CW_ECLOSED`, and frees nothing.
@@ -1297,8 +1306,8 @@ int cw_offload_detached(cw_task_fn fn,
                         int *result);
 
 /**
- * Sets how many threads the process may use for blocking calls, name look-ups and files. It is 16 at
- * first. They start when there is work, and end after ten seconds without any.
+ * Sets how many threads the process may use for blocking calls and files. As many again may look up
+ * names. It is 16 at first. They start when there is work, and end after ten seconds without any.
  */
 int cw_offload_limit_set(size_t threads);
 
@@ -1373,6 +1382,13 @@ int cw_parallel_join(struct cw_parallel *group);
 int cw_process_spawn(struct cw_process **process,
                      const char *const *argv,
                      const struct cw_process_options *options);
+
+/**
+ * Returns 0 if a child could have `directory` as its working directory, and otherwise the error that
+ * `cw_process_spawn` gives for it. A missing directory and a missing program are both `-ENOENT` there,
+ * and this tells which it was.
+ */
+int cw_process_directory_check(const char *directory);
 
 /**
  * Returns the child's process id.
@@ -1575,7 +1591,7 @@ int cw_simulate(cw_task_fn main_task,
 
 /**
  * Sets one of the `CW_SOCKET_*` options on the descriptor from `cw_stream_fd`, `cw_listener_fd` or
- * `cw_udp_fd`. Connections inherit their listener's options.
+ * `cw_udp_fd`. A TCP connection inherits its listener's options; a Unix connection does not.
  */
 int cw_socket_option_set(int fd, uint32_t option, int64_t value);
 
@@ -1890,10 +1906,12 @@ int cw_ticker_destroy(struct cw_ticker *ticker);
 int cw_udp_bind(struct cw_udp **udp, const char *host, uint16_t port);
 
 /**
- * Opens a UDP socket that sends to `host` and `port`, and hears from there alone. It needs no task,
+ * Opens a UDP socket that sends to `host` and `port`, and receives from there alone. It needs no task,
  * and waits only to resolve a name.
  */
-int cw_udp_connect(struct cw_udp **udp, const char *host, uint16_t port);
+int cw_udp_connect(struct cw_udp **udp,
+                   const char *host,
+                   uint16_t port);
 
 /**
  * Takes over a UDP socket that was opened elsewhere. On success the handle owns `fd`. It needs no task.

@@ -62,8 +62,9 @@ pub(super) unsafe fn local_host<'a>(host: *const c_char) -> Result<&'a str> {
 /// preference and each with `port`, and how many that is in `count`. There is at least one, or the
 /// result is `CW_ERESOLVE`.
 ///
-/// The lookup runs on a worker thread. Cancellation ends the wait at once, and leaves the lookup to
-/// finish alone.
+/// A failure that may pass is not `CW_ERESOLVE`: it is `-EAGAIN` when no name server answers, `-ENOMEM`
+/// or `-EMFILE`. The lookup runs on a thread that is kept for lookups. Cancellation ends the wait at
+/// once, and leaves the lookup to finish alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_host_resolve(
     host: *const c_char,

@@ -5,18 +5,17 @@ use super::file::path;
 use super::stream::{cw_stream, offer};
 use super::{Handle, boundary, create, handle, release};
 use crate::Listener;
-use crate::net::{RawListener, address};
+use crate::net::{Acceptor, OnShortage, address};
 use crate::owner::Owner;
-use crate::reactor::READ;
 use std::ffi::{c_char, c_int};
 
 /// A socket that accepts connections.
 pub struct cw_listener;
 
 impl Handle for cw_listener {
-    type Object = RawListener;
+    type Object = Acceptor;
 
-    fn owner(listener: &RawListener) -> Owner {
+    fn owner(listener: &Acceptor) -> Owner {
         listener.endpoint.owner
     }
 }
@@ -77,24 +76,37 @@ pub unsafe extern "C" fn cw_listener_fd(listener: *const cw_listener) -> c_int {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_listener_port(listener: *const cw_listener) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(listener) }.map(|listener| c_int::from(listener.port)))
+    boundary(|| unsafe { handle(listener) }.map(|listener| c_int::from(listener.socket.port)))
 }
 
-/// Waits for a connection. If the process has no descriptor left, it waits for one of those too.
+/// Waits for a connection. If the process has no descriptor left, it waits for one of those too,
+/// and tells the error hook so, at most every ten seconds.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_listener_accept(
     listener: *mut cw_listener,
     stream: *mut *mut cw_stream,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { create(stream, || handle(listener)?.accept()) })
+    boundary(|| unsafe { create(stream, || handle(listener)?.accept(OnShortage::Retry)) })
+}
+
+/// Like `cw_listener_accept`, but when the process has no descriptor or memory left it returns
+/// `-EMFILE`, `-ENFILE`, `-ENOBUFS` or `-ENOMEM`, so that the caller can free some. Connections stay
+/// queued.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_listener_accept_once(
+    listener: *mut cw_listener,
+    stream: *mut *mut cw_stream,
+) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe { create(stream, || handle(listener)?.accept(OnShortage::Fail)) })
 }
 
 /// Makes present and future accepts return `CW_ECLOSED`, and frees nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_listener_shutdown(listener: *mut cw_listener) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(listener) }.map(|listener| listener.endpoint.shut(READ)))
+    boundary(|| unsafe { handle(listener) }.map(|listener| listener.shutdown()))
 }
 
 /// Closes and frees the listener. Tasks that wait on it get `CW_ECLOSED`.

@@ -94,8 +94,8 @@ pub unsafe extern "C" fn cw_offload_detached(
     })
 }
 
-/// Sets how many threads the process may use for blocking calls, name look-ups and files. It is 16 at
-/// first. They start when there is work, and end after ten seconds without any.
+/// Sets how many threads the process may use for blocking calls and files. As many again may look up
+/// names. It is 16 at first. They start when there is work, and end after ten seconds without any.
 #[unsafe(no_mangle)]
 pub extern "C" fn cw_offload_limit_set(threads: usize) -> c_int {
     boundary(|| crate::set_offload_limit(threads))

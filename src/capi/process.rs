@@ -7,7 +7,7 @@ use super::stream::cw_stream;
 use super::{Handle, boundary, create, handle, put, release, required};
 use crate::fallible;
 use crate::owner::Owner;
-use crate::process::RawProcess;
+use crate::process::{RawProcess, check_directory};
 use crate::{Command, Error, Result, Stdio};
 use std::ffi::{OsStr, OsString, c_char, c_int};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -143,11 +143,20 @@ pub unsafe extern "C" fn cw_process_spawn(
     })
 }
 
+/// Returns 0 if a child could have `directory` as its working directory, and otherwise the error that
+/// `cw_process_spawn` gives for it. A missing directory and a missing program are both `-ENOENT` there,
+/// and this tells which it was.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_process_directory_check(directory: *const c_char) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| check_directory(unsafe { path(directory) }?.as_ref()))
+}
+
 /// Returns the child's process id.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_process_id(process: *const cw_process) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(process) }.map(|process| process.pid))
+    boundary(|| unsafe { handle(process) }.map(|process| process.child.id() as c_int))
 }
 
 /// Waits for the child to end. If it exited, `exit_code` is its code and `signal_number` is 0. If a

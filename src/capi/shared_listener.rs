@@ -4,7 +4,7 @@ use super::listener::cw_listener;
 use super::stream::cw_stream;
 use super::{boundary, counted, create, handle, release, required};
 use crate::Result;
-use crate::net::RawSharedListener;
+use crate::net::{Acceptor, ListeningSocket, OnShortage};
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -12,9 +12,7 @@ use std::sync::Arc;
 /// A listener that the tasks of any thread may accept from.
 pub struct cw_shared_listener;
 
-unsafe fn borrow(
-    shared: *const cw_shared_listener,
-) -> Result<ManuallyDrop<Arc<RawSharedListener>>> {
+unsafe fn borrow(shared: *const cw_shared_listener) -> Result<ManuallyDrop<Arc<ListeningSocket>>> {
     // SAFETY: the module's contract.
     unsafe { counted(shared) }
 }
@@ -29,7 +27,7 @@ pub unsafe extern "C" fn cw_listener_share(
     // SAFETY: the module's contract.
     boundary(|| unsafe {
         let out = required(shared)?;
-        let shared = RawSharedListener::new(&*handle(listener)?)?;
+        let shared = handle(listener)?.share();
         out.write(Arc::into_raw(shared).cast_mut().cast());
         release(listener).map(drop)
     })
@@ -49,7 +47,11 @@ pub unsafe extern "C" fn cw_shared_listener_accept(
     stream: *mut *mut cw_stream,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { create(stream, || borrow(shared)?.accept()) })
+    boundary(|| unsafe {
+        create(stream, || {
+            Acceptor::for_shared(&*borrow(shared)?)?.accept(OnShortage::Retry)
+        })
+    })
 }
 
 /// Makes present and future accepts, on every thread, return `CW_ECLOSED`, and frees nothing.

@@ -39,7 +39,7 @@ pub(super) unsafe fn lent<'a>(fd: c_int) -> Result<BorrowedFd<'a>> {
 }
 
 /// Sets one of the `CW_SOCKET_*` options on the descriptor from `cw_stream_fd`, `cw_listener_fd` or
-/// `cw_udp_fd`. Connections inherit their listener's options.
+/// `cw_udp_fd`. A TCP connection inherits its listener's options; a Unix connection does not.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_socket_option_set(fd: c_int, option: u32, value: i64) -> c_int {
     // SAFETY: the module's contract.

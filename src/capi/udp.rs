@@ -31,7 +31,7 @@ pub unsafe extern "C" fn cw_udp_bind(
     boundary(|| unsafe { create(udp, || Ok(crate::udp_bind(local_host(host)?, port)?.0)) })
 }
 
-/// Opens a UDP socket that sends to `host` and `port`, and hears from there alone. It needs no task,
+/// Opens a UDP socket that sends to `host` and `port`, and receives from there alone. It needs no task,
 /// and waits only to resolve a name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_udp_connect(
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn cw_udp_recv(
         if !sender.is_null() {
             sender.write(datagram.sender.into());
         }
-        datagram.fit
+        datagram.check_whole()
     })
 }
 

@@ -1,26 +1,25 @@
 //! A dump whenever a signal arrives.
 //!
 //! No task waits for the signal: one would keep the loop from ending, and hide a deadlock. The
-//! signal's bell only wakes the loop, which looks for an arrival between its rounds.
+//! signal only wakes the loop, which looks for an arrival between its rounds.
 
 use super::dump::{Format, dump};
 use super::observer::{self, OBSERVING};
 use crate::Result;
 use crate::runtime::{IoRegistration, Scheduler, write_to_stderr};
-use crate::sys::signal::Catch;
-use std::os::fd::{AsRawFd, OwnedFd};
+use crate::sys::{handle::OwnedSource, signal::Subscription};
 use std::rc::Rc;
 
 pub(super) struct DumpSignal {
-    catch: Catch,
+    subscription: Subscription,
     format: Format,
-    watch: Rc<IoRegistration>,
-    _bell: OwnedFd,
+    registration: Rc<IoRegistration>,
+    _source: OwnedSource,
 }
 
 impl Drop for DumpSignal {
     fn drop(&mut self) {
-        self.watch.unregister();
+        self.registration.unregister();
     }
 }
 
@@ -30,16 +29,16 @@ impl Drop for DumpSignal {
 ///
 /// Fails as [`Signals::open`](crate::Signals::open) does.
 pub fn set_dump_signal(number: i32, format: Format) -> Result<()> {
-    let catch = Catch::new(number)?;
-    let bell = catch.bell()?;
+    let subscription = Subscription::new(number)?;
+    let source = OwnedSource::from(subscription.open_source()?);
     let signal = DumpSignal {
-        catch,
+        subscription,
         format,
-        watch: IoRegistration::new(bell.as_raw_fd(), 0),
-        _bell: bell,
+        registration: IoRegistration::new(source.borrowed().raw(), 0),
+        _source: source,
     };
     if let Ok(scheduler) = Scheduler::current() {
-        signal.watch.register_with(scheduler)?;
+        signal.registration.register_with(scheduler)?;
     }
     observer::change(|observing| observing.signal.replace(Some(signal)))
 }
@@ -54,10 +53,9 @@ pub(super) fn dump_if_signalled(scheduler: &Scheduler) {
         let mut signal = observing.signal.borrow_mut();
         let signal = signal.as_mut()?;
         // If this fails, the signal is still seen once anything else wakes the loop.
-        let _ = signal.watch.register_with(scheduler);
+        let _ = signal.registration.register_with(scheduler);
         // One dump answers all that have arrived.
-        let arrivals = std::iter::from_fn(|| signal.catch.take().then_some(())).count();
-        (arrivals > 0).then_some(signal.format)
+        signal.subscription.take_all().then_some(signal.format)
     });
     if let Ok(Some(Ok(text))) = due.map(|format| format.map(dump)) {
         write_to_stderr(&text);

@@ -1,9 +1,9 @@
 //! Numeric addresses, and those of open sockets.
 
+use crate::Result;
 use crate::io::Endpoint;
 use crate::io::public::Stream;
-use crate::{Error, Result};
-use socket2::{SockAddr, SockRef, Socket};
+use crate::sys::socket;
 use std::net::{SocketAddr, SocketAddrV6};
 
 /// An IPv4 or IPv6 address. The latter may end in `%` and its interface's number.
@@ -16,24 +16,12 @@ pub(crate) fn parse(host: &str, port: u16) -> Option<SocketAddr> {
     })
 }
 
-pub(super) fn internet(address: &SockAddr) -> Result<SocketAddr> {
-    address
-        .as_socket()
-        .ok_or(Error::from_errno(libc::EAFNOSUPPORT))
-}
-
 pub(crate) fn local(endpoint: &Endpoint) -> Result<SocketAddr> {
-    internet(&SockRef::from(&endpoint.share()?).local_addr()?)
+    socket::local_address(endpoint.share()?.borrowed().socket())
 }
 
 pub(crate) fn peer(endpoint: &Endpoint) -> Result<SocketAddr> {
-    internet(&SockRef::from(&endpoint.share()?).peer_addr()?)
-}
-
-/// Zero for a socket that has none.
-pub(super) fn port_of(socket: &Socket) -> Result<u16> {
-    let address = socket.local_addr()?.as_socket();
-    Ok(address.map_or(0, |address| address.port()))
+    socket::peer_address(endpoint.share()?.borrowed().socket())
 }
 
 impl Stream {

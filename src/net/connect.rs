@@ -1,100 +1,181 @@
-//! Connecting to a host, one address after another.
+//! Connecting to a host, by racing its addresses as RFC 8305 ("Happy Eyeballs") describes.
+//!
+//! The addresses alternate between IPv6 and IPv4. Each is started when an earlier attempt fails, or
+//! when the last one has had [`ATTEMPT_DELAY`] to succeed. Earlier attempts go on meanwhile; the
+//! first to connect wins, and the others are closed.
 
-use super::resolve::{self, Lookup};
+use super::resolve::Lookup;
+use crate::clock::{self, MILLISECOND};
 use crate::io::public::Stream;
 use crate::io::{RawStream, Transport, Turn};
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress, Reason, wait};
-use crate::sys::handle::BorrowedSource;
+use crate::sys::socket;
 use crate::{Error, Result};
-use socket2::SockRef;
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::net::SocketAddr;
 use std::rc::Rc;
 
-#[derive(Default)]
-struct Connecting {
-    lookup: Lookup,
-    turn: Turn,
-    /// The socket that is connecting, and the addresses that are left if it fails.
-    attempt: RefCell<Option<(Rc<RawStream>, std::vec::IntoIter<SocketAddr>)>>,
+/// The delay that the RFC recommends.
+const ATTEMPT_DELAY: i64 = 250 * MILLISECOND;
+
+/// Alternates the two families, starting with that of the first address. Each keeps its order.
+fn interleave(mut addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    let Some(first) = addresses.first().map(SocketAddr::is_ipv6) else {
+        return addresses;
+    };
+    let mut counts = [0_usize; 2];
+    let mut placed: Vec<_> = (addresses.drain(..))
+        .map(|address| {
+            let family = usize::from(address.is_ipv6() != first);
+            counts[family] += 1;
+            ((counts[family], family), address)
+        })
+        .collect();
+    placed.sort_unstable_by_key(|&(place, _)| place);
+    addresses.extend(placed.into_iter().map(|(_, address)| address));
+    addresses
 }
 
-fn start(address: SocketAddr) -> Result<Rc<RawStream>> {
-    let socket = super::tcp_socket(address)?;
-    match socket.connect(&address.into()) {
-        Err(error) if !matches!(error.raw_os_error(), Some(libc::EINPROGRESS | libc::EINTR)) => {
-            Err(error.into())
+/// How much a failed attempt says about why the host cannot be reached. More is higher.
+fn significance(error: Error) -> u8 {
+    match error {
+        // The address was never tried, and might have worked.
+        _ if error.is_shortage() => 4,
+        // The host itself has answered.
+        Error::ECONNREFUSED | Error::ECONNRESET => 3,
+        Error::EHOSTUNREACH | Error::EHOSTDOWN => 1,
+        // This machine cannot use such an address, as with IPv6 on many networks.
+        Error::ENETUNREACH
+        | Error::EADDRNOTAVAIL
+        | Error::EAFNOSUPPORT
+        | Error::EPROTONOSUPPORT
+        | Error::EINVAL => 0,
+        _ => 2,
+    }
+}
+
+struct Race {
+    /// Each address, and the wait's place in the queue of the socket that connects to it.
+    candidates: Box<[(SocketAddr, Turn)]>,
+    /// The index of the next candidate to start, and the time at which it is due.
+    next: Cell<usize>,
+    next_due: Cell<i64>,
+    /// The sockets that are connecting, oldest first, each with its candidate's index.
+    attempts: RefCell<Vec<(usize, Rc<RawStream>)>>,
+    /// The first of the most significant failures so far.
+    failure: Cell<Option<Error>>,
+}
+
+impl Race {
+    const AT_ONCE: i64 = i64::MIN;
+
+    fn new(addresses: Vec<SocketAddr>) -> Race {
+        let addresses = interleave(addresses).into_iter();
+        Race {
+            candidates: addresses.map(|it| (it, Turn::default())).collect(),
+            next: Cell::new(0),
+            next_due: Cell::new(Race::AT_ONCE),
+            attempts: RefCell::default(),
+            failure: Cell::new(None),
         }
-        _ => Ok(RawStream::new(socket, Transport::Tcp)),
     }
-}
 
-/// `EAGAIN` while the socket is still connecting.
-fn outcome(source: BorrowedSource<'_>) -> Result<()> {
-    let fd = source.socket();
-    let socket = SockRef::from(&fd);
-    match socket.peer_addr() {
-        // macOS says `EINVAL` of a socket whose connection has failed.
-        Err(error) if matches!(error.raw_os_error(), Some(libc::ENOTCONN | libc::EINVAL)) => {}
-        known => return Ok(known.map(drop)?),
+    fn note_failure(&self, error: Error) {
+        if self.failure.get().map(significance) < Some(significance(error)) {
+            self.failure.set(Some(error));
+        }
+        self.next_due.set(Race::AT_ONCE);
     }
-    Err(socket
-        .take_error()?
-        .map_or(Error::from_errno(libc::EAGAIN), Error::from))
-}
 
-impl Connecting {
-    /// Starts on the first of `addresses` that allows it. If none does, the last error stands.
-    fn try_next(
-        &self,
-        mut addresses: std::vec::IntoIter<SocketAddr>,
-        mut error: Error,
-    ) -> Result<()> {
-        while let Some(address) = addresses.next() {
-            match start(address) {
-                Ok(stream) => {
-                    self.attempt.replace(Some((stream, addresses)));
-                    return Ok(());
-                }
-                Err(refusal) => error = refusal,
+    fn start_next(&self) {
+        let index = self.next.get();
+        let mut attempts = self.attempts.borrow_mut();
+        self.next_due.set(clock::after(ATTEMPT_DELAY));
+        match socket::start_connecting(self.candidates[index].0) {
+            Ok(socket) => attempts.push((index, RawStream::new(socket, Transport::Tcp))),
+            // The address keeps its place: an attempt that ends will free a descriptor for it.
+            Err(error) if error.is_shortage() && !attempts.is_empty() => return,
+            Err(error) => self.note_failure(error),
+        }
+        self.next.set(index + 1);
+    }
+
+    /// Returns the oldest attempt that has connected. It drops those that have failed, and has the
+    /// others wake the task.
+    fn poll_attempts<'s>(&'s self, cx: Cx<'s>) -> Option<Rc<RawStream>> {
+        let mut winner = None;
+        self.attempts.borrow_mut().retain(|(index, stream)| {
+            if winner.is_some() {
+                return false;
             }
-        }
-        Err(error)
+            let turn = &self.candidates[*index].1;
+            let result = stream.endpoint.attempt(WRITE, turn, cx, |source| {
+                socket::connect_result(source.socket())
+            });
+            match result {
+                Progress::Done(Ok(())) => winner = Some(Rc::clone(stream)),
+                Progress::Done(Err(error)) => self.note_failure(error),
+                _ => return true,
+            }
+            false
+        });
+        winner
     }
 
     fn step<'s>(&'s self, cx: Cx<'s>) -> Progress<Rc<RawStream>> {
-        while let Some((stream, rest)) = self.attempt.take() {
-            match stream.endpoint.attempt(WRITE, &self.turn, cx, outcome) {
-                Progress::Done(Err(error)) => {
-                    drop(stream);
-                    if let Err(error) = self.try_next(rest, error) {
-                        return Progress::Done(Err(error));
-                    }
+        loop {
+            if let Some(winner) = self.poll_attempts(cx) {
+                return Progress::Done(Ok(winner));
+            }
+            if self.next.get() < self.candidates.len() {
+                if clock::now() < self.next_due.get() {
+                    return cx.park_until(self.next_due.get());
                 }
-                Progress::Done(Ok(())) => return Progress::Done(Ok(stream)),
-                _ => {
-                    self.attempt.replace(Some((stream, rest)));
-                    break;
-                }
+                self.start_next();
+            } else if self.attempts.borrow().is_empty() {
+                return Progress::Done(Err(self.failure.get().unwrap_or(Error::RESOLVE)));
+            } else {
+                return Progress::Park;
             }
         }
-        Progress::Park
     }
 }
 
-/// Connects to `host`, which is an IPv4 or IPv6 address or a name. A name is resolved on a worker
-/// thread, and its addresses are tried in turn.
+/// Connects to `host`, which is an IPv4 or IPv6 address or a name.
+///
+/// A name is [resolved](crate::resolve()), and its addresses are raced: IPv6 and IPv4 alternate, each
+/// has 250 ms before the next starts beside it, and the first to connect wins. If all fail, the error
+/// is the one that says most, such as a refusal rather than a missing route.
 pub fn tcp_connect(host: &str, port: u16) -> Result<Stream> {
-    let connected = wait(Reason::Connect, Connecting::default, |state, cx| {
-        if state.attempt.borrow().is_some() {
-            return state.step(cx);
+    let state = || (Lookup::default(), OnceCell::<Race>::new());
+    let connected = wait(Reason::Connect, state, |(lookup, race), cx| {
+        match race.get() {
+            Some(race) => race.step(cx),
+            None => lookup
+                .step(host, port, cx)
+                .and_then(|addresses| race.get_or_init(|| Race::new(addresses)).step(cx)),
         }
-        resolve::step(&state.lookup, host, port, cx)
-            .and_then(|addresses| {
-                Progress::Done(state.try_next(addresses.into_iter(), Error::RESOLVE))
-            })
-            .and_then(|()| state.step(cx))
     });
     connected.map(Stream)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::interleave;
+
+    #[test]
+    fn families_alternate_from_the_first_and_keep_their_order() {
+        let parse = |list: &str| Vec::from_iter(list.split(' ').map(|it| it.parse().unwrap()));
+        assert_eq!(
+            interleave(parse(
+                "[::1]:1 [::1]:2 [::1]:3 [::1]:4 127.0.0.1:5 127.0.0.1:6"
+            )),
+            parse("[::1]:1 127.0.0.1:5 [::1]:2 127.0.0.1:6 [::1]:3 [::1]:4")
+        );
+        assert_eq!(
+            interleave(parse("127.0.0.1:1 [::1]:2 [::1]:3 127.0.0.1:4")),
+            parse("127.0.0.1:1 [::1]:2 127.0.0.1:4 [::1]:3")
+        );
+    }
 }

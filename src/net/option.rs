@@ -1,13 +1,16 @@
 //! The common socket options.
 
+use crate::sys::handle::BorrowedSocket;
+use crate::sys::socket::option;
 use crate::{Error, Result};
-use socket2::{SockRef, TcpKeepalive};
-use std::os::fd::{AsFd, BorrowedFd};
+#[cfg(unix)]
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 const SECOND: u64 = 1_000_000_000;
 
-/// A setting of a socket. A switch is 0 or 1. Connections inherit their listener's settings.
+/// A setting of a socket. A switch is 0 or 1. A TCP connection inherits its listener's settings;
+/// a Unix connection does not.
 ///
 /// ```
 /// use coweave::SocketOption;
@@ -34,48 +37,51 @@ pub enum SocketOption {
     Broadcast,
 }
 
+#[cfg(unix)]
 impl SocketOption {
     /// Changes the setting. A value out of its range fails with [`Error::INVAL`].
     pub fn set(self, socket: impl AsFd, value: i64) -> Result<()> {
-        self.set_on(socket.as_fd(), value)
-    }
-
-    fn set_on(self, fd: BorrowedFd<'_>, value: i64) -> Result<()> {
-        const MAX_BYTES: i64 = i32::MAX as i64;
-        let socket = SockRef::from(&fd);
-        Ok(match (self, value) {
-            (Self::NoDelay, 0 | 1) => socket.set_tcp_nodelay(value == 1),
-            (Self::KeepAlive, 0) => socket.set_keepalive(false),
-            (Self::KeepAlive, 1..) => {
-                let silence = Duration::from_secs((value as u64).div_ceil(SECOND));
-                // Probing is turned on before the time is looked at, so a refusal must undo it.
-                let before = socket.keepalive()?;
-                socket
-                    .set_tcp_keepalive(&TcpKeepalive::new().with_time(silence))
-                    .inspect_err(|_| drop(socket.set_keepalive(before)))
-            }
-            (Self::SendBuffer, 1..=MAX_BYTES) => socket.set_send_buffer_size(value as usize),
-            (Self::RecvBuffer, 1..=MAX_BYTES) => socket.set_recv_buffer_size(value as usize),
-            // Any longer time would make `close` block the loop.
-            (Self::ResetOnClose, 0 | 1) => {
-                socket.set_linger((value == 1).then_some(Duration::ZERO))
-            }
-            (Self::Broadcast, 0 | 1) => socket.set_broadcast(value == 1),
-            _ => return Err(Error::INVAL),
-        }?)
+        self.set_on(socket.as_fd().into(), value)
     }
 
     /// Reads the setting.
     pub fn get(self, socket: impl AsFd) -> Result<i64> {
-        let socket = SockRef::from(&socket);
+        self.get_from(socket.as_fd().into())
+    }
+}
+
+impl SocketOption {
+    fn set_on(self, socket: BorrowedSocket<'_>, value: i64) -> Result<()> {
+        const MAX_BYTES: i64 = i32::MAX as i64;
+        match (self, value) {
+            (Self::NoDelay, 0 | 1) => option::set_tcp_nodelay(socket, value == 1),
+            (Self::KeepAlive, 0..) => {
+                let silence = Duration::from_secs((value as u64).div_ceil(SECOND));
+                option::set_keep_alive(socket, (value > 0).then_some(silence))
+            }
+            (Self::SendBuffer, 1..=MAX_BYTES) => {
+                option::set_send_buffer_size(socket, value as usize)
+            }
+            (Self::RecvBuffer, 1..=MAX_BYTES) => {
+                option::set_recv_buffer_size(socket, value as usize)
+            }
+            // Any longer time would make `close` block the loop.
+            (Self::ResetOnClose, 0 | 1) => {
+                option::set_linger(socket, (value == 1).then_some(Duration::ZERO))
+            }
+            (Self::Broadcast, 0 | 1) => option::set_broadcast(socket, value == 1),
+            _ => Err(Error::INVAL),
+        }
+    }
+
+    fn get_from(self, socket: BorrowedSocket<'_>) -> Result<i64> {
         Ok(match self {
-            Self::NoDelay => socket.tcp_nodelay()?.into(),
-            Self::KeepAlive if !socket.keepalive()? => 0,
-            Self::KeepAlive => socket.tcp_keepalive_time()?.as_nanos() as i64,
-            Self::SendBuffer => socket.send_buffer_size()? as i64,
-            Self::RecvBuffer => socket.recv_buffer_size()? as i64,
-            Self::ResetOnClose => (socket.linger()? == Some(Duration::ZERO)).into(),
-            Self::Broadcast => socket.broadcast()?.into(),
+            Self::NoDelay => option::tcp_nodelay(socket)?.into(),
+            Self::KeepAlive => option::keep_alive(socket)?.map_or(0, |it| it.as_nanos() as i64),
+            Self::SendBuffer => option::send_buffer_size(socket)? as i64,
+            Self::RecvBuffer => option::recv_buffer_size(socket)? as i64,
+            Self::ResetOnClose => (option::linger(socket)? == Some(Duration::ZERO)).into(),
+            Self::Broadcast => option::broadcast(socket)?.into(),
         })
     }
 }

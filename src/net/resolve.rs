@@ -1,14 +1,21 @@
 //! Host names to addresses, without blocking the loop.
 
 use super::address;
-use crate::offload::Call;
+use crate::offload::{Call, LOOKUPS};
 use crate::runtime::{Cx, Progress, Reason, Task, wait};
+use crate::sys::handle::OwnedSocket;
+use crate::sys::socket::resolver::look_up;
 use crate::{Error, Result};
-use socket2::Socket;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 
 /// The part of a wait's state that looks a name up.
-pub(super) type Lookup = Call<Vec<SocketAddr>>;
+pub(super) struct Lookup(Call<Vec<SocketAddr>>);
+
+impl Default for Lookup {
+    fn default() -> Lookup {
+        Lookup(Call::on(&LOOKUPS))
+    }
+}
 
 fn numeric(host: &str, port: u16) -> Option<Vec<SocketAddr>> {
     address::parse(host, port).map(|address| vec![address])
@@ -18,47 +25,36 @@ fn check_length(host: &str) -> Result<()> {
     /// No name in the DNS is longer.
     const LONGEST_NAME: usize = 255;
     if host.len() > LONGEST_NAME {
-        return Err(Error::from_errno(libc::ENAMETOOLONG));
+        return Err(Error::ENAMETOOLONG);
     }
     Ok(())
 }
 
-fn look_up(host: &str, port: u16) -> Result<Vec<SocketAddr>> {
-    let failure = |error: std::io::Error| {
-        error
-            .raw_os_error()
-            .map_or(Error::RESOLVE, Error::from_errno)
-    };
-    let addresses: Vec<_> = (host, port).to_socket_addrs().map_err(failure)?.collect();
-    if addresses.is_empty() {
-        Err(Error::RESOLVE)
-    } else {
-        Ok(addresses)
-    }
-}
-
-/// Done with at least one address, in the system's order of preference.
-pub(super) fn step<'s>(
-    lookup: &'s Lookup,
-    host: &str,
-    port: u16,
-    cx: Cx<'s>,
-) -> Progress<Vec<SocketAddr>> {
-    if let Some(addresses) = numeric(host, port) {
-        return Progress::Done(Ok(addresses));
-    }
-    Progress::Done(check_length(host)).and_then(|()| {
-        lookup.step(cx, || {
-            let host = host.to_owned();
-            move || look_up(&host, port)
+impl Lookup {
+    /// Done with at least one address, in the system's order of preference.
+    pub(super) fn step<'s>(
+        &'s self,
+        host: &str,
+        port: u16,
+        cx: Cx<'s>,
+    ) -> Progress<Vec<SocketAddr>> {
+        if let Some(addresses) = numeric(host, port) {
+            return Progress::Done(Ok(addresses));
+        }
+        Progress::Done(check_length(host)).and_then(|()| {
+            self.0.step(cx, || {
+                let host = host.to_owned();
+                move || look_up(&host, port)
+            })
         })
-    })
+    }
 }
 
 /// Waits for the addresses of `host`, in the system's order of preference. There is at least one.
 ///
-/// The lookup runs on a worker thread. Cancellation ends the wait at once, and leaves the lookup to
-/// finish alone. A name with no address fails with [`Error::RESOLVE`].
+/// The lookup runs on a thread that is kept for lookups. Cancellation ends the wait at once, and leaves
+/// the lookup to finish alone. A name with no address fails with [`Error::RESOLVE`]. A failure that may
+/// pass has a system error instead: `EAGAIN` when no name server answers, `ENOMEM` or `EMFILE`.
 ///
 /// ```
 /// let addresses = coweave::run(|| coweave::resolve("::1", 80))?;
@@ -67,7 +63,7 @@ pub(super) fn step<'s>(
 /// ```
 pub fn resolve(host: &str, port: u16) -> Result<Vec<SocketAddr>> {
     wait(Reason::Resolve, Lookup::default, |lookup, cx| {
-        step(lookup, host, port, cx)
+        lookup.step(host, port, cx)
     })
 }
 
@@ -76,8 +72,8 @@ pub fn resolve(host: &str, port: u16) -> Result<Vec<SocketAddr>> {
 pub(super) fn first_usable(
     host: &str,
     port: u16,
-    open: fn(SocketAddr) -> Result<Socket>,
-) -> Result<Socket> {
+    open: fn(SocketAddr) -> Result<OwnedSocket>,
+) -> Result<OwnedSocket> {
     let addresses = match numeric(host, port) {
         Some(addresses) => addresses,
         None if Task::current().is_err() => {
@@ -91,10 +87,9 @@ pub(super) fn first_usable(
     for &address in of_family(false).chain(of_family(true)) {
         opened = open(address);
         // Only an address that this machine lacks is passed over. A port in use must be reported.
-        let errno = opened.as_ref().err().and_then(|error| error.errno());
         if !matches!(
-            errno,
-            Some(libc::EADDRNOTAVAIL | libc::EAFNOSUPPORT | libc::ENETUNREACH)
+            opened,
+            Err(Error::EADDRNOTAVAIL | Error::EAFNOSUPPORT | Error::ENETUNREACH)
         ) {
             break;
         }

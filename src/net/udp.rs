@@ -1,28 +1,36 @@
-//! Datagrams.
+//! UDP sockets.
 
 use super::{address, resolve};
-use crate::io::public::{AdoptError, Sides};
-use crate::io::{Endpoint, adopt_with};
+use crate::io::Endpoint;
+use crate::io::public::Sides;
 use crate::reactor::{READ, WRITE};
 use crate::runtime::Reason;
+use crate::sys::handle::{OwnedSocket, OwnedSource};
+use crate::sys::socket::udp::{self, Datagram};
 use crate::{Error, Result};
-use socket2::{Domain, MaybeUninitSlice, SockRef, Socket, Type};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::{fmt, ptr};
+#[cfg(unix)]
+use {
+    crate::io::{adopt_with, public::AdoptError},
+    std::os::fd::{AsFd, BorrowedFd, OwnedFd},
+};
 
 pub(crate) struct RawUdp {
     pub(crate) endpoint: Endpoint,
 }
 
-pub(crate) struct Datagram {
-    /// How many bytes were stored.
-    pub(crate) length: usize,
-    pub(crate) sender: SocketAddr,
-    /// `TOOLONG` if there were more.
-    pub(crate) fit: Result<()>,
+impl Datagram {
+    /// `TOOLONG` if its end was lost.
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        if self.is_truncated {
+            return Err(Error::TOOLONG);
+        }
+        Ok(())
+    }
 }
 
 impl AsRef<Endpoint> for RawUdp {
@@ -33,38 +41,22 @@ impl AsRef<Endpoint> for RawUdp {
 
 impl RawUdp {
     pub(crate) fn send(self: &Rc<Self>, data: &[u8], to: Option<SocketAddr>) -> Result<()> {
-        Endpoint::wait_for(Reason::Write, self, WRITE, |udp| {
-            let fd = udp.endpoint.share()?;
-            let socket = SockRef::from(&fd);
-            match to {
-                Some(to) => socket.send_to_with_flags(data, &to.into(), libc::MSG_NOSIGNAL)?,
-                None => socket.send_with_flags(data, libc::MSG_NOSIGNAL)?,
-            };
-            Ok(())
+        Endpoint::wait_for(Reason::Write, self, WRITE, |this| {
+            udp::send(this.endpoint.share()?.borrowed().socket(), data, to)
         })
     }
 
     /// A datagram that does not fit is taken all the same. If it stayed, anyone could jam the socket
     /// by sending one.
     pub(crate) fn recv(self: &Rc<Self>, space: &mut [MaybeUninit<u8>]) -> Result<Datagram> {
-        Endpoint::wait_for(Reason::Read, self, READ, |udp| {
-            let (length, flags, sender) = SockRef::from(&udp.endpoint.share()?)
-                .recv_from_vectored(&mut [MaybeUninitSlice::new(space)])?;
-            Ok(Datagram {
-                length,
-                sender: address::internet(&sender)?,
-                fit: if flags.is_truncated() {
-                    Err(Error::TOOLONG)
-                } else {
-                    Ok(())
-                },
-            })
+        Endpoint::wait_for(Reason::Read, self, READ, |this| {
+            udp::receive(this.endpoint.share()?.borrowed().socket(), space)
         })
     }
 }
 
 /// A UDP socket. Dropping it closes it.
-pub struct Udp(pub(crate) Rc<RawUdp>);
+pub struct Udp(pub(crate) Rc<RawUdp>, Arc<OwnedSource>);
 
 /// Opens a UDP socket on `host`, at `port` or with 0 at any free one. It works outside a task too.
 ///
@@ -82,37 +74,26 @@ pub struct Udp(pub(crate) Rc<RawUdp>);
 /// # Ok::<(), coweave::Error>(())
 /// ```
 pub fn udp_bind(host: &str, port: u16) -> Result<Udp> {
-    let opened = resolve::first_usable(host, port, |address| {
-        let socket = super::socket(Domain::for_address(address), Type::DGRAM)?;
-        super::bind(&socket, address).map(|()| socket)
-    });
-    opened.map(Udp::new)
+    resolve::first_usable(host, port, udp::bind).map(Udp::new)
 }
 
-/// Opens a UDP socket that sends to `host` and `port`, and hears from there alone. It works outside
+/// Opens a UDP socket that sends to `host` and `port`, and receives from there alone. It works outside
 /// a task too.
 pub fn udp_connect(host: &str, port: u16) -> Result<Udp> {
-    let opened = resolve::first_usable(host, port, |address| {
-        let socket = super::socket(Domain::for_address(address), Type::DGRAM)?;
-        socket.connect(&address.into())?;
-        Ok(socket)
-    });
-    opened.map(Udp::new)
+    resolve::first_usable(host, port, udp::connect).map(Udp::new)
 }
 
 impl Udp {
-    fn new(socket: Socket) -> Udp {
-        Udp(Rc::new(RawUdp {
-            endpoint: Endpoint::new(socket),
-        }))
+    fn new(socket: OwnedSocket) -> Udp {
+        let socket = Arc::new(socket.into());
+        let endpoint = Endpoint::sharing(&socket);
+        Udp(Rc::new(RawUdp { endpoint }), socket)
     }
 
     /// Takes over a UDP socket. Any other descriptor is refused.
+    #[cfg(unix)]
     pub fn adopt(socket: OwnedFd) -> Result<Udp, AdoptError> {
-        let (socket, ()) = adopt_with(socket, |fd| {
-            address::internet(&SockRef::from(&fd).local_addr()?)?;
-            super::prepare_adopted(fd, Type::DGRAM)
-        })?;
+        let (socket, ()) = adopt_with(socket, |fd| udp::prepare(fd.into()))?;
         Ok(Udp::new(socket.into()))
     }
 
@@ -132,7 +113,9 @@ impl Udp {
         // SAFETY: the layouts are the same, and `recv` writes only initialised bytes.
         let space = unsafe { &mut *(ptr::from_mut(buffer) as *mut [MaybeUninit<u8>]) };
         let datagram = self.0.recv(space)?;
-        datagram.fit.map(|()| (datagram.length, datagram.sender))
+        datagram
+            .check_whole()
+            .map(|()| (datagram.length, datagram.sender))
     }
 
     /// The address that it receives at.
@@ -146,15 +129,17 @@ impl Udp {
     }
 }
 
+#[cfg(unix)]
 impl AsFd for Udp {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        // SAFETY: only dropping the socket closes its descriptor.
-        unsafe { self.0.endpoint.borrow_fd() }
+        self.1.as_fd()
     }
 }
 
 impl fmt::Debug for Udp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Udp").field(&self.as_fd()).finish()
+        f.debug_tuple("Udp")
+            .field(&self.1.borrowed().raw())
+            .finish()
     }
 }

@@ -1,52 +1,50 @@
 //! Unix stream sockets.
 
-use super::listener::{Listener, RawListener};
+use super::listener::Listener;
+use super::weak_map::WeakMap;
 use crate::clock::{self, MILLISECOND};
 use crate::io::public::Stream;
 use crate::io::{RawStream, Transport};
-use crate::runtime::{Progress, Reason, wait};
+use crate::runtime::{Permits, Progress, Reason, Ticket, wait};
+use crate::sys::handle::OwnedSocket;
+use crate::sys::socket::unix;
 use crate::{Error, Result};
-use socket2::{Domain, SockAddr, Socket, Type};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{fs, process};
+use std::rc::Rc;
 
 /// Nothing announces room in a listener's queue, so a full one is tried this often.
 const RETRY_INTERVAL: i64 = 2 * MILLISECOND;
 
-/// The name that binding made. Dropping this removes it.
-pub(super) struct SocketFile {
+/// The tasks of one thread that are connecting to one path. Only the first of them tries, so none is
+/// overtaken, and a thousand cost no more than one while they wait.
+struct ConnectQueue {
     path: PathBuf,
-    identity: Identity,
+    turn: Permits,
 }
 
-/// The process, the device and the inode. A forked child must leave its parent's socket alone, and
-/// so must a server whose successor has taken the path.
-type Identity = (u32, u64, u64);
-
-fn identify(path: &Path) -> Option<Identity> {
-    let file = fs::symlink_metadata(path).ok()?;
-    Some((process::id(), file.dev(), file.ino()))
+thread_local! {
+    static CONNECT_QUEUES: WeakMap<PathBuf, ConnectQueue> = const { WeakMap::new() };
 }
 
-impl Drop for SocketFile {
+impl ConnectQueue {
+    fn of(path: &Path) -> Rc<ConnectQueue> {
+        let path = path.to_owned();
+        CONNECT_QUEUES.with(|queues| {
+            queues.get(&path).unwrap_or_else(|| {
+                let turn = Permits::new(1);
+                queues.insert(path.clone(), ConnectQueue { path, turn })
+            })
+        })
+    }
+}
+
+impl Drop for ConnectQueue {
     fn drop(&mut self) {
-        if identify(&self.path) == Some(self.identity) {
-            let _ = fs::remove_file(&self.path);
-        }
+        CONNECT_QUEUES.with(|queues| queues.prune(&self.path));
     }
 }
 
-fn address_of(path: &Path) -> Result<SockAddr> {
-    match path.as_os_str().as_encoded_bytes() {
-        // The system would make up a name for the one, and cut the other short.
-        [] => Err(Error::INVAL),
-        [1..=u8::MAX, rest @ ..] if rest.contains(&0) => Err(Error::INVAL),
-        _ => SockAddr::unix(path).map_err(|_| Error::from_errno(libc::ENAMETOOLONG)),
-    }
-}
-
-fn stream(socket: Socket) -> Stream {
+fn stream(socket: OwnedSocket) -> Stream {
     Stream(RawStream::new(socket, Transport::Socket))
 }
 
@@ -66,43 +64,32 @@ fn stream(socket: Socket) -> Stream {
 /// # Ok::<(), coweave::Error>(())
 /// ```
 pub fn unix_listen(path: impl AsRef<Path>) -> Result<Listener> {
-    let path = path.as_ref();
-    let socket = super::socket(Domain::UNIX, Type::STREAM)?;
-    socket.bind(&address_of(path)?)?;
-    let file = identify(path).map(|identity| SocketFile {
-        // The working directory may change before the listener is closed.
-        path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
-        identity,
-    });
-    socket.listen(super::BACKLOG)?;
-    let listener = RawListener::new(socket, 0);
-    listener.file.set(file);
-    Ok(Listener(listener))
+    let (socket, file) = unix::listen(path.as_ref())?;
+    Ok(Listener::new(socket, 0, file))
 }
 
 /// Connects to the Unix socket at `path`. It waits while the listener's queue is full.
 pub fn unix_connect(path: impl AsRef<Path>) -> Result<Stream> {
-    let address = address_of(path.as_ref())?;
-    let connect = || {
-        let socket = super::socket(Domain::UNIX, Type::STREAM)?;
-        socket.connect(&address)?;
-        Ok::<_, Error>(stream(socket))
-    };
+    connect(path.as_ref())
+}
+
+fn connect(path: &Path) -> Result<Stream> {
+    let address = unix::Address::new(path)?;
     wait(
         Reason::Connect,
-        || (),
-        |(), cx| match connect() {
-            Err(error) if error.errno() == Some(libc::EAGAIN) => {
-                cx.park_until(clock::after(RETRY_INTERVAL))
-            }
-            done => Progress::Done(done),
+        || (Ticket::default(), ConnectQueue::of(path)),
+        |(ticket, queue), cx| {
+            let turn = ticket.claim(&queue.turn, cx);
+            turn.and_then(|()| match unix::connect(&address) {
+                Err(Error::EAGAIN) => cx.park_until(clock::after(RETRY_INTERVAL)),
+                done => Progress::Done(done.map(stream)),
+            })
         },
     )
 }
 
 /// Makes two Unix sockets that are connected to each other. It works outside a task too.
 pub fn stream_pair() -> Result<(Stream, Stream)> {
-    // They are left blocking, which suits a child that is given one. A stream's calls never block.
-    let (first, second) = Socket::pair(Domain::UNIX, Type::STREAM, None)?;
+    let (first, second) = unix::pair()?;
     Ok((stream(first), stream(second)))
 }

@@ -1,6 +1,6 @@
 //! Waiting for a call on a worker thread.
 
-use super::workers::Workers;
+use super::workers::{GENERAL, WorkerSet, Workers};
 use crate::coro::Locked;
 use crate::runtime::{Cx, Progress, Reason, RemoteWait, Task, wait};
 use crate::{Error, Result};
@@ -12,6 +12,7 @@ use std::sync::Arc;
 /// The part of a wait's state that makes blocking calls, one at a time. Dropping it withdraws a
 /// call that has not started, and leaves one that has to finish alone and drop its result.
 pub(crate) struct Call<T> {
+    set: &'static WorkerSet,
     remote: RemoteWait,
     submitted: RefCell<Option<Submitted<T>>>,
 }
@@ -25,10 +26,7 @@ struct Submitted<T> {
 
 impl<T> Default for Call<T> {
     fn default() -> Self {
-        Call {
-            remote: RemoteWait::default(),
-            submitted: RefCell::new(None),
-        }
+        Call::on(&GENERAL)
     }
 }
 
@@ -57,7 +55,7 @@ impl<T: Send + 'static> Call<T> {
         Progress::park_unless(self.remote.listen(cx).and_then(|waker| {
             if submitted.is_none() {
                 let _in_this_task = Task::forbid_yield(); // A job that is refused is dropped.
-                let (workers, result) = (Workers::get(), Arc::new(Locked::new(None)));
+                let (workers, result) = (self.set.get(), Arc::new(Locked::new(None)));
                 let (work, slot, waker) = (prepare(), Arc::clone(&result), waker.clone());
                 let key = workers.submit(Box::new(move || {
                     let outcome =
@@ -100,6 +98,14 @@ impl<T: Send + 'static> Call<T> {
 }
 
 impl<T> Call<T> {
+    pub(crate) fn on(set: &'static WorkerSet) -> Self {
+        Call {
+            set,
+            remote: RemoteWait::default(),
+            submitted: RefCell::new(None),
+        }
+    }
+
     /// Returns whether no work is under way or done.
     fn withdraw(&self) -> bool {
         if self.submitted.borrow().is_none() {

@@ -10,4 +10,4 @@ pub(crate) mod public {
 }
 
 pub(crate) use call::{Call, run_detached};
-pub(crate) use workers::queue_length;
+pub(crate) use workers::{LOOKUPS, queue_length};

@@ -1,21 +1,50 @@
 //! The process's worker threads. They start when there is work, and end when there has been none.
+//! Name lookups have a set of their own, so that a silent name server holds up no file.
 //!
 //! The queue needs no bound of its own: each entry has a task waiting for it, and leaves when that
 //! task is cancelled.
 
 use super::backlog::Backlog;
 use crate::coro::handover::{observe, publish};
-use crate::sys::{fork, signal};
+use crate::sys::{fork, thread};
 use crate::{Error, Result};
-use std::ptr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 const IDLE_TIME: Duration = Duration::from_secs(10);
 
 static LIMIT: AtomicUsize = AtomicUsize::new(16);
+
+/// For files and the user's calls.
+pub(super) static GENERAL: WorkerSet = WorkerSet::new("coweave-offload");
+pub(crate) static LOOKUPS: WorkerSet = WorkerSet::new("coweave-lookup");
+static ALL_SETS: [&WorkerSet; 2] = [&GENERAL, &LOOKUPS];
+
+/// Names the workers for one kind of job, whichever process this is.
+pub(crate) struct WorkerSet {
+    thread_name: &'static str,
+    /// A forked child has none of the threads, and one of them may have held the lock.
+    workers: fork::PerProcess<Workers>,
+}
+
+impl WorkerSet {
+    const fn new(thread_name: &'static str) -> WorkerSet {
+        WorkerSet {
+            thread_name,
+            workers: fork::PerProcess::new(),
+        }
+    }
+
+    pub(super) fn get(&'static self) -> &'static Workers {
+        self.workers.get_or_init(|| Workers {
+            thread_name: self.thread_name,
+            state: Mutex::default(),
+            work: Condvar::new(),
+            generation: fork::generation(),
+        })
+    }
+}
 
 pub(super) type Job = Box<dyn FnOnce() + Send>;
 
@@ -27,60 +56,38 @@ struct State {
     free: usize,
 }
 
+/// One process's threads of one set, and their queue.
 pub(super) struct Workers {
+    thread_name: &'static str,
     state: Mutex<State>,
     work: Condvar,
     generation: u32,
 }
 
-/// Sets how many threads the process may use for blocking calls. It is 16 at first. Zero fails with
-/// [`Error::INVAL`].
+/// Sets how many threads the process may use for blocking calls and files. As many again may look up
+/// names. It is 16 at first. Zero fails with [`Error::INVAL`].
 pub fn set_offload_limit(threads: usize) -> Result<()> {
     if threads == 0 {
         return Err(Error::INVAL);
     }
     LIMIT.store(threads, Relaxed);
-    let workers = Workers::get();
-    let mut state = workers.lock();
-    // Calls that are queued may be waiting for one that never returns. If no thread can start,
-    // the next call tries again.
-    while state.jobs.len() > state.free && workers.grow(&mut state) == Ok(true) {}
-    workers.unlock(state);
+    for workers in ALL_SETS.iter().filter_map(|set| set.workers.get()) {
+        let mut state = workers.lock();
+        // Calls that are queued may be waiting for one that never returns. If no thread can start,
+        // the next call tries again.
+        while state.jobs.len() > state.free && workers.grow(&mut state) == Ok(true) {}
+        workers.unlock(state);
+    }
     Ok(())
 }
 
 /// How many jobs have no thread yet.
 pub(crate) fn queue_length() -> usize {
-    Workers::get().lock().jobs.len()
+    let sets = ALL_SETS.iter().filter_map(|set| set.workers.get());
+    sets.map(|workers| workers.lock().jobs.len()).sum()
 }
 
 impl Workers {
-    /// A forked child has none of the threads, and one of them may have held the lock. So it
-    /// starts afresh.
-    pub(super) fn get() -> &'static Workers {
-        static CURRENT: AtomicPtr<Workers> = AtomicPtr::new(ptr::null_mut());
-        loop {
-            let seen = CURRENT.load(Acquire);
-            // SAFETY: what has been stored is never freed.
-            if let Some(workers) = unsafe { seen.as_ref() }.filter(|workers| workers.is_own()) {
-                return workers;
-            }
-            let fresh = Workers {
-                state: Mutex::default(),
-                work: Condvar::new(),
-                generation: fork::generation(),
-            };
-            let fresh = Box::into_raw(Box::new(fresh));
-            if CURRENT
-                .compare_exchange(seen, fresh, AcqRel, Acquire)
-                .is_err()
-            {
-                // SAFETY: no other thread has seen it.
-                drop(unsafe { Box::from_raw(fresh) });
-            }
-        }
-    }
-
     /// Whether these are this process's workers, not its parent's.
     pub(super) fn is_own(&self) -> bool {
         self.generation == fork::generation()
@@ -121,13 +128,12 @@ impl Workers {
         job
     }
 
-    /// Starts a worker, and returns false if the limit allows none. It starts with every signal
-    /// blocked, so that the host's signals go to the host's threads.
+    /// Starts a worker, and returns false if the limit allows none.
     fn grow(&'static self, state: &mut State) -> Result<bool> {
         if state.threads >= LIMIT.load(Relaxed) {
             return Ok(false);
         }
-        signal::start_deaf_thread("coweave-offload".into(), Box::new(|| self.serve()))?;
+        thread::spawn(self.thread_name.into(), Box::new(|| self.serve()))?;
         (state.threads, state.free) = (state.threads + 1, state.free + 1);
         Ok(true)
     }
@@ -150,6 +156,9 @@ impl Workers {
             state.free -= 1;
             self.unlock(state);
             job();
+            if !self.is_own() {
+                return; // The job has forked, and this is the child.
+            }
             state = self.lock();
             state.free += 1;
         }

@@ -8,109 +8,102 @@ use crate::io::{Endpoint, Turn};
 use crate::owner::Owner;
 use crate::reactor::READ;
 use crate::runtime::{Permits, Progress, Reason, Ticket, wait};
-use crate::sys::{self, process};
+use crate::sys::{self, process::Child};
 use crate::{Error, Result};
 use std::cell::Cell;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
 use std::time::Duration;
 use std::{fmt, thread};
 
-/// How often a child is asked after, where the system has no descriptor for its end.
+/// How often a child is polled, where the system does not announce its end.
 const POLL_INTERVAL: i64 = 5 * MILLISECOND;
 /// How long closing blocks for a child that it has killed.
-const PATIENCE: i64 = 250 * MILLISECOND;
+const KILL_TIMEOUT: i64 = 250 * MILLISECOND;
 
 pub(crate) struct RawProcess {
     pub(crate) owner: Owner,
-    pub(crate) pid: libc::pid_t,
-    own_group: bool,
+    pub(crate) child: Child,
     /// Once this is false, the id may be another process's.
-    holds_pid: Cell<bool>,
+    holds_id: Cell<bool>,
     status: Cell<Option<ExitStatus>>,
+    /// Readable once the child has ended.
     exit: Option<Endpoint>,
     turn: Permits,
 }
 
 impl RawProcess {
-    pub(super) fn new(pid: libc::pid_t, own_group: bool) -> Rc<RawProcess> {
+    pub(super) fn new(child: Child) -> Rc<RawProcess> {
         Rc::new(RawProcess {
             owner: Owner::current(),
-            pid,
-            own_group,
-            holds_pid: Cell::new(true),
+            child,
+            holds_id: Cell::new(true),
             status: Cell::new(None),
-            exit: process::exit_descriptor(pid).map(Endpoint::new),
+            exit: child.open_exit_source().map(Endpoint::new),
             turn: Permits::new(1),
         })
     }
 
     /// Notes the status if the child has ended.
-    fn look(&self, reap: bool) {
-        if !self.holds_pid.get() {
+    fn refresh(&self, reap: bool) {
+        if !self.holds_id.get() {
             return;
         }
-        let keep = if reap { 0 } else { libc::WNOWAIT };
-        match process::status(self.pid, libc::WNOHANG | keep) {
+        match self.child.try_wait(reap) {
             Ok(None) => {}
             Ok(Some(status)) => {
-                self.status.set(Some(ExitStatus::from_raw(status)));
-                self.holds_pid.set(!reap);
+                self.status.set(Some(status));
+                self.holds_id.set(!reap);
             }
             // The host has reaped it, or this is a forked copy of its parent.
-            Err(_) => self.holds_pid.set(false),
+            Err(_) => self.holds_id.set(false),
         }
     }
 
     /// `EAGAIN` while the child runs.
     fn outcome(&self) -> Result<ExitStatus> {
         // A group's leader stays unreaped until the close, which keeps the group's id ours.
-        self.look(!self.own_group);
-        let errno = if self.holds_pid.get() {
-            libc::EAGAIN
-        } else {
-            libc::ECHILD
-        };
-        self.status.get().ok_or(Error::from_errno(errno))
+        self.refresh(!self.child.own_group);
+        match self.status.get() {
+            Some(status) => Ok(status),
+            None if self.holds_id.get() => Err(Error::EAGAIN),
+            None => Err(Error::ECHILD),
+        }
     }
 
     pub(crate) fn wait(self: &Rc<Self>) -> Result<ExitStatus> {
-        wait(
-            Reason::Process,
-            || (Ticket::default(), Turn::default(), Rc::clone(self)),
-            |(ticket, turn, child), cx| {
-                ticket.claim(&child.turn, cx).and_then(|()| {
-                    if let Some(exit) = &child.exit {
-                        return exit.attempt(READ, turn, cx, |fd| {
-                            if child.holds_pid.get() {
-                                process::finish_exit(fd.raw().into(), child.pid);
-                            }
-                            child.outcome()
-                        });
+        let state = || (Ticket::default(), Turn::default(), Rc::clone(self));
+        wait(Reason::Process, state, |(ticket, turn, this), cx| {
+            let turn_taken = ticket.claim(&this.turn, cx);
+            turn_taken.and_then(|()| match &this.exit {
+                Some(exit) if this.child.is_own() => exit.attempt(READ, turn, cx, |source| {
+                    if this.holds_id.get() {
+                        this.child.finish_exit(source);
                     }
-                    match child.outcome() {
-                        Err(error) if error.errno() == Some(libc::EAGAIN) => {
-                            cx.park_until(clock::after(POLL_INTERVAL))
-                        }
-                        done => Progress::Done(done),
-                    }
-                })
-            },
-        )
+                    this.outcome()
+                }),
+                _ => match this.outcome() {
+                    Err(Error::EAGAIN) => cx.park_until(clock::after(POLL_INTERVAL)),
+                    done => Progress::Done(done),
+                },
+            })
+        })
+    }
+
+    /// Makes a call that signals the child, unless the id may be another process's by now.
+    fn if_unreaped(&self, signal: impl FnOnce(Child) -> Result<()>) -> Result<()> {
+        self.refresh(false);
+        if self.holds_id.get() {
+            signal(self.child)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn kill(&self, signal: i32) -> Result<()> {
-        if !(0..=sys::signal::last()).contains(&signal) {
+        if !Child::is_signal(signal) {
             return Err(Error::INVAL);
         }
-        self.look(false);
-        if self.holds_pid.get() {
-            let target = if self.own_group { -self.pid } else { self.pid };
-            // SAFETY: the call takes no pointer.
-            sys::check(unsafe { libc::kill(target, signal) })?;
-        }
-        Ok(())
+        self.if_unreaped(|child| child.signal(signal))
     }
 
     /// Kills and reaps the child now, although waits may still hold this. It is no wait, so that a
@@ -118,27 +111,25 @@ impl RawProcess {
     pub(crate) fn close(&self) {
         self.turn.close();
         self.exit.iter().for_each(Endpoint::close);
-        let is_dying = self.kill(libc::SIGKILL).is_ok();
-        let deadline = clock::real() + if is_dying { PATIENCE } else { 0 };
+        let is_dying = self.if_unreaped(Child::kill).is_ok();
+        let deadline = clock::real() + if is_dying { KILL_TIMEOUT } else { 0 };
         let mut pause = Duration::from_micros(50);
-        self.look(true);
-        while self.holds_pid.get() && clock::real() < deadline {
+        self.refresh(true);
+        while self.holds_id.get() && clock::real() < deadline {
             thread::sleep(pause);
             pause += pause / 4;
-            self.look(true);
+            self.refresh(true);
         }
-        if self.holds_pid.replace(false) {
-            reap_later(self.pid);
+        if self.holds_id.replace(false) {
+            reap_later(self.child);
         }
     }
 }
 
 /// For a child that is stuck in the kernel, or that has become another user's.
-fn reap_later(pid: libc::pid_t) {
-    let interrupted = Err(Error::from_errno(libc::EINTR));
-    let reap = move || while process::status(pid, 0) == interrupted {};
+fn reap_later(child: Child) {
     // With no thread to be had, a zombie does less harm than a loop that stands still.
-    let _ = sys::signal::start_deaf_thread("coweave-reaper".into(), Box::new(reap));
+    let _ = sys::thread::spawn("coweave-reaper".into(), Box::new(move || child.reap()));
 }
 
 impl Drop for RawProcess {
@@ -162,7 +153,7 @@ pub struct Process {
 impl Process {
     /// The child's process id.
     pub fn id(&self) -> u32 {
-        self.raw.pid as u32
+        self.raw.child.id()
     }
 
     /// Waits for the child to end. Every wait gets the same status, and a cancelled one leaves the

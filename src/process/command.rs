@@ -6,6 +6,7 @@ use crate::io::public::Stream;
 use crate::sys::{descriptor, process::Launch};
 use crate::{Error, Result};
 use std::ffi::{CString, OsStr, OsString};
+use std::fs;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -57,6 +58,13 @@ fn c_string(text: &OsString) -> Result<CString> {
 
 fn c_strings(list: &[OsString]) -> Result<Vec<CString>> {
     fallible::collect_results(list.iter().map(c_string))
+}
+
+pub(crate) fn check_directory(path: &Path) -> Result<()> {
+    fs::metadata(path)?;
+    // To look inside takes the same kind of file and the same permission as to enter.
+    fs::metadata(path.join("."))?;
+    Ok(())
 }
 
 impl Stdio<'_> {
@@ -161,6 +169,19 @@ impl<'a> Command<'a> {
         self
     }
 
+    /// Fails as [`spawn`](Self::spawn) would if the working directory cannot be entered. A missing
+    /// directory and a missing program are both `ENOENT` there, and this tells which it was.
+    ///
+    /// ```
+    /// let command = coweave::Command::new("true").directory("/no/such/folder");
+    /// assert_eq!(command.spawn().unwrap_err(), command.check_directory().unwrap_err());
+    /// assert_eq!(coweave::Command::new("no-such-program").directory("/").check_directory(), Ok(()));
+    /// ```
+    pub fn check_directory(&self) -> Result<()> {
+        let directory = self.directory.as_ref().map(Path::new);
+        directory.map_or(Ok(()), check_directory)
+    }
+
     /// Starts the program, with no signal blocked or ignored. It works outside a task too.
     pub fn spawn(&self) -> Result<Process> {
         let (input, stdin) = self.standard[0].open(0)?;
@@ -180,7 +201,7 @@ impl<'a> Command<'a> {
             own_group: self.own_group,
         };
         Ok(Process {
-            raw: RawProcess::new(launch.start()?, self.own_group),
+            raw: RawProcess::new(launch.start()?),
             stdin,
             stdout,
             stderr,

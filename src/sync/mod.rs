@@ -49,7 +49,7 @@ pub(crate) mod public {
 }
 
 pub(crate) use channel::{give, take};
-pub(crate) use raw_future::{FutureWait, RawFuture};
+pub(crate) use raw_future::RawFuture;
 
 #[cfg(feature = "capi")]
 pub(crate) use {

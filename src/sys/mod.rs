@@ -16,6 +16,8 @@ pub(crate) mod process;
 #[cfg(feature = "runtime")]
 pub(crate) mod signal;
 #[cfg(feature = "runtime")]
+pub(crate) mod socket;
+#[cfg(feature = "runtime")]
 pub(crate) mod thread;
 pub(crate) mod thread_exit;
 #[cfg(feature = "runtime")]
@@ -30,7 +32,7 @@ pub(crate) use os::library;
 #[cfg(target_os = "macos")]
 pub(crate) use os::symbol;
 #[cfg(feature = "runtime")]
-pub(crate) use os::{EVERY_EVENT, alarm, cores, sigpipe, socket};
+pub(crate) use os::{EVERY_EVENT, alarm, cores, sigpipe};
 
 use crate::{Error, Result};
 use std::ffi::CStr;

@@ -1,15 +1,17 @@
 //! Starting a program, and learning of its end.
 
-use super::check;
+use super::handle::{BorrowedSource, OwnedHandle};
+use super::os::process as os;
+use super::{check, fork, signal, uninterrupted};
 use crate::fallible;
 use crate::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::os::fd::RawFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::{mem, ptr};
 
-use super::os::process::environ;
-pub(crate) use super::os::process::{exit_descriptor, finish_exit};
-
+/// What to start, and how.
 pub(crate) struct Launch<'a> {
     /// Not empty.
     pub(crate) arguments: &'a [CString],
@@ -33,9 +35,9 @@ fn succeeds(errno: c_int) -> Result<()> {
 }
 
 impl Launch<'_> {
-    /// Returns the child's id. Unlike `fork`, this copies no page tables, however many stacks
-    /// there are. The child starts with no signal blocked or ignored.
-    pub(crate) fn start(&self) -> Result<libc::pid_t> {
+    /// Unlike `fork`, this copies no page tables, however many stacks there are.
+    /// The child starts with no signal blocked or ignored.
+    pub(crate) fn start(&self) -> Result<Child> {
         let arguments = pointers(self.arguments)?;
         let environment = self.environment.map(pointers).transpose()?;
         // SAFETY: both records are initialised before use and destroyed after it, and the lists end
@@ -51,14 +53,14 @@ impl Launch<'_> {
                         &actions,
                         &attributes,
                         arguments.as_ptr(),
-                        environment.as_ref().map_or(environ(), Vec::as_ptr),
+                        environment.as_ref().map_or(os::environ(), Vec::as_ptr),
                     ))
                 });
                 libc::posix_spawnattr_destroy(&mut attributes);
                 started
             });
             libc::posix_spawn_file_actions_destroy(&mut actions);
-            started.map(|()| pid)
+            started.map(|()| Child::new(pid, self.own_group))
         }
     }
 
@@ -92,8 +94,79 @@ impl Launch<'_> {
     }
 }
 
+/// A child's id. It may become another process's once the child has been reaped.
+#[derive(Clone, Copy)]
+pub(crate) struct Child {
+    pid: libc::pid_t,
+    pub(crate) own_group: bool,
+    /// Tells its parent from a forked copy of that, whose child it is not.
+    generation: u32,
+}
+
+impl Child {
+    fn new(pid: libc::pid_t, own_group: bool) -> Child {
+        fork::watch();
+        Child {
+            pid,
+            own_group,
+            generation: fork::generation(),
+        }
+    }
+
+    pub(crate) fn id(self) -> u32 {
+        self.pid as u32
+    }
+
+    /// Whether this process started it, and not one that this was forked from.
+    pub(crate) fn is_own(self) -> bool {
+        self.generation == fork::generation()
+    }
+
+    /// A source that becomes readable when the child ends, if the system has one to give.
+    pub(crate) fn open_exit_source(self) -> Option<OwnedHandle> {
+        os::exit_descriptor(self.pid).map(OwnedHandle::from)
+    }
+
+    /// Makes sure that the status is there if the exit source is readable.
+    pub(crate) fn finish_exit(self, source: BorrowedSource<'_>) {
+        os::finish_exit(source.into(), self.pid);
+    }
+
+    /// Its status, if it has ended. Unless it is reaped, the id stays this child's.
+    pub(crate) fn try_wait(self, reap: bool) -> Result<Option<ExitStatus>> {
+        if !self.is_own() {
+            return Err(Error::ECHILD);
+        }
+        let keep = if reap { 0 } else { libc::WNOWAIT };
+        Ok(status(self.pid, libc::WNOHANG | keep)?.map(ExitStatus::from_raw))
+    }
+
+    /// Blocks until the child has ended, and reaps it.
+    pub(crate) fn reap(self) {
+        // It fails only if the host has reaped it first.
+        let _ = uninterrupted(|| status(self.pid, 0));
+    }
+
+    /// Whether [`signal`](Self::signal) takes this number.
+    pub(crate) fn is_signal(number: c_int) -> bool {
+        (0..=signal::last()).contains(&number)
+    }
+
+    /// Signals the child, or its group if it has its own.
+    pub(crate) fn signal(self, number: c_int) -> Result<()> {
+        let target = if self.own_group { -self.pid } else { self.pid };
+        // SAFETY: the call takes no pointer.
+        check(unsafe { libc::kill(target, number) }).map(drop)
+    }
+
+    /// Like [`signal`](Self::signal), with one that cannot be caught.
+    pub(crate) fn kill(self) -> Result<()> {
+        self.signal(libc::SIGKILL)
+    }
+}
+
 /// The child's status in `waitpid`'s form, if it has ended. `flags` are `WNOHANG` and `WNOWAIT`.
-pub(crate) fn status(pid: libc::pid_t, flags: c_int) -> Result<Option<c_int>> {
+pub(super) fn status(pid: libc::pid_t, flags: c_int) -> Result<Option<c_int>> {
     const CORE_DUMPED: c_int = 0x80;
     // SAFETY: a zeroed record is valid, and these are the fields that `waitid` fills in.
     unsafe {

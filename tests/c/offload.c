@@ -150,6 +150,22 @@ TASK_TEST(many_protothreads_offload_once_each_on_a_bounded_pool) {
     CHECK(workers() >= 1 && workers() <= 16);
 }
 
+static int own_stack_size(void *size) {
+    pthread_attr_t attributes;
+    OK(pthread_getattr_np(pthread_self(), &attributes));
+    OK(pthread_attr_getstacksize(&attributes, size));
+    return pthread_attr_destroy(&attributes);
+}
+
+TASK_TEST(a_worker_has_the_stack_that_a_pthread_would) {
+    size_t wanted = 12 << 20, size = 0;
+    pthread_attr_t defaults;
+    OK(pthread_attr_init(&defaults) | pthread_attr_setstacksize(&defaults, wanted));
+    OK(pthread_setattr_default_np(&defaults) | pthread_attr_destroy(&defaults));
+    OK(cw_offload(own_stack_size, &size, NULL));
+    CHECK(size >= wanted);
+}
+
 TEST(a_detached_call_that_cannot_start_releases_its_argument_once) {
     EQUAL(cw_offload_detached(must_not_run, "x", note_release, NULL), CW_ENOTASK);
     EQUAL(cw_offload_detached(NULL, "x", note_release, NULL), CW_EINVAL);

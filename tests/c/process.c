@@ -208,3 +208,18 @@ TASK_TEST(bad_arguments_are_refused_and_start_nothing) {
     on_another_thread(misuse, child);
     OK(finish(child));
 }
+
+TEST(a_missing_directory_can_be_told_from_a_missing_program) {
+    const char *directories[] = {"/no/such/folder", "", "/dev/null"};
+    int errors[] = {-ENOENT, -ENOENT, -ENOTDIR};
+    cw_process *none;
+    for (int i = 0; i < 3; i++) {
+        cw_process_options options = {.directory = directories[i]};
+        EQUAL(cw_process_spawn(&none, (const char *[]){"true", NULL}, &options), errors[i]);
+        EQUAL(cw_process_directory_check(directories[i]), errors[i]);
+    }
+    cw_process_options options = {.directory = "/"};
+    EQUAL(cw_process_spawn(&none, (const char *[]){"/no/such/program", NULL}, &options), -ENOENT);
+    OK(cw_process_directory_check("/"));
+    EQUAL(cw_process_directory_check(NULL), CW_EINVAL);
+}

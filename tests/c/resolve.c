@@ -1,44 +1,6 @@
-/* Names. The program has a resolver of its own, so no name server is ever asked. */
-#include "gate.h"
+/* Looking up names. */
+#include "resolver.h"
 #include "streams.h"
-#include <arpa/inet.h>
-#include <netdb.h>
-
-/* A name here is "hosts:" and then its addresses, with commas between. */
-int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
-                struct addrinfo **list) {
-    char copy[128], *rest;
-    (void)service;
-    pass_gate();
-    if (sscanf(name, "hosts:%127s", copy) != 1)
-        return EAI_NONAME;
-    for (char *host = strtok_r(copy, ",", &rest); host; host = strtok_r(NULL, ",", &rest)) {
-        struct {
-            struct addrinfo info;
-            union {
-                struct sockaddr_in v4;
-                struct sockaddr_in6 v6;
-            };
-        } *entry = calloc(1, sizeof *entry);
-        int is_v6 = strchr(host, ':') != NULL, family = is_v6 ? AF_INET6 : AF_INET;
-        entry->v4.sin_family = (sa_family_t)family;
-        CHECK(inet_pton(family, host, is_v6 ? (void *)&entry->v6.sin6_addr : &entry->v4.sin_addr));
-        entry->info = (struct addrinfo){.ai_family = family,
-                                        .ai_socktype = hints->ai_socktype,
-                                        .ai_addrlen = is_v6 ? sizeof entry->v6 : sizeof entry->v4,
-                                        .ai_addr = (struct sockaddr *)&entry->v4};
-        *list = &entry->info;
-        list = &entry->info.ai_next;
-    }
-    return 0;
-}
-
-void freeaddrinfo(struct addrinfo *list) {
-    for (struct addrinfo *next; list; list = next) {
-        next = list->ai_next;
-        free(list);
-    }
-}
 
 static cw_address found[2];
 static size_t found_count;
@@ -123,4 +85,64 @@ WAIT_TEST(each_address_is_tried_in_turn) {
     OK(close(refusers[0]) | close(refusers[1]));
     OK(cw_listener_close(third) | cw_listener_close(fourth));
     EQUAL(open_descriptors(), descriptors);
+}
+
+static int resolve_failing(int code, int error) {
+    char name[32];
+    snprintf(name, sizeof name, "fails:%d,%d", code, error);
+    int status = run_waiter((waiter){.wait = resolve, .pointer = name});
+    EQUAL(run_waiter((waiter){.wait = connect_to, .pointer = name}), status);
+    return status;
+}
+
+WAIT_TEST(a_failure_that_may_pass_is_not_an_unknown_name) {
+    EQUAL(resolve_failing(EAI_AGAIN, 0), -EAGAIN);
+    EQUAL(resolve_failing(EAI_MEMORY, 0), -ENOMEM);
+    EQUAL(resolve_failing(EAI_SYSTEM, EMFILE), -EMFILE);
+    EQUAL(resolve_failing(EAI_NONAME, EMFILE), -EMFILE);
+    EQUAL(resolve_failing(EAI_NONAME, ENOENT), CW_ERESOLVE);
+    EQUAL(resolve_failing(EAI_FAIL, 0), CW_ERESOLVE);
+}
+
+static int nothing(void *unused) {
+    return unused != NULL;
+}
+
+TASK_TEST(stuck_lookups_are_bounded_and_hold_up_no_file_or_blocking_call) {
+    waiter lookups[10];
+    cw_stream *file;
+    OK(cw_offload_limit_set(3));
+    cw_group *group = open_group(0, 0);
+    for (int i = 0; i < 10; i++) {
+        lookups[i] = (waiter){.wait = resolve, .pointer = "stuck"};
+        start_waiter(group, &lookups[i]);
+    }
+    while (stuck_lookups < 3)
+        OK(cw_sleep(MILLISECOND));
+    OK(cw_offload(nothing, NULL, NULL));
+    OK(cw_file_open(&file, scratch(), O_WRONLY | O_CREAT, 0600));
+    OK(cw_stream_close(file));
+    OK(cw_group_cancel(group) | cw_group_join(group));
+    EQUAL(stuck_lookups, 3);
+    lookups_may_end = 1;
+}
+
+static int wait_at_gate(void *unused) {
+    pass_gate();
+    return unused != NULL;
+}
+
+static int offload_to_gate(void *unused) {
+    return cw_offload(wait_at_gate, unused, NULL);
+}
+
+TASK_TEST(a_stuck_blocking_call_holds_up_no_lookup) {
+    OK(cw_offload_limit_set(1));
+    cw_group *group = open_group(0, 0);
+    shut_gate();
+    OK(cw_spawn(group, offload_to_gate, NULL, NULL));
+    await_worker_at_gate();
+    OK(cw_host_resolve("hosts:127.0.0.1", 80, found, 2, NULL));
+    open_gate();
+    OK(cw_group_join(group));
 }

@@ -149,3 +149,16 @@ TASK_TEST(shutdown_ends_waits_and_keeps_the_signal_caught) {
     EQUAL(cw_signals_wait(signals, NULL), CW_ECLOSED);
     OK(cw_signals_close(signals));
 }
+
+TASK_TEST(opening_takes_the_signal_back_from_a_handler_that_was_set_in_between) {
+    cw_signals *early = catch_one(SIGUSR1);
+    signal(SIGUSR1, hosts_handler);
+    cw_signals *late = catch_one(SIGUSR1);
+    OK(cw_signals_close(early));
+    raise(SIGUSR1);
+    EQUAL(hosts_count, 0);
+    EQUAL(next_signal(late), SIGUSR1);
+    OK(cw_signals_close(late));
+    raise(SIGUSR1);
+    EQUAL(hosts_count, 1);
+}

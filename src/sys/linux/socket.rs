@@ -3,7 +3,8 @@
 use crate::Result;
 use crate::sys::check;
 use socket2::{Domain, Protocol, Socket, Type};
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::ffi::c_int;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr;
 
 pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
@@ -11,13 +12,36 @@ pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
 }
 
 /// Accepts a connection, as a non-blocking socket.
-pub(crate) fn accept(listener: RawFd) -> Result<OwnedFd> {
+pub(crate) fn accept(listener: BorrowedFd<'_>) -> Result<OwnedFd> {
     let flags = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
     // SAFETY: the address may be null, and the new descriptor is ours alone.
     unsafe {
-        let fd = libc::accept4(listener, ptr::null_mut(), ptr::null_mut(), flags);
+        let fd = libc::accept4(
+            listener.as_raw_fd(),
+            ptr::null_mut(),
+            ptr::null_mut(),
+            flags,
+        );
         Ok(OwnedFd::from_raw_fd(check(fd)?))
     }
+}
+
+/// Whether `accept` has passed on the error of one new connection. accept(2) lists them.
+pub(crate) fn is_lost_connection(errno: c_int) -> bool {
+    matches!(
+        errno,
+        libc::ECONNABORTED
+            | libc::ECONNRESET
+            | libc::EHOSTDOWN
+            | libc::EHOSTUNREACH
+            | libc::ENETDOWN
+            | libc::ENETUNREACH
+            | libc::ENONET
+            | libc::ENOPROTOOPT
+            | libc::EOPNOTSUPP
+            | libc::EPROTO
+            | libc::ETIMEDOUT
+    )
 }
 
 pub(crate) fn is_listener(socket: &Socket) -> Result<bool> {

@@ -1,10 +1,10 @@
-//! The environment, and hearing of a child's end.
+//! The environment, and learning of a child's end.
 
 use super::queue;
 use crate::Error;
 use crate::sys::process::status;
 use std::ffi::c_char;
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 
 pub(crate) fn environ() -> *const *mut c_char {
     // SAFETY: whoever changes it must exclude its readers.
@@ -22,14 +22,14 @@ pub(crate) fn exit_descriptor(pid: libc::pid_t) -> Option<OwnedFd> {
 
 /// The descriptor becomes readable a moment before the status is there, and gets no second edge.
 /// If it is readable, this waits that moment out.
-pub(crate) fn finish_exit(fd: RawFd, pid: libc::pid_t) {
+pub(crate) fn finish_exit(fd: BorrowedFd<'_>, pid: libc::pid_t) {
     let mut entry = libc::pollfd {
-        fd,
+        fd: fd.as_raw_fd(),
         events: libc::POLLIN,
         revents: 0,
     };
     // SAFETY: the call reads and writes the one entry.
     if unsafe { libc::poll(&mut entry, 1, 0) } == 1 && entry.revents & libc::POLLIN != 0 {
-        while status(pid, libc::WNOWAIT) == Err(Error::from_errno(libc::EINTR)) {}
+        while status(pid, libc::WNOWAIT) == Err(Error::EINTR) {}
     }
 }

@@ -13,24 +13,24 @@ pub(crate) fn last() -> c_int {
 }
 
 /// The two ends of a pipe.
-pub(crate) struct Bell([OwnedFd; 2]);
+pub(crate) struct Notifier([OwnedFd; 2]);
 
-impl Bell {
-    pub(crate) fn new() -> Result<Bell> {
+impl Notifier {
+    pub(crate) fn new() -> Result<Notifier> {
         let ends = descriptor::pipe()?;
         for end in &ends {
             descriptor::set_nonblocking(end.as_fd(), true)?;
         }
-        Ok(Bell(ends))
+        Ok(Notifier(ends))
     }
 
-    /// A descriptor that gets an edge for reading at every ring.
-    pub(crate) fn listen(&self) -> Result<OwnedFd> {
+    /// A descriptor that gets an edge for reading at every [`notify`](Self::notify).
+    pub(crate) fn open_source(&self) -> Result<OwnedFd> {
         Ok(self.0[0].try_clone()?)
     }
 
-    /// A signal handler may call it. It takes earlier rings out, so that the pipe never fills.
-    pub(crate) fn ring(&self) {
+    /// A signal handler may call it. It takes earlier bytes out, so that the pipe never fills.
+    pub(crate) fn notify(&self) {
         let [reader, writer] = self.0.each_ref().map(AsRawFd::as_raw_fd);
         let mut bytes = [0u8; 16];
         // SAFETY: both ranges are within `bytes`.

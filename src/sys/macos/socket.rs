@@ -4,7 +4,7 @@ use crate::sys::{check, descriptor};
 use crate::{Error, Result};
 use socket2::{Domain, Socket, Type};
 use std::ffi::c_int;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr;
 
 pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
@@ -14,17 +14,22 @@ pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
 }
 
 /// Accepts a connection, which inherits being non-blocking from its listener.
-pub(crate) fn accept(listener: RawFd) -> Result<OwnedFd> {
+pub(crate) fn accept(listener: BorrowedFd<'_>) -> Result<OwnedFd> {
     // SAFETY: the address may be null, and the new descriptor is ours alone.
     let socket = unsafe {
         OwnedFd::from_raw_fd(check(libc::accept(
-            listener,
+            listener.as_raw_fd(),
             ptr::null_mut(),
             ptr::null_mut(),
         ))?)
     };
     descriptor::set_close_on_exec(socket.as_fd())?;
     Ok(socket)
+}
+
+/// Whether `accept` has passed on the error of one new connection.
+pub(crate) fn is_lost_connection(errno: c_int) -> bool {
+    matches!(errno, libc::ECONNABORTED | libc::ECONNRESET | libc::EPROTO)
 }
 
 /// `struct socket_fdinfo` of <sys/proc_info.h>. `getsockopt` tells neither of these fields.

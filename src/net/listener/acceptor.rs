@@ -1,0 +1,180 @@
+//! One thread's queue of tasks that accept from a listening socket, and the wait that they make.
+
+use super::socket::{ListeningSocket, ShutdownWait};
+use crate::Result;
+use crate::clock::{self, MILLISECOND};
+use crate::io::{Endpoint, RawStream, Transport, Turn};
+use crate::net::weak_map::WeakMap;
+use crate::reactor::READ;
+use crate::runtime::{Cx, Progress, Reason, wait};
+use crate::sys::handle::{BorrowedSource, OwnedSocket, OwnedSource};
+use crate::sys::socket;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Nothing announces that a descriptor has become free, so a full table is polled this often.
+const RETRY_INTERVAL: i64 = 20 * MILLISECOND;
+
+/// What an accept does when the process has no descriptor or memory for the connection.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnShortage {
+    /// Tell the error hook, and try again later.
+    Retry,
+    Fail,
+}
+
+pub(crate) struct Acceptor {
+    pub(crate) endpoint: Endpoint,
+    pub(crate) socket: Arc<ListeningSocket>,
+    /// Whether other threads may have acceptors for the socket.
+    is_shared: bool,
+}
+
+thread_local! {
+    /// This thread's acceptors for shared listeners, by the address of their socket.
+    static SHARED: WeakMap<*const ListeningSocket, Acceptor> = const { WeakMap::new() };
+}
+
+/// Accepts the first connection that is still alive. After a run of dead ones it returns `None`, so
+/// that other tasks can run.
+fn accept_live(listener: BorrowedSource<'_>) -> Result<Option<OwnedSocket>> {
+    const LONGEST_RUN: usize = 128;
+    (0..LONGEST_RUN)
+        .find_map(|_| socket::accept(listener.socket()).transpose())
+        .transpose()
+}
+
+impl Acceptor {
+    /// The acceptor of a plain listener. `source` is what `socket` was made of.
+    pub(super) fn new(socket: Arc<ListeningSocket>, source: &Arc<OwnedSource>) -> Rc<Acceptor> {
+        Rc::new(Acceptor {
+            endpoint: Endpoint::sharing(source),
+            socket,
+            is_shared: false,
+        })
+    }
+
+    /// This thread's acceptor for a shared listener.
+    pub(crate) fn for_shared(socket: &Arc<ListeningSocket>) -> Result<Rc<Acceptor>> {
+        SHARED.with(|shared| {
+            if let Some(acceptor) = shared.get(&Arc::as_ptr(socket)) {
+                return Ok(acceptor);
+            }
+            let acceptor = Acceptor {
+                endpoint: Endpoint::sharing(&socket.acquire()?),
+                socket: Arc::clone(socket),
+                is_shared: true,
+            };
+            Ok(shared.insert(Arc::as_ptr(socket), acceptor))
+        })
+    }
+
+    /// Ends this acceptor's waits, and returns the socket for every thread to accept from.
+    pub(crate) fn share(&self) -> Arc<ListeningSocket> {
+        self.detach();
+        Arc::clone(&self.socket)
+    }
+
+    fn detach(&self) {
+        let source = self.endpoint.share().ok();
+        self.endpoint.close();
+        self.socket.release(source);
+    }
+
+    pub(crate) fn shutdown(&self) {
+        self.socket.shutdown();
+        self.endpoint.shut(READ);
+    }
+
+    /// Closes the socket now, although waits may still hold the acceptor.
+    pub(crate) fn close(&self) {
+        self.socket.close();
+        self.detach();
+    }
+
+    pub(crate) fn accept(self: &Rc<Self>, on_shortage: OnShortage) -> Result<Rc<RawStream>> {
+        let state = || (Turn::default(), ShutdownWait::default(), Rc::clone(self));
+        wait(Reason::Accept, state, |(turn, shutdown, this), cx| {
+            if this.is_shared {
+                this.step_shared(turn, shutdown, on_shortage, cx)
+            } else {
+                this.step(turn, on_shortage, cx)
+            }
+        })
+    }
+
+    fn step<'s>(
+        &'s self,
+        turn: &'s Turn,
+        on_shortage: OnShortage,
+        cx: Cx<'s>,
+    ) -> Progress<Rc<RawStream>> {
+        let endpoint = &self.endpoint;
+        endpoint.claim(READ, turn, cx).and_then(|()| {
+            match endpoint.attempt(READ, turn, cx, accept_live) {
+                Progress::Done(Ok(Some(socket))) => Progress::Done(Ok(self.stream(socket))),
+                Progress::Done(Ok(None)) => cx.park_until(clock::now()),
+                Progress::Done(Err(error))
+                    if error.is_shortage() && on_shortage == OnShortage::Retry =>
+                {
+                    self.socket.report_shortage(error);
+                    cx.park_until(clock::after(RETRY_INTERVAL))
+                }
+                Progress::Done(Err(error)) => Progress::Done(Err(error)),
+                _ => Progress::Park,
+            }
+        })
+    }
+
+    /// What [`step`](Self::step) needs besides when other threads accept too: leaving them a part
+    /// of each burst, and noticing their shutdown.
+    fn step_shared<'s>(
+        &'s self,
+        turn: &'s Turn,
+        shutdown: &'s ShutdownWait,
+        on_shortage: OnShortage,
+        cx: Cx<'s>,
+    ) -> Progress<Rc<RawStream>> {
+        let streak = &self.socket.streak;
+        // The loop serves what it has after 0, 1, 2, 4, 8... connections in a row. So a short burst
+        // is spread over the loops, and a queue of n costs a busy loop only log n extra rounds.
+        if cx.is_first() && streak.load(Relaxed).count_ones() <= 1 {
+            return Progress::Again;
+        } else if !cx.is_first() && cx.is_cancelled() {
+            return cx.cut_short();
+        } else if self.socket.is_shut() {
+            self.endpoint.shut(READ);
+        }
+        // Only the task whose turn it is registers for the shutdown. It passes that on to the rest.
+        let turn_taken = self.endpoint.claim(READ, turn, cx);
+        turn_taken.and_then(|()| match self.step(turn, on_shortage, cx) {
+            Progress::Done(result) => {
+                streak.fetch_add(1, Relaxed);
+                Progress::Done(result)
+            }
+            _ => {
+                streak.store(0, Relaxed);
+                Progress::park_unless(shutdown.register(&self.socket, cx))
+            }
+        })
+    }
+
+    fn stream(&self, socket: OwnedSocket) -> Rc<RawStream> {
+        let transport = if self.socket.is_tcp {
+            Transport::Tcp
+        } else {
+            Transport::Socket
+        };
+        RawStream::new(socket, transport)
+    }
+}
+
+impl Drop for Acceptor {
+    fn drop(&mut self) {
+        self.detach();
+        if self.is_shared {
+            SHARED.with(|shared| shared.prune(&Arc::as_ptr(&self.socket)));
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! UDP sockets.
+
+use super::{ip_address, open};
+use crate::Result;
+use crate::sys::handle::{BorrowedSocket, OwnedSocket};
+use socket2::{Domain, MaybeUninitSlice, SockRef, Type};
+use std::mem::MaybeUninit;
+use std::net::SocketAddr;
+
+/// What [`receive`] has stored.
+pub(crate) struct Datagram {
+    /// How many bytes were stored.
+    pub(crate) length: usize,
+    pub(crate) sender: SocketAddr,
+    /// Whether there were more, which are lost.
+    pub(crate) is_truncated: bool,
+}
+
+pub(crate) fn bind(address: SocketAddr) -> Result<OwnedSocket> {
+    let socket = open(Domain::for_address(address), Type::DGRAM)?;
+    super::bind(&socket, address).map(|()| socket.into())
+}
+
+pub(crate) fn connect(address: SocketAddr) -> Result<OwnedSocket> {
+    let socket = open(Domain::for_address(address), Type::DGRAM)?;
+    socket.connect(&address.into())?;
+    Ok(socket.into())
+}
+
+/// Makes a UDP socket from elsewhere non-blocking. Anything else is refused, and left as it was.
+pub(crate) fn prepare(socket: BorrowedSocket<'_>) -> Result<()> {
+    super::local_address(socket)?;
+    super::prepare_adopted(socket, Type::DGRAM)
+}
+
+/// With no address, to where the socket is connected.
+pub(crate) fn send(socket: BorrowedSocket<'_>, data: &[u8], to: Option<SocketAddr>) -> Result<()> {
+    let socket = SockRef::from(&socket);
+    match to {
+        Some(to) => socket.send_to_with_flags(data, &to.into(), libc::MSG_NOSIGNAL)?,
+        None => socket.send_with_flags(data, libc::MSG_NOSIGNAL)?,
+    };
+    Ok(())
+}
+
+/// Writes only initialised bytes to `space`.
+pub(crate) fn receive(
+    socket: BorrowedSocket<'_>,
+    space: &mut [MaybeUninit<u8>],
+) -> Result<Datagram> {
+    let (length, flags, sender) =
+        SockRef::from(&socket).recv_from_vectored(&mut [MaybeUninitSlice::new(space)])?;
+    Ok(Datagram {
+        length,
+        sender: ip_address(&sender)?,
+        is_truncated: flags.is_truncated(),
+    })
+}

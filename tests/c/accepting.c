@@ -1,0 +1,143 @@
+/* Accepting when connections fail, descriptors run out, or the loop is busy. */
+#include "streams.h"
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+/* The next `failures` accepts fail with `failure`. */
+static int failure, failures;
+
+int accept4(int fd, __SOCKADDR_ARG address, socklen_t *size, int flags) {
+    if (failures > 0)
+        return failures--, errno = failure, -1;
+    return (int)syscall(SYS_accept4, fd, address.__sockaddr__, size, flags);
+}
+
+static cw_listener *plain;
+static cw_shared_listener *shared;
+static int port;
+
+static void start_listening(int is_shared) {
+    shared = NULL;
+    OK(cw_tcp_listen(&plain, "127.0.0.1", 0));
+    port = cw_listener_port(plain);
+    if (is_shared)
+        OK(cw_listener_share(plain, &shared));
+}
+
+static void stop_listening(void) {
+    OK(shared ? cw_shared_listener_close(shared) : cw_listener_close(plain));
+}
+
+static void queue_connections(int count) {
+    struct sockaddr_in to = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}, {0}};
+    for (int i = 0; i < count; i++) {
+        int client = socket(AF_INET, SOCK_STREAM, 0);
+        OK(connect(client, (struct sockaddr *)&to, sizeof to) || close(client));
+    }
+}
+
+static int accept_one(waiter *unused) {
+    (void)unused;
+    cw_stream *stream;
+    int status =
+        shared ? cw_shared_listener_accept(shared, &stream) : cw_listener_accept(plain, &stream);
+    return status == 0 ? cw_stream_close(stream) : status;
+}
+
+static int rounds;
+
+static int count_rounds(void *unused) {
+    while (cw_pause() == 0)
+        rounds++;
+    return unused != NULL;
+}
+
+WAIT_TEST(the_error_of_one_connection_does_not_reach_the_caller) {
+    int errors[] = {ECONNABORTED, ENETDOWN,     EPROTO,     ENOPROTOOPT, EHOSTDOWN,
+                    ENONET,       EHOSTUNREACH, EOPNOTSUPP, ENETUNREACH};
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        start_listening(is_shared);
+        for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
+            queue_connections(1);
+            failure = errors[i], failures = 1;
+            OK(run_waiter((waiter){.wait = accept_one}));
+        }
+        failure = EINVAL, failures = 1;
+        EQUAL(run_waiter((waiter){.wait = accept_one}), -EINVAL);
+        stop_listening();
+    }
+}
+
+TASK_TEST(a_run_of_dead_connections_neither_holds_the_loop_nor_takes_a_round_each) {
+    start_listening(0);
+    queue_connections(1);
+    OK(cw_spawn(NULL, count_rounds, NULL, NULL));
+    failure = ECONNABORTED, failures = 1000;
+    OK(accept_one(NULL));
+    CHECK(rounds >= 2 && rounds < 250);
+    stop_listening();
+}
+
+WAIT_TEST(the_hook_learns_once_why_an_accept_is_retrying) {
+    catch_reports();
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        char place[16];
+        start_listening(is_shared);
+        queue_connections(1);
+        failure = EMFILE, failures = 3;
+        OK(run_waiter((waiter){.wait = accept_one}));
+        EQUAL(reports.count, is_shared + 1);
+        EQUAL(reports.code, -EMFILE);
+        snprintf(place, sizeof place, "port %d", port);
+        CHECK(strstr(reports.message, place) && strstr(reports.message, strerror(EMFILE)));
+        stop_listening();
+    }
+}
+
+TASK_TEST(accept_once_returns_a_shortage_and_the_connection_stays_queued) {
+    cw_stream *stream;
+    catch_reports();
+    start_listening(0);
+    TIMES_OUT(cw_listener_accept_once(plain, &stream));
+    queue_connections(1);
+    failure = EMFILE, failures = 1;
+    EQUAL(cw_listener_accept_once(plain, &stream), -EMFILE);
+    OK(cw_listener_accept_once(plain, &stream));
+    OK(cw_stream_close(stream));
+    EQUAL(reports.count, 0);
+    stop_listening();
+}
+
+TASK_TEST(a_long_queue_takes_few_of_a_busy_loops_rounds) {
+    OK(cw_spawn(NULL, count_rounds, NULL, NULL));
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        start_listening(is_shared);
+        queue_connections(120);
+        rounds = 0;
+        for (int i = 0; i < 120; i++)
+            OK(accept_one(NULL));
+        CHECK(rounds <= 12);
+        stop_listening();
+    }
+}
+
+WAIT_TEST(the_tasks_of_one_loop_take_turns_at_a_shared_listener_and_a_shutdown_reaches_all) {
+    waiter waiters[5];
+    start_listening(1);
+    cw_group *group = open_group(0, 0);
+    for (int i = 0; i < 5; i++) {
+        waiters[i] = (waiter){.wait = accept_one, .name = "abcde"[i]};
+        start_waiter(group, &waiters[i]);
+    }
+    OK(cw_pause());
+    queue_connections(2);
+    while (strlen(events) < 2)
+        OK(cw_pause());
+    OK(cw_shared_listener_shutdown(shared));
+    OK(cw_group_join(group));
+    HAPPENED("ab");
+    for (int i = 2; i < 5; i++)
+        EQUAL(waiters[i].status, CW_ECLOSED);
+    stop_listening();
+}
