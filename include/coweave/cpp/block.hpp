@@ -12,6 +12,11 @@ inline namespace CW_DIALECT_ {
 
 namespace detail {
 
+/// Whether a body's `code` is only the calling task's own cancellation, and so no failure.
+inline bool is_cut_short(int code) noexcept {
+    return code == CW_ECANCELED && cw_task_cancelled();
+}
+
 /// Lets a body leave out the parameter for the scope or group.
 template <class Body, class Handle> auto call_body(Body &body, Handle &handle) {
     if constexpr (std::is_invocable_v<Body &, Handle &>)
@@ -41,7 +46,7 @@ template <unsigned M, class Block, class Given> auto run_block(mode<M>, Block bl
         if (const int status = block.enter(true); status < 0)
             return unwrap<M>(result<body_value<Block, decltype(body)>>(failure{status}));
         auto ended = attempt([&] { return call_body(body, block.handle); });
-        block.body_ended(ended.code());
+        block.body_ended(ended.code(), ended.exception);
         return unwrap<M>(block.leave(ended));
     }
 }

@@ -88,7 +88,8 @@ class coroutine_base {
         return native_handle() != nullptr;
     }
 
-    /// Why its constructor failed, or a loop over it ended early, without exceptions.
+    /// `errc::cancelled` for a generator that was cut short. Without exceptions, also why its
+    /// constructor failed or a loop over it ended early.
     std::error_code error() const noexcept {
         return {code_, category()};
     }

@@ -4,11 +4,31 @@
 
 #include "child.hpp"
 #include "owner.hpp"
+#include <atomic>
 
 namespace cw {
 inline namespace CW_DIALECT_ {
 
 template <class T = void> class promise;
+
+namespace detail {
+
+/// What a promise leaves for its future. The last of the two to let go reports an exception that no
+/// wait has received.
+template <class T> struct future_state : slot<T> {
+    ~future_state() {
+        if (!*this || !(*this)->exception || was_received)
+            return;
+        // A promise may pass on its task's own cancellation, which is no failure.
+        const auto thrown = attempt([&] { std::rethrow_exception((*this)->exception); });
+        if (thrown.exception)
+            report("a future failed and was never waited for", thrown.code(), thrown.exception);
+    }
+
+    std::atomic<bool> was_received{false};
+};
+
+} // namespace detail
 
 /// The waiting end. It and its promise may be destroyed in either order.
 template <class T = void> class future : public detail::owner<cw_future, cw_future_destroy> {
@@ -47,12 +67,13 @@ template <class T = void> class future : public detail::owner<cw_future, cw_futu
             const int status = cw_future_wait(handle, nullptr);
             if (status != 0 || !*ended)
                 return detail::failure{status != 0 ? status : CW_ESTATE};
+            ended->was_received = true;
             return get(*ended);
         });
     }
 
     // The C future carries nothing. It orders the promise's write of this before any read.
-    std::shared_ptr<detail::slot<T>> ended_;
+    std::shared_ptr<detail::future_state<T>> ended_;
 };
 
 namespace detail {
@@ -67,7 +88,7 @@ inline int break_promise(cw_promise *handle) noexcept {
 /// fails with `errc::closed`.
 template <class T> class promise : public detail::owner<cw_promise, detail::break_promise> {
   public:
-    promise() : ended_(std::make_shared<detail::slot<T>>()) {
+    promise() : ended_(std::make_shared<detail::future_state<T>>()) {
         future_.ended_ = ended_;
         construct(
             [&](cw_promise **out) { return cw_future_create(&future_.handle_, out, nullptr); });
@@ -88,6 +109,7 @@ template <class T> class promise : public detail::owner<cw_promise, detail::brea
         return code < 0 ? settle(detail::failure{code}) : detail::confirm(CW_EINVAL);
     }
 
+    /// If no wait receives `exception`, it goes to the error hook.
     auto fail(std::exception_ptr exception) {
         return exception ? settle({detail::failure{CW_EEXCEPTION}, std::move(exception)})
                          : detail::confirm(CW_EINVAL);
@@ -102,7 +124,7 @@ template <class T> class promise : public detail::owner<cw_promise, detail::brea
         return detail::confirm(cw_promise_complete(release_handle(), nullptr));
     }
 
-    std::shared_ptr<detail::slot<T>> ended_;
+    std::shared_ptr<detail::future_state<T>> ended_;
     future<T> future_;
 };
 

@@ -15,6 +15,9 @@ template <class T> using yield = yielder<void, T>;
 /// stackful task the body may wait.
 ///
 /// It runs only when a value is asked for, so `std::views::take(3)` computes three.
+///
+/// If a cancellation ends the body, every later use fails with `errc::cancelled`: the values that it
+/// had left are lost, and that must not look like the end.
 template <class T> class generator : public detail::coroutine_base {
     using item = std::remove_reference_t<T>;
 
@@ -63,8 +66,8 @@ template <class T> class generator : public detail::coroutine_base {
             if (!source_ || source_->current_)
                 return source_ ? source_->current_ : nullptr;
             if (source_->code_ < 0)
-                return nullptr;
-            if (const result<void *> at = source_->fill(); !at)
+                source_->fail(source_->code_);
+            else if (const result<void *> at = source_->fill(); !at)
                 source_->fail(at.error().value());
             return source_->current_;
         }
@@ -106,7 +109,11 @@ template <class T> class generator : public detail::coroutine_base {
     result<void *> fill() {
         if (current_)
             return const_cast<std::remove_cv_t<item> *>(current_);
+        if (code_ == CW_ECANCELED)
+            return detail::failure{code_};
         result<void *> at = advance(nullptr);
+        if (detail::says(at, CW_ECANCELED))
+            code_ = CW_ECANCELED;
         if (detail::says(at, CW_ESTATE) && done())
             return nullptr;
         current_ = static_cast<item *>(at.value_or(nullptr));

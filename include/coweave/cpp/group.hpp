@@ -64,7 +64,8 @@ class group {
         cw_group_cancel(state_->handle);
         const int status = leave(*state_, true);
         if (status < 0 && status != CW_ECANCELED)
-            detail::report("a group was destroyed without a join", status, state_->exception);
+            detail::report("a group was destroyed without a join", status,
+                           std::exchange(state_->exception, nullptr));
         // Its tasks would go on to use the variables that are about to be destroyed.
         if (*this && state_->live > 0)
             std::terminate();
@@ -107,7 +108,8 @@ class group {
         return detail::confirm(cw_group_cancel(native_handle()));
     }
 
-    /// Waits for every task, whatever is cancelled, and rethrows the first failure.
+    /// Waits for every task, whatever is cancelled, and rethrows the first failure. The later
+    /// ones have gone to the error hook.
     template <unsigned M = 0> auto join(mode<M> how = mode<M>()) {
         return detail::wait(how, [state = link()] {
             return verdict(*state, leave(*state, !(M & detail::async_bit)));
@@ -172,11 +174,15 @@ struct group_block {
         return handle.open(settings, will_block);
     }
 
-    void body_ended(int code) noexcept {
+    void body_ended(int code, const std::exception_ptr &exception) noexcept {
         if (code == 0 || !handle)
             return;
-        const bool was_cut_short = code == CW_ECANCELED && cw_task_cancelled();
-        body_failed_first = !was_cut_short && !handle.state_->has_failed;
+        if (!is_cut_short(code)) {
+            body_failed_first = handle.state_->kind == group_state::isolated ||
+                                cw_group_fail(handle.native_handle(), code) == 1;
+            if (!body_failed_first)
+                report("a group's body failed after one of its tasks", code, exception);
+        }
         cw_group_cancel(handle.native_handle());
     }
 
@@ -203,6 +209,7 @@ struct group_block {
 
 /// Runs `body(cw::group &)`, waits for the group's tasks, and returns what `body` returned. The
 /// first failure, the body's or a task's, cancels the rest and is rethrown once they have ended.
+/// Later failures go to the error hook.
 ///
 /// The tasks outlive the body's own variables. They may borrow whatever is declared outside it.
 template <class Body, unsigned M = 0>

@@ -74,13 +74,29 @@ class tracebacks {
         static thread_local tracebacks all;
         if (!hook)
             return CW_EINVAL;
-        all.hooks_.push_back(std::move(hook));
+        all.hooks_.push_back({std::move(hook), nullptr});
         alive_ = &all;
         return cw_traceback_hook_add(ask, nullptr);
     }
 
+    /// The error hook must not run during a dump, so what the hooks threw is reported afterwards.
+    static void report_exceptions() noexcept {
+        // By index, since the error hook may add a hook.
+        for (std::size_t i = 0; alive_ && i < alive_->hooks_.size(); i++) {
+            if (const auto thrown = std::exchange(alive_->hooks_[i].thrown, nullptr))
+                report("a traceback hook threw", CW_EEXCEPTION, thrown);
+        }
+    }
+
   private:
+    struct entry {
+        inspect::traceback_hook function;
+        /// Its first exception since the last report.
+        std::exception_ptr thrown;
+    };
+
     ~tracebacks() {
+        report_exceptions();
         alive_ = nullptr;
     }
 
@@ -89,19 +105,21 @@ class tracebacks {
             return nullptr;
         std::string &lines = alive_->lines_;
         lines.clear();
-        for (const auto &hook : alive_->hooks_) {
+        for (entry &hook : alive_->hooks_) {
             // A dump is wanted most when things are broken, so it goes on past a hook that throws.
-            (void)attempt([&] {
-                lines += hook(task);
+            const auto ended = attempt([&] {
+                lines += hook.function(task);
                 if (!lines.empty() && lines.back() != '\n')
                     lines += '\n';
             });
+            if (!hook.thrown)
+                hook.thrown = ended.exception;
         }
         return lines.c_str();
     }
 
     static inline thread_local tracebacks *alive_ = nullptr;
-    std::vector<inspect::traceback_hook> hooks_;
+    std::vector<entry> hooks_;
     std::string lines_;
 };
 
@@ -113,9 +131,10 @@ namespace inspect {
 /// locks, and where it is. It does not wait, so a hook or a host may call it, but no signal
 /// handler. Fails with `errc::no_task` if the thread has no loop.
 template <unsigned M = 0> auto dump(format as = format::text, mode<M> how = mode<M>()) {
-    return detail::deliver(how, detail::fetch_text([&](char **text) {
-                               return cw_dump(text, static_cast<std::uint32_t>(as));
-                           }));
+    auto text = detail::fetch_text(
+        [&](char **out) { return cw_dump(out, static_cast<std::uint32_t>(as)); });
+    detail::tracebacks::report_exceptions();
+    return detail::deliver(how, std::move(text));
 }
 
 template <unsigned M> auto dump(mode<M> how) {
@@ -136,7 +155,8 @@ inline void clear_dump_signal() noexcept {
 }
 
 /// For an interpreter: has dumps ask `hook` about each task, for as long as this thread lives. It
-/// must not call the library. If it throws, it adds nothing.
+/// must not call the library. If it throws, it adds nothing, and the error hook is told when
+/// `dump` next returns or the thread ends.
 inline auto add_traceback_hook(traceback_hook hook) {
     return detail::confirm(detail::tracebacks::add(std::move(hook)));
 }

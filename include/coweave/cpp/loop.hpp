@@ -30,8 +30,15 @@ auto run_main(mode<M> how, RunLoop run_loop, Body body) {
     const int status = run_loop(
         [](void *state) noexcept { return (*static_cast<decltype(main_task) *>(state))(), 0; },
         &main_task);
-    if (status < 0 && !(ended && ended->exception))
+    if (status < 0 && ended && ended->exception) {
+        // The loop has reported a deadlock itself.
+        if (status != CW_EDEADLOCK)
+            report("the main task threw, and also failed", status);
+    } else if (status < 0) {
+        if (ended && ended->code() < 0 && ended->code() != CW_ECANCELED && ended->code() != status)
+            report("the main task failed, and so did its loop", ended->code());
         return deliver(how, result<T>(failure{status}));
+    }
     return deliver(how, ended->take());
 }
 

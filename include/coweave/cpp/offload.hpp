@@ -15,7 +15,16 @@ template <class Function> struct job {
     static int run(void *state) noexcept {
         job &self = *static_cast<job *>(state);
         auto returned = attempt(self.function);
-        return self.ended.put(returned);
+        self.ended.put(returned);
+        return 0;
+    }
+
+    /// Frees a detached call whose wait is over without its result.
+    static void release(void *state) noexcept {
+        const std::unique_ptr<job> self(static_cast<job *>(state));
+        if (self->ended && self->ended->code() < 0 && self->ended->code() != CW_ECANCELED)
+            report("an offloaded call failed after its wait was cancelled", self->ended->code(),
+                   self->ended->exception);
     }
 
     Function function;
@@ -38,7 +47,8 @@ template <class Function, unsigned M = 0> auto offload(Function function, mode<M
 }
 
 /// Like `offload`, but cancellation ends the wait at once, and a call that has started finishes
-/// alone. So `function` must own all that it uses, and may be destroyed on the worker.
+/// alone. So `function` must own all that it uses, and may be destroyed on the worker. If it
+/// then fails, the error hook is told.
 template <class Function, unsigned M = 0>
 auto offload_detached(Function function, mode<M> how = mode<M>()) {
     using job = detail::job<Function>;
@@ -47,9 +57,7 @@ auto offload_detached(Function function, mode<M> how = mode<M>()) {
     return detail::wait(how, [call, owned = std::move(owned)]() mutable {
         // It is the library's from the first call, and comes back only with success.
         (void)owned.release();
-        const int status = cw_offload_detached(
-            job::run, call, [](void *state) noexcept { delete static_cast<job *>(state); },
-            nullptr);
+        const int status = cw_offload_detached(job::run, call, job::release, nullptr);
         return status != 0 ? detail::failure{status} : std::unique_ptr<job>(call)->ended->take();
     });
 }

@@ -31,23 +31,21 @@ struct parallel_state {
 
     /// Makes a child's failure the group's. Returns the task's code.
     int fail(int code, const std::exception_ptr &thrown) noexcept {
-        if (is_isolated && thrown) {
-            char label[64];
-            std::snprintf(label, sizeof label, "task %llu on loop %d threw",
-                          static_cast<unsigned long long>(cw_task_id()), cw_loop_index());
-            const auto tell = [&](int error, const char *text) {
-                cw_parallel_report(handle, error, text);
-            };
-            report_to(tell, label, code, thrown);
+        if (!thrown)
+            return code;
+        if (cw_parallel_fail(handle, code) == 1) {
+            const std::lock_guard<std::mutex> hold(lock);
+            exception = thrown;
             return 0;
         }
-        if (!is_isolated && code < 0 && code != CW_ECANCELED) {
-            const std::lock_guard<std::mutex> hold(lock);
-            has_failed = true;
-            if (!exception)
-                exception = thrown;
-        }
-        return code;
+        char label[64];
+        std::snprintf(label, sizeof label, "task %llu on loop %d threw",
+                      static_cast<unsigned long long>(cw_task_id()), cw_loop_index());
+        const auto to_opener = [&](int error, const char *text) {
+            cw_parallel_report(handle, error, text);
+        };
+        report_to(to_opener, label, code, thrown);
+        return 0;
     }
 
     cw_parallel *handle = nullptr;
@@ -56,7 +54,7 @@ struct parallel_state {
     /// Guards the rest.
     std::mutex lock;
     roll children;
-    bool has_failed = false;
+    /// The group's first failure, until the join takes it.
     std::exception_ptr exception;
 };
 
@@ -177,12 +175,13 @@ class parallel_block {
         return cw_parallel_open(&state().handle, pool_, settings_.limit_, settings_.flags_);
     }
 
-    void body_ended(int code) noexcept {
+    void body_ended(int code, const std::exception_ptr &exception) noexcept {
         if (code == 0)
             return;
-        if (code != CW_ECANCELED || !cw_task_cancelled()) {
-            const std::lock_guard<std::mutex> hold(state().lock);
-            body_failed_first_ = !state().has_failed;
+        if (!is_cut_short(code)) {
+            body_failed_first_ = state().is_isolated || cw_parallel_fail(state().handle, code) == 1;
+            if (!body_failed_first_)
+                report("a group's body failed after one of its tasks", code, exception);
         }
         cw_parallel_cancel(state().handle);
     }
@@ -191,12 +190,13 @@ class parallel_block {
         const int status = cw_parallel_join(state().handle);
         if (status == CW_PENDING)
             return failure{status};
-        const std::exception_ptr exception = collect(status);
-        if (status < 0 && !body_failed_first_) {
-            if (status == CW_EEXCEPTION && exception)
+        if (const std::exception_ptr exception = take_exception(status)) {
+            if (status == CW_EEXCEPTION)
                 std::rethrow_exception(exception);
-            return failure{status};
+            report("a task threw, and its group's join was refused", CW_EEXCEPTION, exception);
         }
+        if (status < 0 && !body_failed_first_)
+            return failure{status};
         // The group's own cancellation ends with it.
         if constexpr (std::is_void_v<T>) {
             if (body.code() == CW_ECANCELED && !body_failed_first_)
@@ -212,7 +212,7 @@ class parallel_block {
         return *handle.state_;
     }
 
-    std::exception_ptr collect(int status) noexcept {
+    std::exception_ptr take_exception(int status) noexcept {
         const std::lock_guard<std::mutex> hold(state().lock);
         // The body left a scope open, so the join was refused. The tasks would go on to use the
         // variables that are about to be destroyed.

@@ -74,7 +74,7 @@ struct scope_block {
         return cw_scope_enter(&handle.handle_, timeout.nanoseconds(), flags);
     }
 
-    void body_ended(int) noexcept {}
+    void body_ended(int, const std::exception_ptr &) noexcept {}
 
     template <class T> result<T> leave(outcome<T> &body) {
         const int status = handle ? handle.leave() : 0;

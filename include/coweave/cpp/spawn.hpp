@@ -20,6 +20,12 @@ struct group_state {
     };
 
     group_state(cw_group *opened, kind_t how) noexcept : handle(opened), kind(how) {}
+    group_state(const group_state &) = delete;
+
+    ~group_state() {
+        if (exception)
+            report("a task threw, and its group's join was refused", CW_EEXCEPTION, exception);
+    }
 
     /// Null once it is joined.
     cw_group *handle;
@@ -27,7 +33,7 @@ struct group_state {
     std::uint64_t opener = 0;
     /// How many C++ tasks it has.
     std::size_t live = 0;
-    bool has_failed = false;
+    /// The group's first failure, until the join takes it.
     std::exception_ptr exception;
 };
 
@@ -35,21 +41,22 @@ struct group_state {
 using group_link = std::shared_ptr<group_state>;
 
 /// Makes a child's failure its group's. Returns the task's code.
-inline int fail_into(const group_link &group, int code,
-                     const std::exception_ptr &exception) noexcept {
-    if (group && group->kind == group_state::joined) {
-        group->has_failed |= code < 0 && code != CW_ECANCELED;
-        if (!group->exception)
-            group->exception = exception;
-    } else if (exception) {
-        // The library would report the code, but only this side can read the message.
-        char label[48];
-        std::snprintf(label, sizeof label, "task %llu threw",
-                      static_cast<unsigned long long>(cw_task_id()));
-        code = report(label, code, exception);
-        return group && group->kind == group_state::foreign ? code : 0;
+inline int fail_group(const group_link &group, int code,
+                      const std::exception_ptr &exception) noexcept {
+    if (!exception)
+        return code;
+    if (group && group->kind == group_state::joined && cw_group_fail(group->handle, code) == 1) {
+        group->exception = exception;
+        return 0;
     }
-    return code;
+    // The library would report the code, but only this side can read the message.
+    char label[48];
+    std::snprintf(label, sizeof label, "task %llu threw",
+                  static_cast<unsigned long long>(cw_task_id()));
+    code = report(label, code, exception);
+    if (group && group->kind == group_state::foreign)
+        cw_group_fail(group->handle, code);
+    return 0;
 }
 
 /// A spawn, as a call that can be repeated.
@@ -92,7 +99,7 @@ auto spawn(mode<M> how, const group_link &group, std::optional<options> settings
                   "no one would get this task's value: use start, or return void or cw::result<>");
     launcher launch(group, std::move(settings), std::move(body),
                     [](const group_link &link, outcome<void> &ended) noexcept {
-                        return fail_into(link, ended.code(), ended.exception);
+                        return fail_group(link, ended.code(), ended.exception);
                     });
     return wait(how, [launch = std::move(launch)]() mutable { return result_of(launch()); });
 }

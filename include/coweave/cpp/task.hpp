@@ -296,7 +296,7 @@ task<delivered<M, body_value<Block, Body>>> run_block_as_task(Block block, Body 
         outcome<T> thrown(failure{made.code()}, made.exception);
         ended.put(thrown);
     }
-    block.body_ended(ended->code());
+    block.body_ended(ended->code(), ended->exception);
     auto leave = wait(mode<M | async_bit>(), [&] { return block.leave(*ended); });
     co_return co_await std::move(leave);
 }

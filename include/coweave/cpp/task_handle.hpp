@@ -52,6 +52,8 @@ template <class T = void> class task_handle {
             // The loop has failures of its own for a task, such as leaving a scope open.
             if (code < 0 && (!state->ended || state->ended->value))
                 return detail::failure{code};
+            if (code < 0 && state->ended->exception)
+                detail::report("a task that threw also failed", code);
             return state->ended->take();
         });
     }
@@ -67,9 +69,13 @@ template <class T = void> class task_handle {
 
     /// Makes the task an ordinary one of its group. If it has failed already, the hook is told.
     void detach() noexcept {
-        if (*this)
+        if (*this) {
             detail::report_if_failed("a task could not be detached",
                                      cw_task_detach(std::exchange(state_->handle, nullptr)));
+            if (auto &ended = state_->ended; ended && ended->exception)
+                detail::report("a task threw and was never joined", ended->code(),
+                               ended->exception);
+        }
         state_.reset();
     }
 
@@ -89,8 +95,11 @@ auto start(mode<M> how, const group_link &group, std::optional<options> settings
     auto state = std::make_shared<task_state<T>>();
     launcher launch(group, std::move(settings), std::move(body),
                     [state](const group_link &link, outcome<T> &ended) noexcept {
-                        return state->handle ? state->ended.put(ended)
-                                             : fail_into(link, ended.code(), ended.exception);
+                        if (!state->handle)
+                            return fail_group(link, ended.code(), ended.exception);
+                        // The handle answers for an exception, since it can read the message.
+                        const int code = state->ended.put(ended);
+                        return state->ended->exception ? 0 : code;
                     });
     return wait(how, [state, launch = std::move(launch)]() mutable {
         return result_of<task_handle<T>>(launch(&state->handle), state);

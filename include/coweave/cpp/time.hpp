@@ -26,7 +26,8 @@ struct clock {
 inline constexpr clock::duration forever{CW_FOREVER};
 
 /// The type of every parameter that is a time: any `std::chrono` duration, or a time point of any
-/// clock, which is counted from now. It rounds up, and what is too long for it is `forever`.
+/// clock. A duration counts from when the wait or the scope begins, and a time point stays the same
+/// however late that is. It rounds up, and what is too long for it is `forever`.
 class interval {
   public:
     template <class Rep, class Period>
@@ -40,26 +41,43 @@ class interval {
 
     template <class Clock, class Duration>
     interval(std::chrono::time_point<Clock, Duration> deadline) {
-        // The exact difference would overflow for a time point's min() or max().
+        // The exact count would overflow for a time point's min() or max().
         const double seconds = std::chrono::duration<double>(deadline.time_since_epoch()).count();
-        if (seconds >= longest)
+        if (seconds >= longest) {
             count_ = CW_FOREVER;
-        else if (seconds > -longest / 2)
-            *this = interval(deadline - Clock::now());
+        } else if (seconds > -longest) {
+            count_ = std::chrono::ceil<clock::duration>(deadline.time_since_epoch()).count();
+            now_ = []() -> std::int64_t {
+                return std::chrono::floor<clock::duration>(Clock::now().time_since_epoch()).count();
+            };
+        }
     }
 
+    /// For a time point, what is left of the time until it.
     constexpr std::int64_t nanoseconds() const noexcept {
-        return count_;
+        if (!now_)
+            return count_;
+        const std::int64_t now = now_();
+        if (count_ <= now)
+            return 0;
+        return now < 0 && count_ > CW_FOREVER + now ? CW_FOREVER : count_ - now;
     }
 
   private:
     static constexpr double longest = 9.2e9;
     std::int64_t count_ = 0;
+    /// For a time point, reads its clock. `count_` is then from that clock's epoch.
+    std::int64_t (*now_)() = nullptr;
 };
 
 /// Waits for at least `time`, or until it. Zero or less is `pause`.
 template <unsigned M = 0> auto sleep(interval time, mode<M> how = mode<M>()) {
-    return detail::wait_on(how, cw_sleep, time.nanoseconds());
+    // The time is read when the wait begins, and a repeated call needs the same argument.
+    return detail::wait(how, [time, length = std::int64_t{-1}]() mutable {
+        if (length < 0)
+            length = time.nanoseconds();
+        return detail::result_of(cw_sleep(length));
+    });
 }
 
 /// Lets the other ready tasks run.
