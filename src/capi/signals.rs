@@ -13,8 +13,8 @@ pub struct cw_signals;
 impl Handle for cw_signals {
     type Object = RawSignals;
 
-    fn owner(signals: &RawSignals) -> Owner {
-        signals.endpoint.owner
+    fn owner(set: &RawSignals) -> Owner {
+        set.endpoint.owner
     }
 }
 
@@ -26,36 +26,36 @@ impl Handle for cw_signals {
 /// `SIGBUS`, `SIGFPE`, `SIGILL`).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_signals_open(
-    signals: *mut *mut cw_signals,
+    set: *mut *mut cw_signals,
     numbers: *const c_int,
     count: usize,
 ) -> c_int {
     // SAFETY: the module's contract.
     boundary(|| unsafe {
         let numbers = &*range(numbers.cast_mut(), count)?;
-        create(signals, || Ok(Signals::open(numbers)?.0))
+        create(set, || Ok(Signals::open(numbers)?.0))
     })
 }
 
 /// Waits for one of the signals, and stores its number. One that arrives while no task waits is kept
 /// for the next wait.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cw_signals_wait(signals: *mut cw_signals, number: *mut c_int) -> c_int {
+pub unsafe extern "C" fn cw_signals_wait(set: *mut cw_signals, number: *mut c_int) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(signals)?.wait().map(|caught| put(number, caught)) })
+    boundary(|| unsafe { handle(set)?.wait().map(|caught| put(number, caught)) })
 }
 
 /// Makes present and future waits return `CW_ECLOSED`, and frees nothing. The signals stay caught.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cw_signals_shutdown(signals: *mut cw_signals) -> c_int {
+pub unsafe extern "C" fn cw_signals_shutdown(set: *mut cw_signals) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(signals) }.map(|signals| signals.endpoint.shut(READ)))
+    boundary(|| unsafe { handle(set) }.map(|set| set.endpoint.shut(READ)))
 }
 
 /// Frees the handle. Tasks that wait on it get `CW_ECLOSED`. A signal that no other handle holds gets
 /// its old action back.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cw_signals_close(signals: *mut cw_signals) -> c_int {
+pub unsafe extern "C" fn cw_signals_close(set: *mut cw_signals) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { release(signals) }.map(|signals| signals.close()))
+    boundary(|| unsafe { release(set) }.map(|set| set.close()))
 }

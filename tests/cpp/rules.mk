@@ -34,6 +34,10 @@ test-cpp-20-libc++-asan: export ASAN_OPTIONS := detect_stack_use_after_return=1
 test-cpp-valgrind: $(BUILD)/tests/cpp/20
 	@SHORT_CHAINS=1 $(VALGRIND) $<
 
+.PHONY: test-cpp-foreign-macros
+test-cpp-foreign-macros:
+	@tests/cpp/foreign-macros '$(CC)' '$(CXX)'
+
 test: test-cpp-20 test-cpp-17-codes
 test-all: $(addprefix test-cpp-,20-optimized 17 17-clang 20-libc++-asan 20-libc++-codes valgrind)
-test-all: test-cpp-20-tsan
+test-all: test-cpp-20-tsan test-cpp-foreign-macros

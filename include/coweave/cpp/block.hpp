@@ -1,9 +1,12 @@
-// A block enters a scope or a group, runs a body, and leaves however the body ended.
+// The common part of timeout, shield, with_group and the like, which are called blocks. A block
+// enters a scope or a group, runs a body, and leaves however the body ended.
 //
 // Leaving a group is a wait, which the destructors of a C++20 coroutine cannot make. That is why a
 // block takes its body as an argument.
 #ifndef COWEAVE_CPP_BLOCK_HPP
 #define COWEAVE_CPP_BLOCK_HPP
+
+#include "push_macros.hpp"
 
 #include "child.hpp"
 
@@ -29,12 +32,13 @@ template <class Block, class Body>
 using body_result = decltype(call_body(std::declval<Body &>(), std::declval<Block &>().handle));
 
 template <class Block, class Body>
-using body_value = typename plain<body_result<Block, Body>>::type;
+using body_value = typename success_type<body_result<Block, Body>>::type;
 
 /// It is defined under C++20.
 template <unsigned M, class Block, class Body>
-task<delivered<M, body_value<Block, Body>>> run_block_as_task(Block block, Body body);
+task<return_type<M, body_value<Block, Body>>> run_block_as_task(Block block, Body body);
 
+/// A `Block` has a `handle` for the body, `enter`, `body_ended`, and `leave`, which may be a wait.
 template <unsigned M, class Block, class Given> auto run_block(mode<M>, Block block, Given given) {
     auto body = as_function(std::move(given));
     using returned = body_result<Block, decltype(body)>;
@@ -55,5 +59,7 @@ template <unsigned M, class Block, class Given> auto run_block(mode<M>, Block bl
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

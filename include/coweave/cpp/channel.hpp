@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_CHANNEL_HPP
 #define COWEAVE_CPP_CHANNEL_HPP
 
+#include "push_macros.hpp"
+
 #include "owner.hpp"
 #include <cstring>
 #include <iterator>
@@ -12,12 +14,12 @@ inline namespace CW_DIALECT_ {
 
 namespace detail {
 
-/// The C channel moves bytes, which is no way to move most C++ objects. Those wait in a box, and
-/// the channel moves its address. At any time the box is the sender's, the channel's or the
-/// receiver's, so the item is destroyed once.
+/// The C channel moves bytes, which is no way to move most C++ objects. Each of those is put in a
+/// box on the heap, and the channel moves its address. At any time the box is the sender's, the
+/// channel's or the receiver's, so the item is destroyed once.
 template <class T> inline constexpr bool is_boxed = !std::is_trivially_copyable_v<T>;
 
-/// An item on its way in. Unless it is sent, it goes back to where it was moved from.
+/// An item that is being sent. Unless it is sent, it goes back to where it was moved from.
 template <class T, bool = is_boxed<T>> class outgoing {
   public:
     explicit outgoing(const T &item) noexcept
@@ -31,8 +33,8 @@ template <class T, bool = is_boxed<T>> class outgoing {
         return &address_;
     }
 
-    /// Takes in what became of the send.
-    int settle(int status) {
+    /// Takes the status of the send. After a failure, moves the item back.
+    int finish(int status) {
         if (status == 0)
             (void)box_.release();
         if constexpr (std::is_move_assignable_v<T>) {
@@ -61,7 +63,7 @@ template <class T> class outgoing<T, false> {
     void *bytes() noexcept {
         return bytes_;
     }
-    int settle(int status) noexcept {
+    int finish(int status) noexcept {
         return status;
     }
 
@@ -69,7 +71,7 @@ template <class T> class outgoing<T, false> {
     unsigned char bytes_[sizeof(T)];
 };
 
-/// Room for an item on its way out.
+/// Room for an item that is being received.
 template <class T> class incoming {
     using carried = std::conditional_t<is_boxed<T>, T *, T>;
 
@@ -179,8 +181,8 @@ class basic_channel : public owner<typename Api::handle, destroy_channel<T, Api>
                 result<T> got = receive(Api::recv, handle_);
                 if (got)
                     item_.emplace(std::move(*got));
-                else if (!says(got, CW_ECLOSED))
-                    confirm(got.error().value());
+                else if (!fails_with(got, CW_ECLOSED))
+                    check_status(got.error().value());
             }
             return item_ ? std::addressof(*item_) : nullptr;
         }
@@ -241,12 +243,12 @@ class basic_channel : public owner<typename Api::handle, destroy_channel<T, Api>
 
     /// Like `recv`, but returns a `std::optional`, which is empty if it would have to wait.
     template <unsigned M = 0> auto try_recv(mode<M> how = mode<M>()) {
-        return deliver(how, absent_if(CW_EWOULDBLOCK, receive(Api::try_recv, this->handle_)));
+        return to_caller(how, absent_if(CW_EWOULDBLOCK, receive(Api::try_recv, this->handle_)));
     }
 
     /// Makes present and future sends fail. What was sent can still be received.
     auto close() {
-        return confirm(Api::close(this->handle_));
+        return check_status(Api::close(this->handle_));
     }
 
     /// A loop over the channel ends when it is closed and drained, or without exceptions at any
@@ -261,12 +263,12 @@ class basic_channel : public owner<typename Api::handle, destroy_channel<T, Api>
   private:
     template <unsigned M> auto send_item(outgoing<T> item, mode<M> how) {
         return detail::wait(how, [to = this->handle_, item = std::move(item)]() mutable {
-            return result_of(item.settle(Api::send(to, item.bytes())));
+            return result_of(item.finish(Api::send(to, item.bytes())));
         });
     }
 
     template <unsigned M> auto try_send_item(outgoing<T> item, mode<M> how) {
-        return deliver(how, tried(item.settle(Api::try_send(this->handle_, item.bytes()))));
+        return to_caller(how, try_result(item.finish(Api::try_send(this->handle_, item.bytes()))));
     }
 
     static result<T> receive(int (*function)(native *, void *), native *from) {
@@ -295,5 +297,7 @@ template <class T> class thread_channel : public detail::basic_channel<T, detail
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

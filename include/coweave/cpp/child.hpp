@@ -1,6 +1,8 @@
-// A C++ body as a task of the loop.
+// Running a C++ function or a cw::task as a task of the C library, and keeping its outcome.
 #ifndef COWEAVE_CPP_CHILD_HPP
 #define COWEAVE_CPP_CHILD_HPP
+
+#include "push_macros.hpp"
 
 #include "mode.hpp"
 #include "options.hpp"
@@ -15,7 +17,7 @@ template <class Task> class running;
 
 template <class Awaitable> struct awaited;
 template <unsigned M, class Call> struct awaited<awaitable<M, Call>> {
-    using type = delivered<M, value_of<Call &>>;
+    using type = return_type<M, value_of<Call &>>;
 };
 
 template <class Awaitable> task<typename awaited<Awaitable>::type> as_task(Awaitable wait);
@@ -32,7 +34,8 @@ template <class Body> auto as_function(Body body) {
 
 template <class Body> using function_of = decltype(as_function(std::declval<Body>()));
 
-/// The loop owns one from a successful spawn to its last step.
+/// A body that is to run as a task, with its type erased. The loop owns it from a successful spawn
+/// to its last step.
 class child {
   public:
     explicit child(bool stackless) noexcept : is_stackless_(stackless) {}
@@ -43,7 +46,7 @@ class child {
     /// With `handle`, it is `cw_task_start`, and without, `cw_spawn`. Either may wait.
     static int launch(std::unique_ptr<child> &self, cw_group *group, const options *settings,
                       cw_task **handle = nullptr) noexcept {
-        return hand_over(self, settings, [&](child *state, const cw_options *given) {
+        return spawn_with(self, settings, [&](child *state, const cw_options *given) {
             if (state->is_stackless_)
                 return handle ? cw_task_start_pt(handle, group, enter, state)
                               : cw_spawn_pt(group, enter, state);
@@ -55,7 +58,7 @@ class child {
     /// The same for `cw_parallel_spawn`. The child may have ended by the time that it returns.
     static int launch(std::unique_ptr<child> &self, cw_parallel *group, int index,
                       const options *settings) noexcept {
-        return hand_over(self, settings, [&](child *state, const cw_options *given) {
+        return spawn_with(self, settings, [&](child *state, const cw_options *given) {
             return state->is_stackless_ ? cw_parallel_spawn_pt(group, index, enter, state)
                                         : cw_parallel_spawn(group, index, enter, state, given);
         });
@@ -63,8 +66,8 @@ class child {
 
   private:
     template <class Spawn>
-    static int hand_over(std::unique_ptr<child> &self, const options *settings,
-                         Spawn spawn) noexcept {
+    static int spawn_with(std::unique_ptr<child> &self, const options *settings,
+                          Spawn spawn) noexcept {
         const cw_options native = settings ? settings->native() : cw_options();
         if (self->is_stackless_ && settings)
             std::snprintf(self->name_, sizeof self->name_, "%s", native.name);
@@ -93,14 +96,14 @@ class child {
     char name_[32] = "";
 };
 
-/// `sink` takes the body's outcome, and returns the task's code.
-template <class Body, class Sink> class child_of final : public child {
+/// `on_end` takes the body's outcome, and returns the task's code.
+template <class Body, class OnEnd> class child_of final : public child {
     static constexpr bool is_stackless = gives_task<Body &>;
     using returned = std::decay_t<std::invoke_result_t<Body &>>;
 
   public:
-    child_of(Body &&body, Sink &&sink)
-        : child(is_stackless), body_(std::move(body)), sink_(std::move(sink)) {}
+    child_of(Body &&body, OnEnd &&on_end)
+        : child(is_stackless), body_(std::move(body)), on_end_(std::move(on_end)) {}
 
   private:
     int step() noexcept override {
@@ -122,20 +125,20 @@ template <class Body, class Sink> class child_of final : public child {
     int end(outcome<value_of<Body &>> &&ended) noexcept {
         task_.reset();
         body_.reset();
-        return sink_(ended);
+        return on_end_(ended);
     }
 
     // A lambda's captures are not in its coroutine's frame, so it is kept for as long.
     std::optional<Body> body_;
     std::optional<std::conditional_t<is_stackless, running<returned>, std::monostate>> task_;
-    Sink sink_;
+    OnEnd on_end_;
 };
 
-template <class Body, class Sink> std::unique_ptr<child> make_child(Body body, Sink sink) {
+template <class Body, class OnEnd> std::unique_ptr<child> make_child(Body body, OnEnd on_end) {
     static_assert(!is_awaitable<std::invoke_result_t<function_of<Body> &>>,
                   "a body must co_await a wait, not return it");
     return std::unique_ptr<child>(
-        new child_of<function_of<Body>, Sink>(as_function(std::move(body)), std::move(sink)));
+        new child_of<function_of<Body>, OnEnd>(as_function(std::move(body)), std::move(on_end)));
 }
 
 /// Where one task leaves its outcome for another.
@@ -170,5 +173,7 @@ template <class T> class slot {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_COROUTINE_HPP
 #define COWEAVE_CPP_COROUTINE_HPP
 
+#include "push_macros.hpp"
+
 #include "frame.hpp"
 
 namespace cw {
@@ -52,9 +54,9 @@ template <class In, class Yield> class yielder {
                 return frame_.template resumed<void>(how, sent.error().value());
         }
         if constexpr (std::is_base_of_v<detail::coroutine_base, std::decay_t<Range>>)
-            return detail::deliver(how, result<>(range.error()));
+            return detail::to_caller(how, result<>(range.error()));
         else
-            return detail::deliver(how, result<>());
+            return detail::to_caller(how, result<>());
     }
 
     /// Suspends this coroutine and runs `to` in its place: what `to` yields or throws goes to this
@@ -122,19 +124,20 @@ template <class In, class Yield, class Return> class coroutine : public detail::
     /// Runs it to its next yield. Returns a `std::optional` of what it yielded, which is empty if
     /// it returned instead. An exception that leaves the body is rethrown here.
     template <unsigned M = 0> auto resume(detail::stored<In> input, mode<M> how = mode<M>()) {
-        return detail::deliver(how, own<detail::stored<Yield>>(advance(std::addressof(input))));
+        return detail::to_caller(how,
+                                 take_item<detail::stored<Yield>>(advance(std::addressof(input))));
     }
 
     template <unsigned M = 0, class I = In, std::enable_if_t<std::is_void_v<I>, int> = 0>
     auto resume(mode<M> how = mode<M>()) {
-        return detail::deliver(how, own<detail::stored<Yield>>(advance(nullptr)));
+        return detail::to_caller(how, take_item<detail::stored<Yield>>(advance(nullptr)));
     }
 
     /// Like `resume`, but the pending yield fails with `error`.
     template <unsigned M = 0> auto raise(std::error_code error, mode<M> how = mode<M>()) {
         void *from = nullptr;
         const int status = cw_coro_throw(native_handle(), detail::code_of(error), &from);
-        return detail::deliver(how, own<detail::stored<Yield>>(collect(status, from)));
+        return detail::to_caller(how, take_item<detail::stored<Yield>>(collect(status, from)));
     }
 
 #ifdef __cpp_exceptions
@@ -149,7 +152,7 @@ template <class In, class Yield, class Return> class coroutine : public detail::
     /// Makes a finished or new coroutine start over with `body`, on the same stack.
     template <class Body, unsigned M = 0> auto reset(Body body, mode<M> how = mode<M>()) {
         using frame = detail::body_frame<In, Yield, Return, Body>;
-        return detail::deliver(
+        return detail::to_caller(
             how, detail::result_of(restart(std::make_unique<frame>(std::move(body)))));
     }
 
@@ -157,10 +160,10 @@ template <class In, class Yield, class Return> class coroutine : public detail::
     template <unsigned M = 0> auto returned(mode<M> how = mode<M>()) {
         auto *state = static_cast<detail::returning_frame<Return> *>(frame_.get());
         if (!*this || !done() || !state->returned)
-            return detail::deliver(how, result<Return>(errc::state));
+            return detail::to_caller(how, result<Return>(errc::state));
         result<Return> value(std::in_place, std::move(*state->returned));
         state->returned.reset();
-        return detail::deliver(how, std::move(value));
+        return detail::to_caller(how, std::move(value));
     }
 
   private:
@@ -169,5 +172,7 @@ template <class In, class Yield, class Return> class coroutine : public detail::
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_ERROR_HPP
 #define COWEAVE_CPP_ERROR_HPP
 
+#include "push_macros.hpp"
+
 #if __cplusplus < 201703L
 #error "<coweave.hpp> needs C++17 or later"
 #endif
@@ -98,5 +100,7 @@ struct __attribute__((visibility("default"))) cancelled {};
 } // namespace cw
 
 template <> struct std::is_error_code_enum<cw::errc> : std::true_type {};
+
+#include "pop_macros.hpp"
 
 #endif

@@ -1,6 +1,8 @@
-// Descriptors that are not the library's.
+// Waiting for file descriptors that other code owns.
 #ifndef COWEAVE_CPP_FD_HPP
 #define COWEAVE_CPP_FD_HPP
+
+#include "push_macros.hpp"
 
 #include "time.hpp"
 #include <vector>
@@ -64,5 +66,7 @@ auto fd_wait_many(Entries &entries, mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

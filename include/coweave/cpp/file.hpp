@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_FILE_HPP
 #define COWEAVE_CPP_FILE_HPP
 
+#include "push_macros.hpp"
+
 #include "stream.hpp"
 #include <fcntl.h>
 
@@ -47,5 +49,7 @@ class file : public stream {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_FRAME_HPP
 #define COWEAVE_CPP_FRAME_HPP
 
+#include "push_macros.hpp"
+
 #include "mode.hpp"
 #include "options.hpp"
 #include <string_view>
@@ -38,7 +40,7 @@ struct frame {
     }
 
     /// What a yield or a transfer that returned `status` gives its caller.
-    template <class In, unsigned M> delivered<M, In> resumed(mode<M> how, int status) {
+    template <class In, unsigned M> return_type<M, In> resumed(mode<M> how, int status) {
 #ifdef __cpp_exceptions
         if (status < 0 && exception)
             std::rethrow_exception(std::exchange(exception, nullptr));
@@ -47,14 +49,14 @@ struct frame {
             throw cancelled();
 #endif
         if (status < 0)
-            return deliver(how, result<In>(failure{status}));
+            return to_caller(how, result<In>(failure{status}));
         if constexpr (std::is_void_v<In>)
-            return deliver(how, result<>());
+            return to_caller(how, result<>());
         else
-            return deliver(how, result<In>(std::in_place, std::move(*static_cast<In *>(input))));
+            return to_caller(how, result<In>(std::in_place, std::move(*static_cast<In *>(input))));
     }
 
-    template <class In, unsigned M> delivered<M, In> yield(mode<M> how, const void *value) {
+    template <class In, unsigned M> return_type<M, In> yield(mode<M> how, const void *value) {
         yielded = const_cast<void *>(value);
         return resumed<In>(how, cw_coro_yield(handle, this, nullptr));
     }
@@ -63,7 +65,7 @@ struct frame {
     /// These point into the stack of the side that is not running.
     void *input = nullptr, *yielded = nullptr;
     int code = 0;
-    /// On its way out of the body, or into it.
+    /// Thrown by the body for the resumer, or given to `raise` for the body.
     std::exception_ptr exception;
 };
 
@@ -111,12 +113,12 @@ class coroutine_base {
 
     /// The most bytes of stack that it has used. It needs `options::measure_stack`.
     template <unsigned M = 0> auto stack_used(mode<M> how = mode<M>()) const {
-        return deliver(how, fetch<std::size_t>([&](std::size_t *bytes) {
-                           return cw_coro_stack_used(native_handle(), bytes);
-                       }));
+        return to_caller(how, fetch<std::size_t>([&](std::size_t *bytes) {
+                             return cw_coro_stack_used(native_handle(), bytes);
+                         }));
     }
 
-    /// The C handle, for asking only: resuming it from C would bypass the types.
+    /// The C handle, for queries only: resuming it from C would bypass the types.
     cw_coro *native_handle() const noexcept {
         return frame_ ? frame_->handle : nullptr;
     }
@@ -125,7 +127,7 @@ class coroutine_base {
     coroutine_base(frame *state, const options &settings) : frame_(state) {
         const cw_options native = settings.native();
         code_ = cw_coro_create(&state->handle, enter, state, &native);
-        confirm(code_);
+        check_status(code_);
     }
 
     /// Hands the stack over to `next`, unless the present body is under way.
@@ -170,7 +172,8 @@ class coroutine_base {
         return result_of<void *>(code, nullptr);
     }
 
-    template <class T> static result<std::optional<std::remove_cv_t<T>>> own(result<void *> at) {
+    template <class T>
+    static result<std::optional<std::remove_cv_t<T>>> take_item(result<void *> at) {
         using item = std::optional<std::remove_cv_t<T>>;
         if (at && *at)
             return result<item>(std::in_place, std::in_place, std::move(*static_cast<T *>(*at)));
@@ -191,5 +194,7 @@ class coroutine_base {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

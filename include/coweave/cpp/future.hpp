@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_FUTURE_HPP
 #define COWEAVE_CPP_FUTURE_HPP
 
+#include "push_macros.hpp"
+
 #include "child.hpp"
 #include "owner.hpp"
 #include <atomic>
@@ -101,27 +103,27 @@ template <class T> class promise : public detail::owner<cw_promise, detail::brea
 
     /// Makes the value of `args`, and wakes the waiters.
     template <class... Args> auto complete(Args &&...args) {
-        return settle(result<T>(std::in_place, std::forward<Args>(args)...));
+        return finish(result<T>(std::in_place, std::forward<Args>(args)...));
     }
 
     auto fail(std::error_code error) {
         const int code = detail::code_of(error);
-        return code < 0 ? settle(detail::failure{code}) : detail::confirm(CW_EINVAL);
+        return code < 0 ? finish(detail::failure{code}) : detail::check_status(CW_EINVAL);
     }
 
     /// If no wait receives `exception`, it goes to the error hook.
     auto fail(std::exception_ptr exception) {
-        return exception ? settle({detail::failure{CW_EEXCEPTION}, std::move(exception)})
-                         : detail::confirm(CW_EINVAL);
+        return exception ? finish({detail::failure{CW_EEXCEPTION}, std::move(exception)})
+                         : detail::check_status(CW_EINVAL);
     }
 
   private:
-    decltype(detail::confirm(0)) settle(detail::outcome<T> ended) {
+    decltype(detail::check_status(0)) finish(detail::outcome<T> ended) {
         if (!handle_)
-            return detail::confirm(CW_ESTATE);
+            return detail::check_status(CW_ESTATE);
         // Let go of first, so that the value is destroyed with the future if that is still there.
         std::exchange(ended_, nullptr)->put(ended);
-        return detail::confirm(cw_promise_complete(release_handle(), nullptr));
+        return detail::check_status(cw_promise_complete(release_handle(), nullptr));
     }
 
     std::shared_ptr<detail::future_state<T>> ended_;
@@ -130,5 +132,7 @@ template <class T> class promise : public detail::owner<cw_promise, detail::brea
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -4,6 +4,8 @@
 #ifndef COWEAVE_CPP_GATHER_HPP
 #define COWEAVE_CPP_GATHER_HPP
 
+#include "push_macros.hpp"
+
 #include "child.hpp"
 #include <tuple>
 #include <vector>
@@ -105,10 +107,11 @@ template <unsigned M, class Job> auto run_alone(mode<M> how, Job job) {
 }
 
 /// The variant whose alternative `index` is `make(that index, as a constant)`.
-template <class Variant, std::size_t I = 0, class Make> Variant pick(std::size_t index, Make make) {
+template <class Variant, std::size_t I = 0, class Make>
+Variant variant_at(std::size_t index, Make make) {
     if constexpr (I + 1 < std::variant_size_v<Variant>) {
         if (index != I)
-            return pick<Variant, I + 1>(index, make);
+            return variant_at<Variant, I + 1>(index, make);
     }
     return Variant(std::in_place_index<I>, make(std::integral_constant<std::size_t, I>()));
 }
@@ -149,12 +152,12 @@ auto gather_all(std::vector<Job> jobs, std::size_t limit = 0, mode<M> how = mode
 }
 
 /// Runs each job as a task until one ends, then cancels the others and waits for them. Returns a
-/// variant whose index is the winner's position, or rethrows the winner's failure. A loser's failure
-/// goes to the error hook.
+/// variant whose index is the winner's position, or rethrows the winner's failure. A loser's
+/// failure goes to the error hook.
 template <unsigned M, class... Jobs> auto race(mode<M> how, Jobs... jobs) {
     static_assert(sizeof...(Jobs) > 0, "a race needs a job");
     const auto finish = [](auto &ended, detail::batch &all) {
-        return detail::pick<std::variant<detail::stored<detail::job_value<Jobs>>...>>(
+        return detail::variant_at<std::variant<detail::stored<detail::job_value<Jobs>>...>>(
             all.first(), [&](auto index) { return std::move(*std::get<index>(ended)->value); });
     };
     return detail::run_each(how, CW_RACE, finish, std::move(jobs)...);
@@ -180,5 +183,7 @@ template <class Body, unsigned M = 0> auto stackful(Body body, mode<M> how = mod
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

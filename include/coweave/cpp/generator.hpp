@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_GENERATOR_HPP
 #define COWEAVE_CPP_GENERATOR_HPP
 
+#include "push_macros.hpp"
+
 #include "coroutine.hpp"
 #include <iterator>
 
@@ -16,8 +18,8 @@ template <class T> using yield = yielder<void, T>;
 ///
 /// It runs only when a value is asked for, so `std::views::take(3)` computes three.
 ///
-/// If a cancellation ends the body, every later use fails with `errc::cancelled`: the values that it
-/// had left are lost, and that must not look like the end.
+/// If a cancellation ends the body, every later use fails with `errc::cancelled`: the values that
+/// it had left are lost, and that must not look like the end.
 template <class T> class generator : public detail::coroutine_base {
     using item = std::remove_reference_t<T>;
 
@@ -101,8 +103,8 @@ template <class T> class generator : public detail::coroutine_base {
         const result<void *> at = fill();
         current_ = nullptr;
         // What is yielded by reference is still the body's.
-        return detail::deliver(how,
-                               own<std::conditional_t<std::is_object_v<T>, T, const item>>(at));
+        return detail::to_caller(
+            how, take_item<std::conditional_t<std::is_object_v<T>, T, const item>>(at));
     }
 
   private:
@@ -112,16 +114,16 @@ template <class T> class generator : public detail::coroutine_base {
         if (code_ == CW_ECANCELED)
             return detail::failure{code_};
         result<void *> at = advance(nullptr);
-        if (detail::says(at, CW_ECANCELED))
+        if (detail::fails_with(at, CW_ECANCELED))
             code_ = CW_ECANCELED;
-        if (detail::says(at, CW_ESTATE) && done())
+        if (detail::fails_with(at, CW_ESTATE) && done())
             return nullptr;
         current_ = static_cast<item *>(at.value_or(nullptr));
         return at;
     }
 
     void fail(int code) {
-        detail::confirm(code);
+        detail::check_status(code);
         code_ = code;
     }
 
@@ -130,5 +132,7 @@ template <class T> class generator : public detail::coroutine_base {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_GROUP_HPP
 #define COWEAVE_CPP_GROUP_HPP
 
+#include "push_macros.hpp"
+
 #include "block.hpp"
 #include "task_handle.hpp"
 #include <cstdint>
@@ -42,14 +44,14 @@ class group {
   public:
     explicit group(const group_options &settings = {}) {
         code_ = open(settings, true);
-        detail::confirm(code_);
+        detail::check_status(code_);
     }
 
     /// Lets C++ tasks into a group that other code opened and will join. Their exceptions go to the
     /// error hook, and fail the group with a code.
     static group borrow(cw_group *handle) {
         group view(nullptr);
-        view.state_ = std::make_shared<detail::group_state>(handle, detail::group_state::foreign);
+        view.state_ = std::make_shared<detail::group_state>(handle, detail::group_state::borrowed);
         return view;
     }
 
@@ -59,7 +61,7 @@ class group {
 
     /// Unless it was joined, cancels the tasks and waits for them. A failure goes to the hook.
     ~group() {
-        if (!*this || state_->kind == detail::group_state::foreign)
+        if (!*this || state_->kind == detail::group_state::borrowed)
             return;
         cw_group_cancel(state_->handle);
         const int status = leave(*state_, true);
@@ -84,35 +86,35 @@ class group {
     /// Queues a task, and waits only if the group is full. A function runs on a stack of its own. A
     /// `task<>`, or a function that returns one, runs stackless. The function lives as long.
     template <class Body, unsigned M = 0> auto spawn(Body body, mode<M> how = mode<M>()) {
-        return detail::spawn(how, link(), std::nullopt, std::move(body));
+        return detail::spawn(how, shared_state(), std::nullopt, std::move(body));
     }
 
     template <class Body, unsigned M = 0>
     auto spawn(Body body, const options &settings, mode<M> how = mode<M>()) {
-        return detail::spawn(how, link(), settings, std::move(body));
+        return detail::spawn(how, shared_state(), settings, std::move(body));
     }
 
     /// Like `spawn`, and returns a `task_handle`. The task's failure goes to whoever joins that,
     /// and does not cancel the group.
     template <class Body, unsigned M = 0> auto start(Body body, mode<M> how = mode<M>()) {
-        return detail::start(how, link(), std::nullopt, std::move(body));
+        return detail::start(how, shared_state(), std::nullopt, std::move(body));
     }
 
     template <class Body, unsigned M = 0>
     auto start(Body body, const options &settings, mode<M> how = mode<M>()) {
-        return detail::start(how, link(), settings, std::move(body));
+        return detail::start(how, shared_state(), settings, std::move(body));
     }
 
     /// Cancels the tasks, and the opener's waits until the join.
     auto cancel() {
-        return detail::confirm(cw_group_cancel(native_handle()));
+        return detail::check_status(cw_group_cancel(native_handle()));
     }
 
     /// Waits for every task, whatever is cancelled, and rethrows the first failure. The later
     /// ones have gone to the error hook.
     template <unsigned M = 0> auto join(mode<M> how = mode<M>()) {
-        return detail::wait(how, [state = link()] {
-            return verdict(*state, leave(*state, !(M & detail::async_bit)));
+        return detail::wait(how, [state = shared_state()] {
+            return join_result(*state, leave(*state, !(M & detail::async_bit)));
         });
     }
 
@@ -125,8 +127,8 @@ class group {
     friend detail::group_block;
     explicit group(std::nullptr_t) noexcept {}
 
-    /// A null link would mean the root group.
-    detail::group_link link() const {
+    /// A null pointer would mean the root group.
+    detail::group_ptr shared_state() const {
         return state_ ? state_
                       : std::make_shared<detail::group_state>(nullptr, detail::group_state::joined);
     }
@@ -141,11 +143,11 @@ class group {
         return cw_group_open(&state_->handle, settings.limit_, settings.flags_);
     }
 
-    /// A child can fail with any code that a refused join has, so refusals are told by other means.
+    /// A child can fail with any code that a refused join has, so refusals are detected beforehand.
     static int leave(detail::group_state &state, bool will_block) noexcept {
         if (!state.handle)
             return CW_EINVAL;
-        if (state.kind == detail::group_state::foreign || state.opener != cw_task_id())
+        if (state.kind == detail::group_state::borrowed || state.opener != cw_task_id())
             return CW_ESCOPE;
         if (will_block && cw_task_can_wait() != 0)
             return CW_ENOTASK;
@@ -155,13 +157,13 @@ class group {
         return status;
     }
 
-    static result<> verdict(detail::group_state &state, int status) {
+    static result<> join_result(detail::group_state &state, int status) {
         if (status == CW_EEXCEPTION && state.exception)
             std::rethrow_exception(std::exchange(state.exception, nullptr));
         return detail::result_of(status);
     }
 
-    detail::group_link state_;
+    detail::group_ptr state_;
     int code_ = 0;
 };
 
@@ -191,7 +193,7 @@ struct group_block {
             return body.take();
         const int status = group::leave(*handle.state_, false);
         if (status == CW_PENDING || (status < 0 && !body_failed_first))
-            return failure{group::verdict(*handle.state_, status).error().value()};
+            return failure{group::join_result(*handle.state_, status).error().value()};
         // The group's own cancellation ends with it.
         if constexpr (std::is_void_v<T>) {
             if (body.code() == CW_ECANCELED && !body_failed_first)
@@ -225,5 +227,7 @@ auto with_group(Body body, mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

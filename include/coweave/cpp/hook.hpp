@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_HOOK_HPP
 #define COWEAVE_CPP_HOOK_HPP
 
+#include "push_macros.hpp"
+
 #include "error.hpp"
 #include <memory>
 
@@ -45,5 +47,7 @@ template <class Function, void (*Clear)()> class thread_hook {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_INSPECT_HPP
 #define COWEAVE_CPP_INSPECT_HPP
 
+#include "push_macros.hpp"
+
 #include "hook.hpp"
 #include "time.hpp"
 #include <string_view>
@@ -134,7 +136,7 @@ template <unsigned M = 0> auto dump(format as = format::text, mode<M> how = mode
     auto text = detail::fetch_text(
         [&](char **out) { return cw_dump(out, static_cast<std::uint32_t>(as)); });
     detail::tracebacks::report_exceptions();
-    return detail::deliver(how, std::move(text));
+    return detail::to_caller(how, std::move(text));
 }
 
 template <unsigned M> auto dump(mode<M> how) {
@@ -145,7 +147,7 @@ template <unsigned M> auto dump(mode<M> how) {
 /// arrives. It does so between two rounds, so not while a task holds it.
 template <unsigned M = 0>
 auto set_dump_signal(int number, format as = format::text, mode<M> how = mode<M>()) {
-    return detail::deliver(
+    return detail::to_caller(
         how, detail::result_of(cw_dump_signal_set(number, static_cast<std::uint32_t>(as))));
 }
 
@@ -158,16 +160,16 @@ inline void clear_dump_signal() noexcept {
 /// must not call the library. If it throws, it adds nothing, and the error hook is told when
 /// `dump` next returns or the thread ends.
 inline auto add_traceback_hook(traceback_hook hook) {
-    return detail::confirm(detail::tracebacks::add(std::move(hook)));
+    return detail::check_status(detail::tracebacks::add(std::move(hook)));
 }
 
 /// Returns the `loop_metrics`, in a time that grows with the number of tasks. Fails with
 /// `errc::no_task` if the thread has no loop.
 template <unsigned M = 0> auto metrics(mode<M> how = mode<M>()) {
-    return detail::deliver(how, detail::fetch<cw_metrics, loop_metrics>([](cw_metrics *out) {
-                               out->size = sizeof *out;
-                               return cw_metrics_get(out);
-                           }));
+    return detail::to_caller(how, detail::fetch<cw_metrics, loop_metrics>([](cw_metrics *out) {
+                                 out->size = sizeof *out;
+                                 return cw_metrics_get(out);
+                             }));
 }
 
 /// Has `hook` called after each turn of a task of this thread that lasted longer than `limit`. It
@@ -180,7 +182,7 @@ inline auto set_stall_hook(interval limit, stall_hook hook) {
         if (const auto ended = detail::attempt([&] { held::call(turn); }); ended.code() < 0)
             detail::report("the stall hook threw", ended.code(), ended.exception);
     };
-    return detail::confirm(held::set(
+    return detail::check_status(held::set(
         std::move(hook), [&] { return cw_stall_hook_set(limit.nanoseconds(), call, nullptr); }));
 }
 
@@ -191,12 +193,12 @@ inline void clear_stall_hook() {
 /// Starts a trace of this thread's tasks, in place of any earlier one. It keeps the latest
 /// `capacity` turns, and outlasts a loop.
 template <unsigned M = 0> auto trace_start(std::size_t capacity, mode<M> how = mode<M>()) {
-    return detail::deliver(how, detail::result_of(cw_trace_start(capacity)));
+    return detail::to_caller(how, detail::result_of(cw_trace_start(capacity)));
 }
 
 /// Returns the trace so far, as JSON for Perfetto. Fails with `errc::state` if none is running.
 template <unsigned M = 0> auto trace_export(mode<M> how = mode<M>()) {
-    return detail::deliver(how, detail::fetch_text(cw_trace_export));
+    return detail::to_caller(how, detail::fetch_text(cw_trace_export));
 }
 
 /// Ends this thread's trace, if there is one, and frees it.
@@ -208,5 +210,7 @@ inline void trace_stop() noexcept {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_LOCKS_HPP
 #define COWEAVE_CPP_LOCKS_HPP
 
+#include "push_macros.hpp"
+
 #include "owner.hpp"
 #include <mutex>
 
@@ -64,18 +66,18 @@ class condition : public detail::owner<cw_condition, cw_condition_destroy> {
                                 if (!is_pending && is_ready())
                                     return {};
                                 const result<> woken = step();
-                                is_pending = detail::says(woken, CW_PENDING);
+                                is_pending = detail::fails_with(woken, CW_PENDING);
                                 return woken ? detail::again : woken;
                             });
     }
 
     /// Wakes the task that has waited longest.
     auto signal() {
-        return detail::confirm(cw_condition_signal(handle_));
+        return detail::check_status(cw_condition_signal(handle_));
     }
 
     auto broadcast() {
-        return detail::confirm(cw_condition_broadcast(handle_));
+        return detail::check_status(cw_condition_broadcast(handle_));
     }
 
   private:
@@ -127,11 +129,11 @@ class semaphore : public detail::owner<cw_semaphore, cw_semaphore_destroy> {
 
     /// Returns false rather than wait.
     template <unsigned M = 0> auto try_acquire(mode<M> how = mode<M>()) {
-        return detail::deliver(how, detail::tried(cw_semaphore_try_acquire(handle_)));
+        return detail::to_caller(how, detail::try_result(cw_semaphore_try_acquire(handle_)));
     }
 
     auto release() {
-        return detail::confirm(cw_semaphore_release(handle_));
+        return detail::check_status(cw_semaphore_release(handle_));
     }
 };
 
@@ -150,11 +152,11 @@ class event : public detail::owner<cw_event, cw_event_destroy> {
 
     /// The waits under way succeed, even if it is cleared before their tasks run.
     auto set() {
-        return detail::confirm(cw_event_set(handle_));
+        return detail::check_status(cw_event_set(handle_));
     }
 
     auto clear() {
-        return detail::confirm(cw_event_clear(handle_));
+        return detail::check_status(cw_event_clear(handle_));
     }
 
     bool is_set() const noexcept {
@@ -164,5 +166,7 @@ class event : public detail::owner<cw_event, cw_event_destroy> {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

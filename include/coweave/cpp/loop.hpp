@@ -1,6 +1,8 @@
-// Running a loop, or living in the host's.
+// Running an event loop or embedding one in a host's, and the error hook.
 #ifndef COWEAVE_CPP_LOOP_HPP
 #define COWEAVE_CPP_LOOP_HPP
+
+#include "push_macros.hpp"
 
 #include "gather.hpp"
 #include "hook.hpp"
@@ -37,9 +39,9 @@ auto run_main(mode<M> how, RunLoop run_loop, Body body) {
     } else if (status < 0) {
         if (ended && ended->code() < 0 && ended->code() != CW_ECANCELED && ended->code() != status)
             report("the main task failed, and so did its loop", ended->code());
-        return deliver(how, result<T>(failure{status}));
+        return to_caller(how, result<T>(failure{status}));
     }
-    return deliver(how, ended->take());
+    return to_caller(how, ended->take());
 }
 
 inline void clear_error_hook() noexcept {
@@ -66,18 +68,19 @@ class loop : public detail::owner<cw_loop, cw_loop_destroy> {
 
     /// A descriptor that is readable whenever a step has something to do. Only poll it.
     template <unsigned M = 0> auto fd(mode<M> how = mode<M>()) const {
-        return detail::deliver(how, detail::count_of<int>(cw_loop_fd(handle_)));
+        return detail::to_caller(how, detail::count_of<int>(cw_loop_fd(handle_)));
     }
 
     /// How long the host may go without a step if the descriptor stays quiet. It may be `forever`.
     template <unsigned M = 0> auto timeout(mode<M> how = mode<M>()) const {
-        return detail::deliver(how, detail::fetch<std::int64_t, clock::duration>(
-                                        [&](auto *out) { return cw_loop_timeout(handle_, out); }));
+        return detail::to_caller(how, detail::fetch<std::int64_t, clock::duration>([&](auto *out) {
+                                     return cw_loop_timeout(handle_, out);
+                                 }));
     }
 
     /// Runs each task that is ready, once, and never blocks. Returns whether any task is left.
     template <unsigned M = 0> auto step(mode<M> how = mode<M>()) {
-        return detail::deliver(how, detail::count_of<bool>(cw_loop_step(handle_)));
+        return detail::to_caller(how, detail::count_of<bool>(cw_loop_step(handle_)));
     }
 };
 
@@ -95,16 +98,18 @@ inline void set_error_hook(error_hook hook) {
 
 /// Hands a failure of the caller's own to the hook.
 inline auto report_error(std::error_code error, const std::string &message) {
-    return detail::confirm(cw_error_report(detail::code_of(error), message.c_str()));
+    return detail::check_status(cw_error_report(detail::code_of(error), message.c_str()));
 }
 
 /// For a plug-in to call when it is loaded. Fails with `errc::state` if the process already holds
 /// another copy of the library.
 template <unsigned M = 0> auto check_library(mode<M> how = mode<M>()) {
-    return detail::deliver(how, detail::result_of(cw_library_check()));
+    return detail::to_caller(how, detail::result_of(cw_library_check()));
 }
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

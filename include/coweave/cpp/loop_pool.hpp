@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_LOOP_POOL_HPP
 #define COWEAVE_CPP_LOOP_POOL_HPP
 
+#include "push_macros.hpp"
+
 #include "owner.hpp"
 
 namespace cw {
@@ -37,5 +39,7 @@ inline std::optional<std::size_t> loop_index() noexcept {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -1,9 +1,11 @@
 // The last argument of a call says how it waits and how it fails.
 //
 // A wait is written once, as a function that makes the C call and returns a result. A stackful task
-// calls it and is parked inside. A task<T> calls it again for as long as it says CW_PENDING.
+// calls it and is parked inside. A task<T> calls it again for as long as it returns CW_PENDING.
 #ifndef COWEAVE_CPP_MODE_HPP
 #define COWEAVE_CPP_MODE_HPP
+
+#include "push_macros.hpp"
 
 #include "outcome.hpp"
 
@@ -39,37 +41,39 @@ template <unsigned M> inline constexpr bool wants_codes = true;
 #endif
 
 /// What a call in mode `M` gives for a `T`.
-template <unsigned M, class T> using delivered = std::conditional_t<wants_codes<M>, result<T>, T>;
+template <unsigned M, class T> using return_type = std::conditional_t<wants_codes<M>, result<T>, T>;
 
-template <unsigned M, class T> delivered<M, T> unwrap(result<T> &&value) {
+template <unsigned M, class T> return_type<M, T> unwrap(result<T> &&value) {
     if constexpr (wants_codes<M>)
         return std::move(value);
     else
         return std::move(value).value();
 }
 
-/// Ends a call that never waits.
-template <unsigned M, class T> delivered<M, T> deliver(mode<M>, result<T> &&value) {
+/// Returns or throws the result of a call that never waits, as its mode asks.
+template <unsigned M, class T> return_type<M, T> to_caller(mode<M>, result<T> &&value) {
     static_assert(!(M & async_bit), "this call never waits, so it takes no cw::async");
     return unwrap<M>(std::move(value));
 }
 
-/// Ends a call that fails only when it is misused. Its code may be ignored, unlike a result.
+/// Throws the error of a call that fails only when it is misused. Without exceptions it returns a
+/// code, which unlike a result may be ignored.
 #ifdef __cpp_exceptions
-inline void confirm(int status) {
+inline void check_status(int status) {
     if (status < 0)
         raise(status);
 }
 #else
-inline std::error_code confirm(int status) noexcept {
+inline std::error_code check_status(int status) noexcept {
     return {status < 0 ? status : 0, category()};
 }
 #endif
 
-/// What a wait returns between two C waits, since a stackless task is allowed one at a time.
+/// Asks for a wait's function to be called again at once. A wait made of several C waits returns it
+/// between them, since a stackless task is allowed one C wait for each call.
 inline constexpr failure again{CW_PT_YIELDED};
 
-template <class T> bool says(const result<T> &value, int code) noexcept {
+template <class T> bool fails_with(const result<T> &value, int code) noexcept {
     return !value && value.error().value() == code;
 }
 
@@ -83,14 +87,15 @@ template <unsigned M, class Call> struct [[nodiscard]] awaitable {
 template <class T> inline constexpr bool is_awaitable = false;
 template <unsigned M, class Call> inline constexpr bool is_awaitable<awaitable<M, Call>> = true;
 
-/// Ends a call that waits. `call` does not move between its first run and its last.
+/// Runs the wait `call`, or with `cw::async` returns it as an awaitable. It does not move between
+/// its first run and its last.
 template <unsigned M, class Call> auto wait(mode<M>, Call call) {
     if constexpr ((M & async_bit) != 0) {
         return awaitable<M, Call>(std::move(call));
     } else {
         for (;;) {
             auto value = call();
-            if (!says(value, again.code))
+            if (!fails_with(value, again.code))
                 return unwrap<M>(std::move(value));
         }
     }
@@ -110,7 +115,7 @@ auto wait_for(mode<M> how, Function function, Args... args) {
 }
 
 /// Whether a `try_` call had its effect: having to wait is no error.
-inline result<bool> tried(int status) {
+inline result<bool> try_result(int status) {
     return result_of<bool>(status == CW_EWOULDBLOCK ? 0 : status, status == 0);
 }
 
@@ -118,12 +123,14 @@ inline result<bool> tried(int status) {
 template <class T> result<std::optional<T>> absent_if(int code, result<T> &&value) {
     if (value)
         return result<std::optional<T>>(std::in_place, std::in_place, std::move(*value));
-    return result_of<std::optional<T>>(says(value, code) ? 0 : value.error().value());
+    return result_of<std::optional<T>>(fails_with(value, code) ? 0 : value.error().value());
 }
 
 } // namespace detail
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

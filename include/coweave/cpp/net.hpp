@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_NET_HPP
 #define COWEAVE_CPP_NET_HPP
 
+#include "push_macros.hpp"
+
 #include "stream.hpp"
 
 namespace cw {
@@ -22,13 +24,13 @@ class shared_listener : public detail::owner<cw_shared_listener, cw_shared_liste
 
     /// It is 0 for a Unix socket.
     template <unsigned M = 0> auto port(mode<M> how = mode<M>()) const {
-        return detail::deliver(how,
-                               detail::count_of<std::uint16_t>(cw_shared_listener_port(handle_)));
+        return detail::to_caller(how,
+                                 detail::count_of<std::uint16_t>(cw_shared_listener_port(handle_)));
     }
 
     /// Makes present and future accepts, on every thread, fail with `errc::closed`.
     auto shutdown() {
-        return detail::confirm(cw_shared_listener_shutdown(handle_));
+        return detail::check_status(cw_shared_listener_shutdown(handle_));
     }
 };
 
@@ -52,12 +54,12 @@ class listener : public detail::socket<cw_listener, cw_listener_close, cw_listen
 
     /// It is 0 for a Unix socket.
     template <unsigned M = 0> auto port(mode<M> how = mode<M>()) const {
-        return detail::deliver(how, detail::count_of<std::uint16_t>(cw_listener_port(handle_)));
+        return detail::to_caller(how, detail::count_of<std::uint16_t>(cw_listener_port(handle_)));
     }
 
     /// Makes present and future accepts fail with `errc::closed`.
     auto shutdown() {
-        return detail::confirm(cw_listener_shutdown(handle_));
+        return detail::check_status(cw_listener_shutdown(handle_));
     }
 
     /// Returns it as a `shared_listener`, and leaves this object empty.
@@ -66,7 +68,7 @@ class listener : public detail::socket<cw_listener, cw_listener_close, cw_listen
         const int status = cw_listener_share(handle_, &shared);
         if (status == 0)
             release_handle();
-        return detail::deliver(how, detail::result_of<shared_listener>(status, shared));
+        return detail::to_caller(how, detail::result_of<shared_listener>(status, shared));
     }
 };
 
@@ -95,5 +97,7 @@ template <unsigned M = 0> auto unix_connect(std::string path, mode<M> how = mode
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

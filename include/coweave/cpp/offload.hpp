@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_OFFLOAD_HPP
 #define COWEAVE_CPP_OFFLOAD_HPP
 
+#include "push_macros.hpp"
+
 #include "child.hpp"
 
 namespace cw {
@@ -9,11 +11,11 @@ inline namespace CW_DIALECT_ {
 
 namespace detail {
 
-template <class Function> struct job {
-    explicit job(Function &&given) : function(std::move(given)) {}
+template <class Function> struct offload_job {
+    explicit offload_job(Function &&given) : function(std::move(given)) {}
 
     static int run(void *state) noexcept {
-        job &self = *static_cast<job *>(state);
+        auto &self = *static_cast<offload_job *>(state);
         auto returned = attempt(self.function);
         self.ended.put(returned);
         return 0;
@@ -21,7 +23,7 @@ template <class Function> struct job {
 
     /// Frees a detached call whose wait is over without its result.
     static void release(void *state) noexcept {
-        const std::unique_ptr<job> self(static_cast<job *>(state));
+        const std::unique_ptr<offload_job> self(static_cast<offload_job *>(state));
         if (self->ended && self->ended->code() < 0 && self->ended->code() != CW_ECANCELED)
             report("an offloaded call failed after its wait was cancelled", self->ended->code(),
                    self->ended->exception);
@@ -39,7 +41,7 @@ template <class Function> struct job {
 /// Cancellation withdraws a call that has not started. One that has is waited for, so `function`
 /// may borrow.
 template <class Function, unsigned M = 0> auto offload(Function function, mode<M> how = mode<M>()) {
-    using job = detail::job<Function>;
+    using job = detail::offload_job<Function>;
     return detail::wait(how, [call = job(std::move(function))]() mutable {
         const int status = cw_offload(job::run, &call, nullptr);
         return status != 0 ? detail::failure{status} : call.ended->take();
@@ -51,7 +53,7 @@ template <class Function, unsigned M = 0> auto offload(Function function, mode<M
 /// then fails, the error hook is told.
 template <class Function, unsigned M = 0>
 auto offload_detached(Function function, mode<M> how = mode<M>()) {
-    using job = detail::job<Function>;
+    using job = detail::offload_job<Function>;
     auto owned = std::make_unique<job>(std::move(function));
     job *const call = owned.get();
     return detail::wait(how, [call, owned = std::move(owned)]() mutable {
@@ -64,10 +66,12 @@ auto offload_detached(Function function, mode<M> how = mode<M>()) {
 
 /// Sets how many threads the process may use for blocking calls, name look-ups and files.
 inline auto set_offload_limit(std::size_t threads) {
-    return detail::confirm(cw_offload_limit_set(threads));
+    return detail::check_status(cw_offload_limit_set(threads));
 }
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -1,6 +1,8 @@
-// Settings for stacks.
+// Settings for coroutines, tasks and their stacks.
 #ifndef COWEAVE_CPP_OPTIONS_HPP
 #define COWEAVE_CPP_OPTIONS_HPP
+
+#include "push_macros.hpp"
 
 #include "mode.hpp"
 #include <cstddef>
@@ -58,7 +60,7 @@ class options {
 /// Installs a SIGSEGV handler that names the coroutine or task whose stack overflowed, before the
 /// process dies. It serves this thread, and those that make their first coroutine or loop later.
 inline auto install_overflow_handler() {
-    return detail::confirm(cw_overflow_handler_install());
+    return detail::check_status(cw_overflow_handler_install());
 }
 
 /// Has this thread's new stacks come from `resource`, such as a `std::pmr::memory_resource`. It
@@ -83,5 +85,7 @@ inline void set_stack_allocator(std::nullptr_t) noexcept {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -1,6 +1,9 @@
-// How a body ended. Exceptions stop here, so that none reaches a frame of the library.
+// Running a user's function and keeping its value, error code or exception; reporting failures to
+// the error hook. Exceptions are caught here, so that none reaches a frame of the C library.
 #ifndef COWEAVE_CPP_OUTCOME_HPP
 #define COWEAVE_CPP_OUTCOME_HPP
+
+#include "push_macros.hpp"
 
 #include "result.hpp"
 #include <exception>
@@ -15,13 +18,13 @@ template <class T = void> class task;
 
 namespace detail {
 
-template <class R> struct plain { using type = R; };
-template <class T> struct plain<result<T>> { using type = T; };
-template <class T> struct plain<task<T>> : plain<T> {};
+template <class R> struct success_type { using type = R; };
+template <class T> struct success_type<result<T>> { using type = T; };
+template <class T> struct success_type<task<T>> : success_type<T> {};
 
 /// What `F` succeeds with: the `T` of a `T`, a `result<T>`, a `task<T>` or a `task<result<T>>`.
 template <class F, class... Args>
-using value_of = typename plain<std::decay_t<std::invoke_result_t<F, Args...>>>::type;
+using value_of = typename success_type<std::decay_t<std::invoke_result_t<F, Args...>>>::type;
 
 template <class T> inline constexpr bool is_task = false;
 template <class T> inline constexpr bool is_task<task<T>> = true;
@@ -29,6 +32,7 @@ template <class T> inline constexpr bool is_task<task<T>> = true;
 template <class F, class... Args>
 inline constexpr bool gives_task = is_task<std::decay_t<std::invoke_result_t<F, Args...>>>;
 
+/// How a user's function ended. An exception has the code `CW_EEXCEPTION`.
 template <class T> struct outcome {
     outcome(result<T> &&returned) : value(std::move(returned)) {}
     outcome(failure error, std::exception_ptr thrown = nullptr) noexcept
@@ -62,6 +66,7 @@ template <class F> result<value_of<F>> as_result(F &&body) {
         return result<returned>(std::in_place, body());
 }
 
+/// Calls `body`, and catches whatever it throws.
 template <class F> outcome<value_of<F>> attempt(F &&body) noexcept {
 #ifdef __cpp_exceptions
     try {
@@ -76,9 +81,9 @@ template <class F> outcome<value_of<F>> attempt(F &&body) noexcept {
 #endif
 }
 
-/// Describes a failure to `tell(code, message)`. Returns the code that it gave.
-template <class Tell>
-int report_to(Tell tell, const char *what, int code,
+/// Describes a failure to `hook(code, message)`. Returns the code that it gave.
+template <class Hook>
+int report_to(Hook hook, const char *what, int code,
               [[maybe_unused]] const std::exception_ptr &exception) noexcept {
     char message[512];
     const auto describe = [&](const char *cause) {
@@ -99,7 +104,7 @@ int report_to(Tell tell, const char *what, int code,
         describe("an exception that is no std::exception");
     }
 #endif
-    tell(code, message);
+    hook(code, message);
     return code;
 }
 
@@ -119,5 +124,7 @@ inline void report_if_failed(const char *what, int status) noexcept {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -1,6 +1,8 @@
-// What every owner of a C handle has in common.
+// The RAII base class of every object that owns a C handle.
 #ifndef COWEAVE_CPP_OWNER_HPP
 #define COWEAVE_CPP_OWNER_HPP
+
+#include "push_macros.hpp"
 
 #include "mode.hpp"
 
@@ -52,7 +54,7 @@ template <class Handle, int (*Free)(Handle *)> class owner {
     /// A constructor's work: `create(&handle, args...)`.
     template <class Create, class... Args> void construct(Create create, Args... args) {
         code_ = create(&handle_, args...);
-        confirm(code_);
+        check_status(code_);
     }
 
     void replace(Handle *handle) noexcept {
@@ -82,5 +84,7 @@ template <class Owner> class borrowed : public Owner {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

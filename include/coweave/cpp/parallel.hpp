@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_PARALLEL_HPP
 #define COWEAVE_CPP_PARALLEL_HPP
 
+#include "push_macros.hpp"
+
 #include "group.hpp"
 #include "loop_pool.hpp"
 #include <algorithm>
@@ -16,15 +18,15 @@ namespace detail {
 
 /// What a parallel group shares with its C++ children, on any thread.
 struct parallel_state {
-    using roll = std::list<child *>;
+    using child_list = std::list<child *>;
 
-    /// Those that are left never found a stack, and were given up.
+    /// Frees the children that never ran, because their loop could get no stack for them.
     ~parallel_state() {
         for (child *unstarted : children)
             delete unstarted;
     }
 
-    void strike_off(roll::iterator place) noexcept {
+    void remove_child(child_list::iterator place) noexcept {
         const std::lock_guard<std::mutex> hold(lock);
         children.erase(place);
     }
@@ -53,17 +55,17 @@ struct parallel_state {
 
     /// Guards the rest.
     std::mutex lock;
-    roll children;
+    child_list children;
     /// The group's first failure, until the join takes it.
     std::exception_ptr exception;
 };
 
 /// A spawn, as a call that can be repeated.
-class parallel_launcher {
+class parallel_spawn_call {
   public:
     template <class Body>
-    parallel_launcher(std::shared_ptr<parallel_state> group, int index, const options *settings,
-                      Body body)
+    parallel_spawn_call(std::shared_ptr<parallel_state> group, int index, const options *settings,
+                        Body body)
         : group_(std::move(group)), index_(index),
           settings_(settings ? new options(*settings) : nullptr) {
         static_assert(!is_awaitable<Body>,
@@ -76,8 +78,8 @@ class parallel_launcher {
         child_ = make_child(std::move(body),
                             [state = group_.get(), place = place_](outcome<void> &ended) noexcept {
                                 const int code = state->fail(ended.code(), ended.exception);
-                                // Last: once it is off the roll, the state may go.
-                                state->strike_off(place);
+                                // Last: once it is off the list, the state may go.
+                                state->remove_child(place);
                                 return code;
                             });
         *place_ = child_.get();
@@ -85,11 +87,11 @@ class parallel_launcher {
         group_->children.splice(group_->children.end(), entry);
     }
 
-    parallel_launcher(parallel_launcher &&) noexcept = default;
+    parallel_spawn_call(parallel_spawn_call &&) noexcept = default;
 
-    ~parallel_launcher() {
+    ~parallel_spawn_call() {
         if (child_)
-            group_->strike_off(place_);
+            group_->remove_child(place_);
     }
 
     result<> operator()() noexcept {
@@ -101,7 +103,7 @@ class parallel_launcher {
     int index_;
     std::unique_ptr<options> settings_;
     std::unique_ptr<child> child_;
-    parallel_state::roll::iterator place_;
+    parallel_state::child_list::iterator place_;
 };
 
 } // namespace detail
@@ -134,7 +136,7 @@ class parallel_group {
 
     /// Cancels the tasks, and the waits of the block's body.
     auto cancel() {
-        return detail::confirm(cw_parallel_cancel(native_handle()));
+        return detail::check_status(cw_parallel_cancel(native_handle()));
     }
 
     /// For `cw_parallel_spawn`: tasks of any language can share a group.
@@ -155,7 +157,7 @@ class parallel_group {
     template <unsigned M, class Body>
     auto launch(mode<M> how, int index, const options *settings, Body body) {
         return detail::wait(how,
-                            detail::parallel_launcher(state_, index, settings, std::move(body)));
+                            detail::parallel_spawn_call(state_, index, settings, std::move(body)));
     }
 
     std::shared_ptr<detail::parallel_state> state_ = std::make_shared<detail::parallel_state>();
@@ -244,5 +246,7 @@ auto with_parallel_group(const loop_pool &pool, Body body, mode<M> how = mode<M>
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_PROCESS_HPP
 #define COWEAVE_CPP_PROCESS_HPP
 
+#include "push_macros.hpp"
+
 #include "stream.hpp"
 #include <csignal>
 
@@ -75,11 +77,11 @@ class process : public detail::owner<cw_process, cw_process_close> {
                       const process_options &settings = {}, mode<M> how = mode<M>()) {
         process child;
         const int status = child.start(arguments, settings);
-        return detail::deliver(how, detail::result_of<process>(status, std::move(child)));
+        return detail::to_caller(how, detail::result_of<process>(status, std::move(child)));
     }
 
     template <unsigned M = 0> auto id(mode<M> how = mode<M>()) const {
-        return detail::deliver(how, detail::count_of<int>(cw_process_id(handle_)));
+        return detail::to_caller(how, detail::count_of<int>(cw_process_id(handle_)));
     }
 
     /// Waits for the child to end, and returns its `exit_status`. A cancelled wait leaves it
@@ -94,7 +96,7 @@ class process : public detail::owner<cw_process, cw_process_close> {
 
     /// If the child has ended, that is no error.
     template <unsigned M = 0> auto kill(int signal_number = SIGKILL, mode<M> how = mode<M>()) {
-        return detail::deliver(how, detail::result_of(cw_process_kill(handle_, signal_number)));
+        return detail::to_caller(how, detail::result_of(cw_process_kill(handle_, signal_number)));
     }
 
     /// The parent's ends of the pipes that were asked for. The others are empty.
@@ -134,5 +136,7 @@ class process : public detail::owner<cw_process, cw_process_close> {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

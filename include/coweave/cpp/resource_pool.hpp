@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_RESOURCE_POOL_HPP
 #define COWEAVE_CPP_RESOURCE_POOL_HPP
 
+#include "push_macros.hpp"
+
 #include "owner.hpp"
 #include <vector>
 
@@ -17,7 +19,7 @@ class resource_pool : public detail::owner<cw_resource_pool, cw_resource_pool_de
         cw_resource_pool *handle;
     };
 
-    struct give_back {
+    struct releaser {
         std::shared_ptr<shared> pool;
 
         void operator()(T *resource) const noexcept {
@@ -30,7 +32,7 @@ class resource_pool : public detail::owner<cw_resource_pool, cw_resource_pool_de
   public:
     /// Points to a resource, and gives it back when it is reset or destroyed. That must be in the
     /// task that acquired it.
-    using lease = std::unique_ptr<T, give_back>;
+    using lease = std::unique_ptr<T, releaser>;
 
     /// There must be at least one.
     explicit resource_pool(std::vector<T> resources)
@@ -58,23 +60,24 @@ class resource_pool : public detail::owner<cw_resource_pool, cw_resource_pool_de
     /// Waits for a free resource, and returns its `lease`.
     template <unsigned M = 0> auto acquire(mode<M> how = mode<M>()) {
         return detail::wait(how, [handle = handle_, state = state_] {
-            return lend(cw_resource_pool_acquire, handle, state);
+            return acquire_with(cw_resource_pool_acquire, handle, state);
         });
     }
 
     /// Returns an empty lease rather than wait.
     template <unsigned M = 0> auto try_acquire(mode<M> how = mode<M>()) {
-        result<lease> got = lend(cw_resource_pool_try_acquire, handle_, state_);
-        return detail::deliver(how, detail::says(got, CW_EWOULDBLOCK) ? result<lease>(lease())
-                                                                      : std::move(got));
+        result<lease> got = acquire_with(cw_resource_pool_try_acquire, handle_, state_);
+        return detail::to_caller(
+            how, detail::fails_with(got, CW_EWOULDBLOCK) ? result<lease>(lease()) : std::move(got));
     }
 
   private:
-    static result<lease> lend(int (*take)(cw_resource_pool *, void **), cw_resource_pool *handle,
-                              const std::shared_ptr<shared> &state) {
+    static result<lease> acquire_with(int (*take)(cw_resource_pool *, void **),
+                                      cw_resource_pool *handle,
+                                      const std::shared_ptr<shared> &state) {
         void *resource = nullptr;
         const int status = take(handle, &resource);
-        return detail::result_of<lease>(status, static_cast<T *>(resource), give_back{state});
+        return detail::result_of<lease>(status, static_cast<T *>(resource), releaser{state});
     }
 
     std::shared_ptr<shared> state_;
@@ -82,5 +85,7 @@ class resource_pool : public detail::owner<cw_resource_pool, cw_resource_pool_de
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

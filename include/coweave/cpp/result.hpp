@@ -1,6 +1,8 @@
-// A value or an error code.
+// cw::result: a value or an error code.
 #ifndef COWEAVE_CPP_RESULT_HPP
 #define COWEAVE_CPP_RESULT_HPP
+
+#include "push_macros.hpp"
 
 #include "error.hpp"
 #include <cstdio>
@@ -173,5 +175,7 @@ template <class T> result<T> count_of(int status) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

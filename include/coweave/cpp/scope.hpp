@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_SCOPE_HPP
 #define COWEAVE_CPP_SCOPE_HPP
 
+#include "push_macros.hpp"
+
 #include "block.hpp"
 #include "time.hpp"
 
@@ -12,22 +14,22 @@ namespace detail {
 
 struct scope_block;
 
-/// Being cut short is no failure to free.
-inline int drop_scope(cw_scope *scope) noexcept {
+/// Exits a scope for a destructor, to which a timeout or a cancellation is no error.
+inline int free_scope(cw_scope *scope) noexcept {
     const int status = cw_scope_exit(scope);
     return status == CW_ETIMEDOUT || status == CW_ECANCELED ? 0 : status;
 }
 
 } // namespace detail
 
-/// Makes a `scope` deaf to the scopes outside it.
+/// Makes a `scope` ignore the deadlines and cancellations of the scopes outside it.
 inline constexpr struct shielded_t { explicit shielded_t() = default; } shielded{};
 
-/// A stretch of a task in which waits can be cancelled together.
+/// A part of a task in which waits can be cancelled together.
 ///
 /// The blocks `with_scope`, `timeout` and `shield` also stop the `cw::cancelled` that their scope
 /// causes. Whoever declares a scope as a variable has to catch it, or use codes.
-class scope : public detail::owner<cw_scope, detail::drop_scope> {
+class scope : public detail::owner<cw_scope, detail::free_scope> {
   public:
     explicit scope(interval timeout = forever) {
         construct(cw_scope_enter, timeout.nanoseconds(), 0u);
@@ -37,20 +39,20 @@ class scope : public detail::owner<cw_scope, detail::drop_scope> {
         construct(cw_scope_enter, timeout.nanoseconds(), unsigned{CW_SHIELD});
     }
 
-    /// Any code on its thread may.
+    /// Cancels the waits in it. Any code on its thread may call this.
     auto cancel() {
-        return detail::confirm(cw_scope_cancel(handle_));
+        return detail::check_status(cw_scope_cancel(handle_));
     }
 
     /// Moves the deadline, unless it has passed.
     auto set_timeout(interval timeout) {
-        return detail::confirm(cw_scope_set_timeout(handle_, timeout.nanoseconds()));
+        return detail::check_status(cw_scope_set_timeout(handle_, timeout.nanoseconds()));
     }
 
     /// Leaves it before its destructor would. If a wait in it was cut short, this fails with
     /// `errc::timed_out` or `errc::cancelled`.
     template <unsigned M = 0> auto exit(mode<M> how = mode<M>()) {
-        return detail::deliver(how, detail::result_of(leave()));
+        return detail::to_caller(how, detail::result_of(leave()));
     }
 
   private:
@@ -78,9 +80,10 @@ struct scope_block {
 
     template <class T> result<T> leave(outcome<T> &body) {
         const int status = handle ? handle.leave() : 0;
-        // A value is never thrown away, and a body without one cannot say that it was cut short.
-        const bool is_unsaid = body.code() == CW_ECANCELED || (body.value && std::is_void_v<T>);
-        return status < 0 && is_unsaid ? failure{status} : body.take();
+        // A value or an error is returned as it is. A body that was cancelled, or returns nothing,
+        // gets the scope's result, which says whether it timed out.
+        const bool needs_cause = body.code() == CW_ECANCELED || (body.value && std::is_void_v<T>);
+        return status < 0 && needs_cause ? failure{status} : body.take();
     }
 
     interval timeout;
@@ -99,7 +102,7 @@ auto timeout(interval time, Body body, mode<M> how = mode<M>()) {
     return detail::run_block(how, detail::scope_block(time, 0), std::move(body));
 }
 
-/// Like `timeout`, but deaf to the scopes outside it, so that clean-up can wait.
+/// Like `timeout`, but ignores the scopes outside it, so that clean-up can wait.
 template <class Body, unsigned M = 0>
 auto shield(interval time, Body body, mode<M> how = mode<M>()) {
     return detail::run_block(how, detail::scope_block(time, CW_SHIELD), std::move(body));
@@ -113,5 +116,7 @@ template <class Body, unsigned M = 0> auto with_scope(Body body, mode<M> how = m
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_SELECT_HPP
 #define COWEAVE_CPP_SELECT_HPP
 
+#include "push_macros.hpp"
+
 #include "channel.hpp"
 #include "fd.hpp"
 #include "future.hpp"
@@ -16,8 +18,8 @@ inline constexpr mode<detail::in_order_bit> in_order{};
 
 namespace detail {
 
-/// A case fills in its C form with `arm`, and hears with `finish` that it won or with `lose` that
-/// it did not.
+/// The base of every case. A case writes its `cw_case` in `fill`. Then the winner's `finish` gives
+/// its result, and each other case's `roll_back` is called.
 template <class Case> class select_case {
   public:
     /// The case is passed over unless `condition` holds.
@@ -29,11 +31,11 @@ template <class Case> class select_case {
     cw_case native() {
         cw_case all{};
         if (is_enabled_)
-            static_cast<Case &>(*this).arm(all);
+            static_cast<Case &>(*this).fill(all);
         return all;
     }
 
-    void lose() noexcept {}
+    void roll_back() noexcept {}
 
   private:
     bool is_enabled_ = true;
@@ -42,7 +44,7 @@ template <class Case> class select_case {
 template <class T> struct recv_case : select_case<recv_case<T>> {
     explicit recv_case(cw_chan *from) noexcept : handle(from) {}
 
-    void arm(cw_case &all) noexcept {
+    void fill(cw_case &all) noexcept {
         all.kind = CW_CASE_RECV, all.chan = handle, all.item = item.bytes();
     }
     result<T> finish(int status) {
@@ -56,14 +58,14 @@ template <class T> struct recv_case : select_case<recv_case<T>> {
 template <class T> struct send_case : select_case<send_case<T>> {
     send_case(cw_chan *to, outgoing<T> sent) : handle(to), item(std::move(sent)) {}
 
-    void arm(cw_case &all) {
+    void fill(cw_case &all) {
         all.kind = CW_CASE_SEND, all.chan = handle, all.item = item.bytes();
     }
     result<> finish(int status) {
-        return result_of(item.settle(status));
+        return result_of(item.finish(status));
     }
-    void lose() {
-        item.settle(CW_ECANCELED);
+    void roll_back() {
+        item.finish(CW_ECANCELED);
     }
 
     cw_chan *handle;
@@ -73,7 +75,7 @@ template <class T> struct send_case : select_case<send_case<T>> {
 struct fd_case : select_case<fd_case> {
     fd_case(int descriptor, sides wanted) noexcept : fd(descriptor), events(wanted) {}
 
-    void arm(cw_case &all) noexcept {
+    void fill(cw_case &all) noexcept {
         all.kind = CW_CASE_FD, all.fd = fd, all.events = bits(events), all.item = &ready;
     }
     result<sides> finish(int status) {
@@ -88,7 +90,7 @@ struct fd_case : select_case<fd_case> {
 struct future_case : select_case<future_case> {
     explicit future_case(cw_future *awaited) noexcept : handle(awaited) {}
 
-    void arm(cw_case &all) noexcept {
+    void fill(cw_case &all) noexcept {
         all.kind = CW_CASE_FUTURE, all.future = handle, all.item = &unused;
     }
     result<> finish(int status) {
@@ -105,7 +107,7 @@ using select_function = int (*)(const cw_case *, std::size_t, std::uint32_t, std
 
 /// `each(visit)` visits the cases in order, and `finish(index, status)` gives the winner's value.
 template <unsigned M, class Natives, class Each, class Finish>
-auto choose(select_function function, Natives natives, Each each, Finish finish)
+auto run_select(select_function function, Natives natives, Each each, Finish finish)
     -> result<decltype(finish(0, 0))> {
     std::size_t index = 0, winner = natives.size();
     each([&](auto &one) { natives[index++] = one.native(); });
@@ -114,20 +116,20 @@ auto choose(select_function function, Natives natives, Each each, Finish finish)
     if (status == CW_PENDING)
         return failure{status};
     index = 0;
-    each([&](auto &one) { index++ == winner ? void() : one.lose(); });
+    each([&](auto &one) { index++ == winner ? void() : one.roll_back(); });
     if (winner == natives.size())
         return failure{status};
     return finish(winner, status);
 }
 
 template <unsigned M, class... Cases>
-auto choose(select_function function, std::tuple<Cases...> &cases) {
+auto run_select(select_function function, std::tuple<Cases...> &cases) {
     static_assert(sizeof...(Cases) > 0, "a select needs a case");
-    return choose<M>(
+    return run_select<M>(
         function, std::array<cw_case, sizeof...(Cases)>(),
         [&](auto visit) { std::apply([&](auto &...one) { (visit(one), ...); }, cases); },
         [&](std::size_t winner, int status) {
-            return pick<std::variant<case_result<Cases>...>>(
+            return variant_at<std::variant<case_result<Cases>...>>(
                 winner, [&](auto index) { return std::get<index>(cases).finish(status); });
         });
 }
@@ -162,7 +164,7 @@ template <class T> auto on_future(future<T> &awaited) noexcept {
 /// the winner's position, holding a `cw::result`: so a closed channel wins, with `errc::closed`.
 template <unsigned M, class... Cases> auto select(mode<M> how, Cases... cases) {
     return detail::wait(how, [all = std::tuple<Cases...>(std::move(cases)...)]() mutable {
-        return detail::choose<M>(cw_select, all);
+        return detail::run_select<M>(cw_select, all);
     });
 }
 
@@ -173,8 +175,8 @@ template <class... Cases> auto select(Cases... cases) {
 /// Like `select`, but returns a `std::optional`, which is empty if it would have to wait.
 template <unsigned M, class... Cases> auto try_select(mode<M> how, Cases... cases) {
     std::tuple<Cases...> all(std::move(cases)...);
-    return detail::deliver(
-        how, detail::absent_if(CW_EWOULDBLOCK, detail::choose<M>(cw_try_select, all)));
+    return detail::to_caller(
+        how, detail::absent_if(CW_EWOULDBLOCK, detail::run_select<M>(cw_try_select, all)));
 }
 
 template <class... Cases> auto try_select(Cases... cases) {
@@ -185,7 +187,7 @@ template <class... Cases> auto try_select(Cases... cases) {
 template <class Case, unsigned M = 0>
 auto select_all(std::vector<Case> cases, mode<M> how = mode<M>()) {
     return detail::wait(how, [all = std::move(cases)]() mutable {
-        return detail::choose<M>(
+        return detail::run_select<M>(
             cw_select, std::vector<cw_case>(all.size()),
             [&](auto visit) {
                 for (Case &one : all)
@@ -199,5 +201,7 @@ auto select_all(std::vector<Case> cases, mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

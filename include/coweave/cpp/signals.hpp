@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_SIGNALS_HPP
 #define COWEAVE_CPP_SIGNALS_HPP
 
+#include "push_macros.hpp"
+
 #include "owner.hpp"
 #include <vector>
 
@@ -26,11 +28,16 @@ class signals : public detail::owner<cw_signals, cw_signals_close> {
 
     /// Makes present and future waits fail with `errc::closed`. The signals stay caught.
     auto shutdown() {
-        return detail::confirm(cw_signals_shutdown(handle_));
+        return detail::check_status(cw_signals_shutdown(handle_));
     }
 };
 
+/// The same class, for programs in which `signals` is a macro, as it is under Qt.
+using signal_set = signals;
+
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

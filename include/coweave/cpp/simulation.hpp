@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_SIMULATION_HPP
 #define COWEAVE_CPP_SIMULATION_HPP
 
+#include "push_macros.hpp"
+
 #include "loop.hpp"
 #include "stream.hpp"
 
@@ -48,5 +50,7 @@ auto stream_pair_in_memory(std::size_t capacity = 0, mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_SOCKET_HPP
 #define COWEAVE_CPP_SOCKET_HPP
 
+#include "push_macros.hpp"
+
 #include "fd.hpp"
 #include <string_view>
 
@@ -59,7 +61,7 @@ auto open_by_name(mode<M> how, int (*open)(Handle **, const char *, Params...), 
 
 template <class Owner, unsigned M, class Handle>
 auto adopt_fd(mode<M> how, int (*adopt)(Handle **, int), int fd) {
-    return deliver(how, fetch<Handle *, Owner>([&](Handle **out) { return adopt(out, fd); }));
+    return to_caller(how, fetch<Handle *, Owner>([&](Handle **out) { return adopt(out, fd); }));
 }
 
 template <class Handle, int (*Close)(Handle *), int (*Fd)(const Handle *),
@@ -73,12 +75,12 @@ class socket : public owner<Handle, Close> {
         const int status = this->handle_ ? Close(this->handle_) : 0;
         if (status != CW_ETHREAD)
             this->handle_ = nullptr;
-        return confirm(status);
+        return check_status(status);
     }
 
     /// The descriptor, which stays this object's.
     template <unsigned M = 0> auto fd(mode<M> how = mode<M>()) const {
-        return deliver(how, count_of<int>(Fd(this->handle_)));
+        return to_caller(how, count_of<int>(Fd(this->handle_)));
     }
 
     template <unsigned M = 0> auto local_address(mode<M> how = mode<M>()) const {
@@ -88,7 +90,7 @@ class socket : public owner<Handle, Close> {
     template <unsigned M = 0>
     auto set_option(socket_option which, std::int64_t value, mode<M> how = mode<M>()) {
         const int fd = Fd(this->handle_);
-        return deliver(
+        return to_caller(
             how, result_of(fd < 0 ? fd : cw_socket_option_set(fd, std::uint32_t(which), value)));
     }
 
@@ -99,17 +101,17 @@ class socket : public owner<Handle, Close> {
 
     template <unsigned M = 0> auto option(socket_option which, mode<M> how = mode<M>()) const {
         const int fd = Fd(this->handle_);
-        return deliver(how, fetch<std::int64_t>([&](std::int64_t *value) {
-                           return fd < 0 ? fd
-                                         : cw_socket_option_get(fd, std::uint32_t(which), value);
-                       }));
+        return to_caller(how, fetch<std::int64_t>([&](std::int64_t *value) {
+                             return fd < 0 ? fd
+                                           : cw_socket_option_get(fd, std::uint32_t(which), value);
+                         }));
     }
 
   protected:
     template <unsigned M>
     auto address_from(mode<M> how, int (*get)(const Handle *, cw_address *)) const {
-        return deliver(how, fetch<cw_address, address>(
-                                [&](cw_address *out) { return get(this->handle_, out); }));
+        return to_caller(how, fetch<cw_address, address>(
+                                  [&](cw_address *out) { return get(this->handle_, out); }));
     }
 };
 
@@ -129,5 +131,7 @@ auto resolve(std::string host, std::uint16_t port, mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

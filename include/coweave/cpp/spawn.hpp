@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_SPAWN_HPP
 #define COWEAVE_CPP_SPAWN_HPP
 
+#include "push_macros.hpp"
+
 #include "child.hpp"
 
 namespace cw {
@@ -16,7 +18,7 @@ struct group_state {
         joined,
         isolated,
         /// Its opener is in another language, and can only take a code.
-        foreign,
+        borrowed,
     };
 
     group_state(cw_group *opened, kind_t how) noexcept : handle(opened), kind(how) {}
@@ -38,10 +40,10 @@ struct group_state {
 };
 
 /// Null is the root group.
-using group_link = std::shared_ptr<group_state>;
+using group_ptr = std::shared_ptr<group_state>;
 
 /// Makes a child's failure its group's. Returns the task's code.
-inline int fail_group(const group_link &group, int code,
+inline int fail_group(const group_ptr &group, int code,
                       const std::exception_ptr &exception) noexcept {
     if (!exception)
         return code;
@@ -54,22 +56,22 @@ inline int fail_group(const group_link &group, int code,
     std::snprintf(label, sizeof label, "task %llu threw",
                   static_cast<unsigned long long>(cw_task_id()));
     code = report(label, code, exception);
-    if (group && group->kind == group_state::foreign)
+    if (group && group->kind == group_state::borrowed)
         cw_group_fail(group->handle, code);
     return 0;
 }
 
 /// A spawn, as a call that can be repeated.
-class launcher {
+class spawn_call {
   public:
-    /// `sink(link, outcome)` gives the task's code.
-    template <class Body, class Sink>
-    launcher(const group_link &group, std::optional<options> settings, Body body, Sink sink)
+    /// `on_end(link, outcome)` gives the task's code.
+    template <class Body, class OnEnd>
+    spawn_call(const group_ptr &group, std::optional<options> settings, Body body, OnEnd on_end)
         : group_(group), handle_(group ? group->handle : nullptr), settings_(std::move(settings)),
-          child_(make_child(std::move(body), [group, sink](auto &ended) noexcept {
+          child_(make_child(std::move(body), [group, on_end](auto &ended) noexcept {
               if (group)
                   --group->live;
-              return sink(group, ended);
+              return on_end(group, ended);
           })) {
         static_assert(!is_awaitable<Body>,
                       "a wait borrows its arguments: spawn a cw::task instead");
@@ -85,7 +87,7 @@ class launcher {
     }
 
   private:
-    group_link group_;
+    group_ptr group_;
     // A repeated call needs the same arguments, though the group may have been joined since.
     cw_group *handle_;
     bool has_begun_ = false;
@@ -94,13 +96,13 @@ class launcher {
 };
 
 template <unsigned M, class Body>
-auto spawn(mode<M> how, const group_link &group, std::optional<options> settings, Body body) {
+auto spawn(mode<M> how, const group_ptr &group, std::optional<options> settings, Body body) {
     static_assert(std::is_void_v<value_of<function_of<Body> &>>,
                   "no one would get this task's value: use start, or return void or cw::result<>");
-    launcher launch(group, std::move(settings), std::move(body),
-                    [](const group_link &link, outcome<void> &ended) noexcept {
-                        return fail_group(link, ended.code(), ended.exception);
-                    });
+    spawn_call launch(group, std::move(settings), std::move(body),
+                      [](const group_ptr &group, outcome<void> &ended) noexcept {
+                          return fail_group(group, ended.code(), ended.exception);
+                      });
     return wait(how, [launch = std::move(launch)]() mutable { return result_of(launch()); });
 }
 
@@ -119,5 +121,7 @@ auto spawn(Body body, const options &settings, mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

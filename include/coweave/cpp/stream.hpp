@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_STREAM_HPP
 #define COWEAVE_CPP_STREAM_HPP
 
+#include "push_macros.hpp"
+
 #include "socket.hpp"
 #include <algorithm>
 #include <forward_list>
@@ -108,8 +110,8 @@ class stream
     /// Makes present and future waits on those sides fail with `errc::closed`. Shutting the writing
     /// side shows the peer the end of the stream.
     template <unsigned M = 0> auto shutdown(sides which, mode<M> how = mode<M>()) {
-        return detail::deliver(how,
-                               detail::result_of(cw_stream_shutdown(handle_, detail::bits(which))));
+        return detail::to_caller(
+            how, detail::result_of(cw_stream_shutdown(handle_, detail::bits(which))));
     }
 
     template <unsigned M = 0> auto peer_address(mode<M> how = mode<M>()) const {
@@ -123,7 +125,7 @@ class stream
         const int status = cw_stream_detach(handle_, &detached);
         if (status == 0)
             release_handle();
-        return detail::deliver(how, detail::result_of<detached_stream>(status, detached));
+        return detail::to_caller(how, detail::result_of<detached_stream>(status, detached));
     }
 };
 
@@ -132,7 +134,7 @@ template <unsigned M> auto detached_stream::attach(mode<M> how) {
     const int status = cw_stream_attach(&attached, handle_);
     if (status == 0)
         release_handle();
-    return detail::deliver(how, detail::result_of<stream>(status, attached));
+    return detail::to_caller(how, detail::result_of<stream>(status, attached));
 }
 
 namespace detail {
@@ -141,8 +143,8 @@ template <unsigned M, class Open, class... Args>
 auto open_two(mode<M> how, Open open, Args... args) {
     cw_stream *first = nullptr, *second = nullptr;
     const int status = open(&first, &second, args...);
-    return deliver(how,
-                   result_of<std::pair<stream, stream>>(status, stream(first), stream(second)));
+    return to_caller(how,
+                     result_of<std::pair<stream, stream>>(status, stream(first), stream(second)));
 }
 
 } // namespace detail
@@ -159,5 +161,7 @@ template <unsigned M = 0> auto stream_pair(mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -5,6 +5,8 @@
 #ifndef COWEAVE_CPP_TASK_HPP
 #define COWEAVE_CPP_TASK_HPP
 
+#include "push_macros.hpp"
+
 #include "block.hpp"
 #include <coroutine>
 
@@ -43,14 +45,14 @@ template <unsigned M, class Call> class wait_awaiter final : pending_wait {
         driver_.next = self;
     }
 
-    delivered<M, value_of<Call &>> await_resume() {
+    return_type<M, value_of<Call &>> await_resume() {
         return unwrap<M>(ended_->take());
     }
 
   private:
     bool poll(bool is_stackless) noexcept override {
         for (;;) {
-            // On a stack the call parks, and an allowance would pass to whichever task ran next.
+            // Only a stackless task has to announce its wait. A stackful one parks in the call.
             if (is_stackless)
                 cw_pt_await_begin_at(file_, line_);
             auto ended = attempt(call_);
@@ -134,7 +136,8 @@ struct promise_base {
     }
 
     template <class T> auto await_transform(outcome_of<T> &&wanted) noexcept {
-        return task_awaiter<T, outcome<typename plain<T>::type>>(std::move(wanted.child), *chain);
+        return task_awaiter<T, outcome<typename success_type<T>::type>>(std::move(wanted.child),
+                                                                        *chain);
     }
 
     // Anything else would resume the coroutine outside its task.
@@ -282,7 +285,7 @@ template <class Awaitable> task<typename awaited<Awaitable>::type> as_task(Await
 }
 
 template <unsigned M, class Block, class Body>
-task<delivered<M, body_value<Block, Body>>> run_block_as_task(Block block, Body body) {
+task<return_type<M, body_value<Block, Body>>> run_block_as_task(Block block, Body body) {
     using T = body_value<Block, Body>;
     if (const int status = block.enter(false); status < 0)
         co_return unwrap<M>(result<T>(failure{status}));
@@ -309,5 +312,7 @@ task<delivered<M, body_value<Block, Body>>> run_block_as_task(Block block, Body 
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_TASK_HANDLE_HPP
 #define COWEAVE_CPP_TASK_HANDLE_HPP
 
+#include "push_macros.hpp"
+
 #include "spawn.hpp"
 
 namespace cw {
@@ -60,7 +62,7 @@ template <class T = void> class task_handle {
 
     /// Cancels this task alone. Its join then fails with `errc::cancelled`, if it was cut short.
     auto cancel() {
-        return detail::confirm(cw_task_cancel(native_handle()));
+        return detail::check_status(cw_task_cancel(native_handle()));
     }
 
     bool has_ended() const noexcept {
@@ -90,17 +92,17 @@ template <class T = void> class task_handle {
 namespace detail {
 
 template <unsigned M, class Body>
-auto start(mode<M> how, const group_link &group, std::optional<options> settings, Body body) {
+auto start(mode<M> how, const group_ptr &group, std::optional<options> settings, Body body) {
     using T = value_of<function_of<Body> &>;
     auto state = std::make_shared<task_state<T>>();
-    launcher launch(group, std::move(settings), std::move(body),
-                    [state](const group_link &link, outcome<T> &ended) noexcept {
-                        if (!state->handle)
-                            return fail_group(link, ended.code(), ended.exception);
-                        // The handle answers for an exception, since it can read the message.
-                        const int code = state->ended.put(ended);
-                        return state->ended->exception ? 0 : code;
-                    });
+    spawn_call launch(group, std::move(settings), std::move(body),
+                      [state](const group_ptr &group, outcome<T> &ended) noexcept {
+                          if (!state->handle)
+                              return fail_group(group, ended.code(), ended.exception);
+                          // The handle rethrows or reports an exception, so the loop must not.
+                          const int code = state->ended.put(ended);
+                          return state->ended->exception ? 0 : code;
+                      });
     return wait(how, [state, launch = std::move(launch)]() mutable {
         return result_of<task_handle<T>>(launch(&state->handle), state);
     });
@@ -120,5 +122,7 @@ auto start(Body body, const options &settings, mode<M> how = mode<M>()) {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

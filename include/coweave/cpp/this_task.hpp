@@ -1,6 +1,8 @@
-// What a task knows of itself.
+// The calling task's id, name and state, and task-local variables.
 #ifndef COWEAVE_CPP_THIS_TASK_HPP
 #define COWEAVE_CPP_THIS_TASK_HPP
+
+#include "push_macros.hpp"
 
 #include "mode.hpp"
 #include <cstdint>
@@ -17,7 +19,7 @@ inline std::uint64_t id() noexcept {
 
 /// Names it in reports, dumps and traces. 31 bytes are kept.
 inline auto set_name(const std::string &name) {
-    return detail::confirm(cw_task_name_set(name.c_str()));
+    return detail::check_status(cw_task_name_set(name.c_str()));
 }
 
 /// Whether its waits are being cut short. Long computations should ask.
@@ -32,7 +34,7 @@ inline bool can_wait() noexcept {
 
 /// The most bytes of its stack that it has used. It needs `options::measure_stack`.
 template <unsigned M = 0> auto stack_used(mode<M> how = mode<M>()) {
-    return detail::deliver(how, detail::fetch<std::size_t>(cw_task_stack_used));
+    return detail::to_caller(how, detail::fetch<std::size_t>(cw_task_stack_used));
 }
 
 } // namespace this_task
@@ -65,7 +67,7 @@ template <class T> class task_local {
             this, box.get(), [](void *old) noexcept { delete static_cast<T *>(old); });
         if (status == 0)
             (void)box.release();
-        return detail::deliver(how, detail::result_of(status));
+        return detail::to_caller(how, detail::result_of(status));
     }
 
     void reset() const noexcept {
@@ -75,5 +77,7 @@ template <class T> class task_local {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_TIME_HPP
 #define COWEAVE_CPP_TIME_HPP
 
+#include "push_macros.hpp"
+
 #include "owner.hpp"
 #include <chrono>
 #include <cstdint>
@@ -102,5 +104,7 @@ class ticker : public detail::owner<cw_ticker, cw_ticker_destroy> {
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

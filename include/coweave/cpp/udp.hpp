@@ -2,6 +2,8 @@
 #ifndef COWEAVE_CPP_UDP_HPP
 #define COWEAVE_CPP_UDP_HPP
 
+#include "push_macros.hpp"
+
 #include "socket.hpp"
 
 namespace cw {
@@ -27,7 +29,7 @@ class udp : public detail::socket<cw_udp, cw_udp_close, cw_udp_fd, cw_udp_local_
         return detail::open_by_name<udp>(how, cw_udp_bind, std::move(host), port);
     }
 
-    /// Opens one that sends to `host` and `port`, and hears from there alone.
+    /// Opens one that sends to `host` and `port`, and receives only from there.
     template <unsigned M = 0>
     static auto connect(std::string host, std::uint16_t port, mode<M> how = mode<M>()) {
         return detail::open_by_name<udp>(how, cw_udp_connect, std::move(host), port);
@@ -70,11 +72,13 @@ class udp : public detail::socket<cw_udp, cw_udp_close, cw_udp_fd, cw_udp_local_
 
     /// Makes present and future waits on those sides fail with `errc::closed`.
     auto shutdown(sides which) {
-        return detail::confirm(cw_udp_shutdown(handle_, detail::bits(which)));
+        return detail::check_status(cw_udp_shutdown(handle_, detail::bits(which)));
     }
 };
 
 } // namespace CW_DIALECT_
 } // namespace cw
+
+#include "pop_macros.hpp"
 
 #endif

@@ -1,0 +1,16 @@
+// Restores the macros that push_macros.hpp hid.
+
+#pragma pop_macro("signals")
+#pragma pop_macro("slots")
+#pragma pop_macro("forever")
+#pragma pop_macro("min")
+#pragma pop_macro("max")
+#pragma pop_macro("box")
+#pragma pop_macro("clear")
+#pragma pop_macro("erase")
+#pragma pop_macro("lines")
+#pragma pop_macro("move")
+#pragma pop_macro("timeout")
+#pragma pop_macro("I")
+#pragma pop_macro("panic")
+#pragma pop_macro("bytes")
