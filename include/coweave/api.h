@@ -1110,6 +1110,14 @@ int cw_spawn_pt(struct cw_group *group, cw_task_fn step, void *state);
 int cw_group_cancel(struct cw_group *group);
 
 /**
+ * For bindings whose failures carry more than a code: fails the group with the negative `code`, as a
+ * task would, and returns 1. If the group has failed already, or has `CW_ISOLATE`, this does nothing
+ * and returns 0, and the caller should pass its failure to `cw_error_report`.
+ */
+int cw_group_fail(struct cw_group *group,
+                  int code);
+
+/**
  * Waits for every task, whatever is cancelled, and frees the group. Returns the first failure, else
  * `CW_ECANCELED` if a scope around the group is cancelled, else 0.
  *
@@ -1365,6 +1373,11 @@ int cw_parallel_spawn_pt(struct cw_parallel *group, int index, cw_task_fn step, 
 int cw_parallel_cancel(struct cw_parallel *group);
 
 /**
+ * Like `cw_group_fail`. Any thread may call it, and only one call returns 1.
+ */
+int cw_parallel_fail(struct cw_parallel *group, int code);
+
+/**
  * Like `cw_error_report`, but to the error hook of the thread that opened the group.
  */
 int cw_parallel_report(struct cw_parallel *group, int code, const char *message);
@@ -1560,7 +1573,7 @@ int cw_shared_listener_close(struct cw_shared_listener *shared);
  * Returns `CW_EINVAL` for an empty list, a signal that cannot be caught, and a fault (`SIGSEGV`,
  * `SIGBUS`, `SIGFPE`, `SIGILL`).
  */
-int cw_signals_open(struct cw_signals **signals,
+int cw_signals_open(struct cw_signals **set,
                     const int *numbers,
                     size_t count);
 
@@ -1568,18 +1581,18 @@ int cw_signals_open(struct cw_signals **signals,
  * Waits for one of the signals, and stores its number. One that arrives while no task waits is kept
  * for the next wait.
  */
-int cw_signals_wait(struct cw_signals *signals, int *number);
+int cw_signals_wait(struct cw_signals *set, int *number);
 
 /**
  * Makes present and future waits return `CW_ECLOSED`, and frees nothing. The signals stay caught.
  */
-int cw_signals_shutdown(struct cw_signals *signals);
+int cw_signals_shutdown(struct cw_signals *set);
 
 /**
  * Frees the handle. Tasks that wait on it get `CW_ECLOSED`. A signal that no other handle holds gets
  * its old action back.
  */
-int cw_signals_close(struct cw_signals *signals);
+int cw_signals_close(struct cw_signals *set);
 
 /**
  * Like `cw_run`, for tests: `cw_now` starts at 0, and jumps to the next deadline whenever no task is

@@ -91,6 +91,18 @@ pub unsafe extern "C" fn cw_group_cancel(group: *mut cw_group) -> c_int {
     boundary(|| unsafe { handle(group) }.map(|group| group.cancel()))
 }
 
+/// For bindings whose failures carry more than a code: fails the group with the negative `code`, as a
+/// task would, and returns 1. If the group has failed already, or has `CW_ISOLATE`, this does nothing
+/// and returns 0, and the caller should pass its failure to `cw_error_report`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_group_fail(group: *mut cw_group, code: c_int) -> c_int {
+    boundary(|| {
+        let error = Error::from_code(code).ok_or(Error::INVAL)?;
+        // SAFETY: the module's contract.
+        unsafe { handle(group) }.map(|group| c_int::from(group.fail_first(error)))
+    })
+}
+
 /// Waits for every task, whatever is cancelled, and frees the group. Returns the first failure, else
 /// `CW_ECANCELED` if a scope around the group is cancelled, else 0.
 ///

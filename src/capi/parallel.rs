@@ -97,6 +97,16 @@ pub unsafe extern "C" fn cw_parallel_cancel(group: *mut cw_parallel) -> c_int {
     boundary(|| unsafe { group_of(group) }.map(|group| Arc::clone(&group).cancel()))
 }
 
+/// Like `cw_group_fail`. Any thread may call it, and only one call returns 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_parallel_fail(group: *mut cw_parallel, code: c_int) -> c_int {
+    boundary(|| {
+        let error = Error::from_code(code).ok_or(Error::INVAL)?;
+        // SAFETY: the module's contract.
+        unsafe { group_of(group) }.map(|group| c_int::from(Arc::clone(&group).fail_first(error)))
+    })
+}
+
 /// Like `cw_error_report`, but to the error hook of the thread that opened the group.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_parallel_report(

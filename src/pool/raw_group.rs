@@ -179,6 +179,15 @@ impl RawParallel {
         self.report(error, message);
     }
 
+    /// Makes `error` the group's failure and cancels it, unless it is isolated or has failed already.
+    /// Returns whether it did.
+    #[cfg(feature = "capi")]
+    pub(crate) fn fail_first(&self, error: Error) -> bool {
+        let is_first = !self.isolate && self.roster.fail_first(error);
+        hear_now();
+        is_first
+    }
+
     /// Hands a failure to the opener's error hook, or if that is far behind to this thread's.
     pub(crate) fn report(&self, error: Error, message: String) {
         if let Some((error, message)) = self.roster.report((error, message)) {

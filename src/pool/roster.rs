@@ -114,6 +114,18 @@ impl Roster {
         });
     }
 
+    /// Like [`cancel`](Self::cancel), and returns whether `failure` was the first.
+    #[cfg(feature = "capi")]
+    pub(super) fn fail_first(&self, failure: Error) -> bool {
+        let mut is_first = false;
+        self.change(&mut |state| {
+            is_first = state.failure.is_none();
+            state.failure.get_or_insert(failure);
+            state.is_cancelled = true;
+        });
+        is_first
+    }
+
     /// Leaves a report for the opener, or gives it back if too many are waiting or it is too late.
     pub(super) fn report(&self, report: Report) -> Option<Report> {
         let mut report = Some(report);

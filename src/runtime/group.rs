@@ -76,6 +76,18 @@ impl RawGroup {
         self.scope.cancel();
     }
 
+    /// Makes `error` the group's failure and cancels it, unless it is isolated or has failed already.
+    /// Returns whether it did.
+    #[cfg(feature = "capi")]
+    pub(crate) fn fail_first(&self, error: Error) -> bool {
+        let is_first = !self.isolate && !self.has_failed();
+        if is_first {
+            self.failure.set(Some(error));
+            self.cancel();
+        }
+        is_first
+    }
+
     pub(super) fn has_failed(&self) -> bool {
         self.failure.get().is_some()
     }

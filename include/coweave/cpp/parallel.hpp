@@ -72,7 +72,7 @@ class parallel_spawn_call {
                       "a wait borrows its arguments: spawn a cw::task instead");
         static_assert(std::is_void_v<value_of<function_of<Body> &>>,
                       "no one would get this task's value: return void or cw::result<>");
-        parallel_state::roll entry(1);
+        parallel_state::child_list entry(1);
         place_ = entry.begin();
         // The block keeps the state until it has joined the child.
         child_ = make_child(std::move(body),

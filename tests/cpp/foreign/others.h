@@ -8,16 +8,17 @@
 #include <glib.h>
 #include <linux/fs.h>
 #include <linux/input.h>
-#include <linux/netfilter/xt_sctp.h>
 #include <linux/netlink.h>
 #include <locale.h>
 #include <sys/ptrace.h>
 #include <termios.h>
 
 #ifdef __cplusplus
+#define bytes(type) (sizeof(type) * 8) /* as xt_sctp.h does, which is not C++ */
 #include <lua.hpp>
 #else
 #include <lauxlib.h>
+#include <linux/netfilter/xt_sctp.h>
 #endif
 
 #include <curses.h>
