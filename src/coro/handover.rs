@@ -1,4 +1,4 @@
-//! A lock that ThreadSanitizer can see.
+//! A lock that ThreadSanitizer can see, and that a forked child never finds locked.
 //!
 //! The library is not instrumented, so the sanitizer misses its atomics. It does see the program's
 //! own accesses, and the library's `malloc`, `free`, `memcpy`, `write` and `close`. So whatever one
@@ -42,8 +42,11 @@ impl<T> Locked<T> {
         Locked(Mutex::new(value))
     }
 
+    /// Runs `use_` under the lock. It must not block or call the user's code: `fork` waits for it.
     #[inline]
     pub(crate) fn with<R>(&self, use_: impl FnOnce(&mut T) -> R) -> R {
+        #[cfg(not(loom))]
+        let _no_fork = crate::sys::fork_lock::NoFork::new();
         let mut value = self.lock();
         observe(self);
         let result = use_(&mut value);

@@ -6,7 +6,7 @@ use super::worker;
 use crate::coro::Locked;
 use crate::coro::handover::{observe, publish};
 use crate::runtime::RemoteWaker;
-use crate::sys::{cores, fork, signal};
+use crate::sys::{cores, fork, thread};
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -155,7 +155,7 @@ impl LoopPool {
                 loops.open_groups.publish();
             };
             pool.threads
-                .push(signal::start_deaf_thread(name, Box::new(serve))?);
+                .push(thread::spawn(name, Box::new(serve))?);
             waker.wait().as_ref().map_err(|error| *error)?;
             observe(waker);
         }

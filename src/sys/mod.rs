@@ -7,6 +7,8 @@ pub(crate) mod fault;
 #[cfg(feature = "runtime")]
 pub(crate) mod fork;
 #[cfg(feature = "runtime")]
+pub(crate) mod fork_lock;
+#[cfg(feature = "runtime")]
 pub(crate) mod handle;
 #[cfg(feature = "runtime")]
 pub(crate) mod location;

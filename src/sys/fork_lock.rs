@@ -1,0 +1,117 @@
+//! Keeps `fork` from copying the process while a thread is in a critical section.
+//!
+//! Only the forking thread exists in the child. A lock that another thread held would stay locked
+//! for ever, around data that is half changed. So critical sections share a readers-writer lock,
+//! which `fork` takes for writing. The lock is sharded: a thread takes its own shard alone, and
+//! `fork` takes them all, so threads do not contend for it.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+
+/// A spin lock on a cache line of its own. Two threads may share one, which costs only time.
+#[repr(align(128))]
+struct Shard(AtomicBool);
+
+static SHARDS: [Shard; 128] = [const { Shard(AtomicBool::new(false)) }; _];
+
+struct PerThread {
+    shard: Cell<Option<&'static Shard>>,
+    /// How many critical sections the thread is in. Only the outermost takes the shard.
+    depth: Cell<usize>,
+}
+
+thread_local! {
+    static THREAD: PerThread = const { PerThread { shard: Cell::new(None), depth: Cell::new(0) } };
+}
+
+impl Shard {
+    #[cold]
+    fn assign() -> &'static Shard {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        &SHARDS[NEXT.fetch_add(1, Relaxed) % SHARDS.len()]
+    }
+
+    #[inline]
+    fn lock(&self) {
+        if self.0.swap(true, Acquire) {
+            self.lock_contended();
+        }
+    }
+
+    #[cold]
+    fn lock_contended(&self) {
+        // A critical section is over within the spins, unless it was preempted. A fork takes longer.
+        let mut spins = 0..1000;
+        while self.0.load(Relaxed) || self.0.swap(true, Acquire) {
+            match spins.next() {
+                Some(_) => std::hint::spin_loop(),
+                None => std::thread::sleep(Duration::from_micros(50)),
+            }
+        }
+    }
+
+    #[inline]
+    fn unlock(&self) {
+        self.0.store(false, Release);
+    }
+}
+
+/// While this lives, other threads' calls to `fork` wait. Its thread must not block meanwhile,
+/// except on a lock that is only ever held under such a guard.
+pub(crate) struct NoFork(PhantomData<*const ()>);
+
+impl NoFork {
+    #[inline]
+    pub(crate) fn new() -> NoFork {
+        THREAD.with(|thread| {
+            if thread.depth.replace(thread.depth.get() + 1) == 0 {
+                let shard = thread.shard.get().unwrap_or_else(Shard::assign);
+                thread.shard.set(Some(shard));
+                shard.lock();
+            }
+        });
+        NoFork(PhantomData)
+    }
+}
+
+impl Drop for NoFork {
+    #[inline]
+    fn drop(&mut self) {
+        THREAD.with(|thread| {
+            if thread.depth.replace(thread.depth.get() - 1) == 1 {
+                thread.shard.get().inspect(|shard| shard.unlock());
+            }
+        });
+    }
+}
+
+/// The forking thread counts as being in a critical section, so that other fork handlers may call
+/// the library.
+extern "C" fn before_fork() {
+    if THREAD.with(|thread| thread.depth.replace(thread.depth.get() + 1)) == 0 {
+        SHARDS.iter().for_each(Shard::lock);
+    }
+}
+
+extern "C" fn after_fork() {
+    if THREAD.with(|thread| thread.depth.replace(thread.depth.get() - 1)) == 1 {
+        SHARDS.iter().for_each(Shard::unlock);
+    }
+}
+
+/// Runs when the library is loaded. Handlers prepare for a fork in the reverse of the order that
+/// they were registered in, so the program's own take their locks before ours. The other way round,
+/// a thread that called the library while it held one of those would deadlock with the fork.
+#[used]
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array.00101"))]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+static REGISTER: extern "C" fn() = {
+    extern "C" fn register() {
+        // SAFETY: the handlers touch only atomics and a thread-local with no destructor.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
+    }
+    register
+};
