@@ -124,6 +124,9 @@ TASK_TEST(an_exception_that_no_wait_on_its_future_receives_goes_to_the_hook) {
     EQUAL(reports.count, 0);
     failed(std::runtime_error("unseen"));
     REPORTED("unseen");
+    cw::promise<int>().fail(cw::errc::cancelled);
+    cw::promise<int>().fail(cw::errc::too_long);
+    CHECK(reports.count == 1 && reports.code == CW_ETOOLONG);
 }
 
 TASK_TEST(a_traceback_hooks_exception_is_reported_after_the_dump) {

@@ -252,7 +252,7 @@ class basic_channel : public owner<typename Api::handle, destroy_channel<T, Api>
     }
 
     /// A loop over the channel ends when it is closed and drained, or without exceptions at any
-    /// error.
+    /// error. There, use `next` to tell the two apart.
     iterator begin() noexcept {
         return iterator(this->handle_);
     }

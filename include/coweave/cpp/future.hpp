@@ -15,16 +15,18 @@ template <class T = void> class promise;
 
 namespace detail {
 
-/// What a promise leaves for its future. The last of the two to let go reports an exception that no
-/// wait has received.
+/// What a promise leaves for its future. The last of the two to let go reports a failure that no wait
+/// has received.
 template <class T> struct future_state : slot<T> {
     ~future_state() {
-        if (!*this || !(*this)->exception || was_received)
+        if (!*this || was_received)
             return;
-        // A promise may pass on its task's own cancellation, which is no failure.
-        const auto thrown = attempt([&] { std::rethrow_exception((*this)->exception); });
-        if (thrown.exception)
-            report("a future failed and was never waited for", thrown.code(), thrown.exception);
+        // A promise may pass on a cancellation, as a code or an exception, and that is no failure.
+        const int code = (*this)->exception
+                             ? attempt([&] { std::rethrow_exception((*this)->exception); }).code()
+                             : (*this)->code();
+        if (code < 0 && code != CW_ECANCELED && code != CW_ECLOSED)
+            report("a future failed and was never waited for", code, (*this)->exception);
     }
 
     std::atomic<bool> was_received{false};
@@ -106,12 +108,12 @@ template <class T> class promise : public detail::owner<cw_promise, detail::brea
         return finish(result<T>(std::in_place, std::forward<Args>(args)...));
     }
 
+    /// A failure that no wait receives goes to the error hook, unless it is `cancelled` or `closed`.
     auto fail(std::error_code error) {
         const int code = detail::code_of(error);
         return code < 0 ? finish(detail::failure{code}) : detail::check_status(CW_EINVAL);
     }
 
-    /// If no wait receives `exception`, it goes to the error hook.
     auto fail(std::exception_ptr exception) {
         return exception ? finish({detail::failure{CW_EEXCEPTION}, std::move(exception)})
                          : detail::check_status(CW_EINVAL);
