@@ -1,4 +1,5 @@
-// What coroutines and generators share: a body on a stack, and values passed by address.
+// The state and the base class of cw::coroutine and cw::generator. Both run a function on a stack
+// of its own, and pass values by address.
 #ifndef COWEAVE_CPP_FRAME_HPP
 #define COWEAVE_CPP_FRAME_HPP
 
@@ -44,7 +45,7 @@ struct frame {
 #ifdef __cpp_exceptions
         if (status < 0 && exception)
             std::rethrow_exception(std::exchange(exception, nullptr));
-        // There may be no task here for `raise` to ask.
+        // `raise` throws `cancelled` only in a cancelled task, and a coroutine needs no task.
         if (status == CW_ECANCELED && !wants_codes<M>)
             throw cancelled();
 #endif
@@ -69,7 +70,7 @@ struct frame {
     std::exception_ptr exception;
 };
 
-/// The stack goes first, since its destructors may use the body's captures.
+/// Destroys the stack before the frame, since its destructors may use the body's captures.
 struct destroy_frame {
     void operator()(frame *state) const noexcept {
         const int status = state->handle ? cw_coro_destroy(state->handle) : 0;
@@ -140,7 +141,8 @@ class coroutine_base {
         return status;
     }
 
-    /// Whether the caller may resume it. Until that is known, its frame is not the caller's.
+    /// Whether the caller may resume it. Its frame may be another thread's, so check before writing
+    /// to it.
     int check_resumable() const noexcept {
         const int state = cw_coro_status(native_handle());
         return state == CW_CORO_RUNNING || state == CW_CORO_FINISHED ? CW_ESTATE : state;

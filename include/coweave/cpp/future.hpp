@@ -15,8 +15,8 @@ template <class T = void> class promise;
 
 namespace detail {
 
-/// What a promise leaves for its future. The last of the two to let go reports a failure that no wait
-/// has received.
+/// What a promise leaves for its future. The last of the two to let go reports a failure that no
+/// wait has received.
 template <class T> struct future_state : slot<T> {
     ~future_state() {
         if (!*this || was_received)
@@ -108,7 +108,8 @@ template <class T> class promise : public detail::owner<cw_promise, detail::brea
         return finish(result<T>(std::in_place, std::forward<Args>(args)...));
     }
 
-    /// A failure that no wait receives goes to the error hook, unless it is `cancelled` or `closed`.
+    /// A failure that no wait receives goes to the error hook, unless it is `cancelled` or
+    /// `closed`.
     auto fail(std::error_code error) {
         const int code = detail::code_of(error);
         return code < 0 ? finish(detail::failure{code}) : detail::check_status(CW_EINVAL);

@@ -169,6 +169,7 @@ class group {
 
 namespace detail {
 
+/// The `Block` of `with_group`.
 struct group_block {
     explicit group_block(const group_options &given) noexcept : settings(given) {}
 

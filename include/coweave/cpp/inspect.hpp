@@ -68,8 +68,8 @@ inline void clear_stall_hook() noexcept {
     cw_stall_hook_set(0, nullptr, nullptr);
 }
 
-/// This thread's traceback hooks. The library cannot forget one, so it is given `ask`, which
-/// outlasts them.
+/// This thread's traceback hooks. The C library cannot remove a hook, so it is given only `ask`,
+/// which does nothing once they are destroyed.
 class tracebacks {
   public:
     static int add(inspect::traceback_hook hook) {

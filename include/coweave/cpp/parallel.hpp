@@ -165,6 +165,7 @@ class parallel_group {
 
 namespace detail {
 
+/// The `Block` of `with_parallel_group`.
 class parallel_block {
   public:
     parallel_block(const loop_pool &pool, const group_options &settings)

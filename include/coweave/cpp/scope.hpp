@@ -69,6 +69,7 @@ class scope : public detail::owner<cw_scope, detail::free_scope> {
 
 namespace detail {
 
+/// The `Block` of `timeout`, `shield` and `with_scope`.
 struct scope_block {
     scope_block(interval time, std::uint32_t kind) noexcept : timeout(time), flags(kind) {}
 

@@ -13,7 +13,7 @@
 namespace cw {
 inline namespace CW_DIALECT_ {
 
-/// Of the cases that are ready at once, a select takes the first. Without it each has a chance.
+/// Of the cases that are ready at once, a select takes the first. Without it, each has a chance.
 inline constexpr mode<detail::in_order_bit> in_order{};
 
 namespace detail {

@@ -1,4 +1,4 @@
-// Starting a child in a group, and where its failure goes.
+// Spawning a C++ task into a group, and passing its failure to that group or the error hook.
 #ifndef COWEAVE_CPP_SPAWN_HPP
 #define COWEAVE_CPP_SPAWN_HPP
 
@@ -16,6 +16,7 @@ struct group_state {
     enum kind_t {
         /// Its join rethrows.
         joined,
+        /// Its tasks' failures go to the error hook.
         isolated,
         /// Its opener is in another language, and can only take a code.
         borrowed,
@@ -64,7 +65,7 @@ inline int fail_group(const group_ptr &group, int code,
 /// A spawn, as a call that can be repeated.
 class spawn_call {
   public:
-    /// `on_end(link, outcome)` gives the task's code.
+    /// `on_end(group, outcome)` gives the task's code.
     template <class Body, class OnEnd>
     spawn_call(const group_ptr &group, std::optional<options> settings, Body body, OnEnd on_end)
         : group_(group), handle_(group ? group->handle : nullptr), settings_(std::move(settings)),

@@ -15,6 +15,7 @@ inline namespace CW_DIALECT_ {
 
 namespace detail {
 
+/// A wait of the library that a coroutine is suspended in.
 class pending_wait {
   public:
     /// Makes the C call. Returns whether the wait is over.
@@ -31,6 +32,7 @@ struct driver {
     std::coroutine_handle<> next;
 };
 
+/// The awaiter of a call that was given `cw::async`.
 template <unsigned M, class Call> class wait_awaiter final : pending_wait {
   public:
     wait_awaiter(Call &call, driver &chain, const char *file, unsigned line) noexcept
@@ -70,7 +72,7 @@ template <unsigned M, class Call> class wait_awaiter final : pending_wait {
     slot<value_of<Call &>> ended_;
 };
 
-/// `Result` is the task's `T`, or an outcome, which does not throw.
+/// The awaiter of another task. `Result` is the task's `T`, or an outcome, which does not throw.
 template <class T, class Result> class task_awaiter {
   public:
     task_awaiter(task<T> &&child, driver &chain) noexcept
@@ -172,7 +174,7 @@ template <> struct returning_promise<void> : promise_base {
 /// It does nothing until it is awaited, waited for or spawned, which uses it up.
 ///
 /// GCC 12.2 destroys twice what a lambda or an aggregate owns, if it is written inside the operand
-/// of a `co_await`. Give such a one a name first.
+/// of a `co_await`. Put it in a variable first.
 template <class T> class [[nodiscard]] task {
     static_assert(!std::is_reference_v<T>, "use a pointer or std::reference_wrapper");
 
@@ -243,6 +245,7 @@ template <class T> class [[nodiscard]] task {
 
 namespace detail {
 
+/// A task that has started, with the driver of all the coroutines that it awaits.
 template <class Task> class running {
   public:
     running(Task &&root, bool is_stackless) noexcept

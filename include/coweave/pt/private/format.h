@@ -16,7 +16,7 @@
 #define CW_PT_MAGIC_ "CWPT"
 #define CW_PT_FORMAT_ 1u
 
-/* The envelope, which every later format keeps: offsets, then sizes. */
+/* The header and checksum, which every later format keeps: offsets, then sizes. */
 #define CW_PT_FORMAT_AT_ 4u
 #define CW_PT_LENGTH_AT_ 6u
 #define CW_PT_HEADER_CRC_AT_ 10u

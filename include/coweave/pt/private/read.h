@@ -147,7 +147,7 @@ CW_PT_FUNCTION_ int cw_pt_read_header_(const unsigned char *bytes, size_t availa
     return 0;
 }
 
-/* Checks the envelope and finds the body in it. */
+/* Checks the header and the checksum, and finds the body between them. */
 CW_PT_FUNCTION_ int cw_pt_open_(const unsigned char *bytes, size_t length, cw_pt_cursor_ *body) {
     size_t claimed = 0;
     unsigned long format;
