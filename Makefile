@@ -27,6 +27,8 @@ ifneq ($(filter test test-all test-released test-aarch64 lint,$(MAKECMDGOALS)),)
 ifeq ($(filter clean,$(MAKECMDGOALS)),)
 JOBS ?= $(shell echo $$(($$(nproc) + 1)))
 MAKEFLAGS += --jobs=$(JOBS) --output-sync=recurse --no-print-directory
+# Saving state for the next build slows this one, which is often the only one.
+export CARGO_INCREMENTAL ?= 0
 endif
 endif
 # These would name make's job server to Cargo, rustc and gcc, which cannot reach it and would warn.
