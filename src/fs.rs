@@ -1,16 +1,19 @@
 //! Opening files.
 
-use crate::fallible;
+use crate::clock::{self, MILLISECOND};
 use crate::io::public::Stream;
-use crate::io::{RawStream, Transport};
+use crate::io::{Backend, RawStream};
 use crate::offload::Call;
 use crate::reactor::READ;
-use crate::runtime::{Reason, wait};
-use crate::sys::descriptor;
+use crate::runtime::{Progress, Reason, wait};
+use crate::sys::descriptor::Kind;
+use crate::sys::file::{NativePath, OpenOptions};
 use crate::{Error, Result};
-use std::os::fd::AsFd;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+
+/// Nothing announces that another process has given up its lease on a file, so opening is tried this
+/// often. A blocking open could not be cancelled, and would keep a worker for up to 45 seconds.
+const LEASE_RETRY_INTERVAL: i64 = 10 * MILLISECOND;
 
 /// Opens a file as a stream whose calls are made on worker threads. `flags` and `mode` are those of
 /// `open(2)`. To use a [`std::fs::File`] instead, [adopt](Stream::adopt) it.
@@ -27,30 +30,30 @@ use std::path::Path;
 /// # Ok::<(), coweave::Error>(())
 /// ```
 pub fn file_open(path: impl AsRef<Path>, flags: i32, mode: u32) -> Result<Stream> {
-    open(path.as_ref(), flags, mode)
+    open(path.as_ref(), OpenOptions { flags, mode })
 }
 
-fn open(path: &Path, flags: i32, mode: u32) -> Result<Stream> {
-    if path.as_os_str().len() >= libc::PATH_MAX as usize {
-        return Err(Error::from_errno(libc::ENAMETOOLONG));
-    }
+fn open(path: &Path, options: OpenOptions) -> Result<Stream> {
+    NativePath::check_length(path)?;
     let prepare = || {
-        let path = fallible::c_string(path.as_os_str().as_bytes());
-        move || {
-            // A FIFO would otherwise hold the worker until its other end is opened.
-            let fd = descriptor::open(&path?, flags | libc::O_NONBLOCK, mode)?;
-            Ok((descriptor::file_type(fd.as_fd())?, fd))
-        }
+        let path = NativePath::new(path);
+        move || options.open(&path?)
     };
-    let (file_type, fd) = wait(Reason::File, Call::default, |call, cx| {
-        if flags & (libc::O_CREAT | libc::O_TRUNC) == 0 {
-            call.step(cx, prepare)
-        } else {
+    let (handle, kind) = wait(Reason::File, Call::default, |call, cx| {
+        let progress = if options.has_effect() {
             call.step_to_end(cx, prepare)
+        } else {
+            call.step(cx, prepare)
+        };
+        match progress {
+            Progress::Done(Err(Error::EAGAIN)) if !options.is_nonblocking() => {
+                cx.park_until(clock::after(LEASE_RETRY_INTERVAL))
+            }
+            other => other,
         }
     })?;
-    let stream = RawStream::new(fd, Transport::for_type(file_type)?);
-    if file_type == libc::S_IFIFO && flags & libc::O_ACCMODE == libc::O_RDONLY {
+    let stream = RawStream::new(handle, Backend::for_opened(kind)?);
+    if kind == Kind::Fifo && options.is_read_only() {
         // Until its first writer comes, a read would report the end.
         stream.endpoint.watch.not_ready(READ);
     }

@@ -1,69 +1,83 @@
-//! Sleeping until a descriptor is ready, a deadline comes or another thread rings.
+//! The loop's event source: it sleeps until a socket or pipe is ready, a deadline comes or another
+//! thread wakes it.
+//!
+//! A source is watched in one of two ways:
+//!
+//! - An *owner*, such as a stream, keeps the source open and says when it closes. It is registered
+//!   once, edge-triggered.
+//! - A *borrower* waits on a source that someone else may close unseen between waits, after which
+//!   the number may be reused. So each such wait makes one system call, for a one-shot registration.
+//!   Ending the wait makes none: at worst one event comes that no one wants.
+//!
+//! The kernel keeps one registration for a source, so its borrowers share an owner's if it has one.
 
 use crate::clock::FOREVER;
 use crate::inbox::Inbox;
-use crate::sys::{EVERY_EVENT, alarm::Alarm, fork};
+use crate::sys::handle::RawSource;
+use crate::sys::poller::{self, Poller, Trigger, URGENT, Waker};
+use crate::sys::{alarm::Alarm, fork};
 use crate::{Error, Result};
-use mio::event::Event;
-use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Token, Waker};
-use std::io::ErrorKind;
-use std::os::fd::{AsRawFd, RawFd};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
-pub(crate) const READ: u32 = 1;
-pub(crate) const WRITE: u32 = 2;
-/// A hang-up, an error or urgent data: from now on a short read proves nothing.
-pub(crate) const IRREGULAR: u32 = 4;
+pub(crate) use crate::sys::poller::{IRREGULAR, READ, WRITE};
 
-const ALARM: Token = Token(usize::MAX);
-const BELL: Token = Token(usize::MAX - 1);
+const ALARM: usize = usize::MAX;
+const BELL: usize = usize::MAX - 1;
 
-/// Something that wants to hear when a descriptor becomes ready. It hears of changes only.
+/// An owner of a source.
 pub(crate) trait Watcher {
+    /// What the reactor keeps for the borrowers of each source.
+    type Borrowers: Borrowers;
+
+    /// Called when `events` have become ready.
     fn notify(&self, events: u32);
+}
+
+/// All the waits that are borrowing one source.
+pub(crate) trait Borrowers: Default {
+    /// Called when `events` are ready.
+    fn notify(&self, events: u32);
+    /// Called when the source is gone. Later waits on its number get a new object.
+    fn fail(&self, error: Error);
 }
 
 /// Lets any thread wake the loop and hand it a key.
 pub(crate) struct Bell {
-    /// First, so that it is dropped before the descriptor is closed.
+    /// First, so that it is dropped before the waker is closed.
     pub(crate) inbox: Inbox,
     waker: Waker,
     generation: u32,
 }
 
 impl Bell {
-    /// Whether it is this process's. A forked child shares the descriptor with its parent.
+    /// Whether it is this process's. A forked child shares the waker with its parent.
     pub(crate) fn is_own(&self) -> bool {
         self.generation == fork::generation()
     }
 
     pub(crate) fn ring(&self, key: u64) {
         if self.is_own() {
-            // Adding to an event counter fails only when it is full, which `wake` handles.
-            self.inbox.post(key, || drop(self.waker.wake()));
+            self.inbox.post(key, || self.waker.wake());
         }
     }
 }
 
-/// The kernel's side. A forked child shares it with the parent, and so must make its own.
-struct Poller {
-    poll: Poll,
+/// The kernel's objects. A forked child shares them with the parent, and so must make its own.
+struct Kernel {
+    poller: Poller,
     alarm: Alarm,
     alarm_deadline: i64,
     bell: Option<Arc<Bell>>,
     generation: u32,
 }
 
-impl Poller {
-    fn new() -> Result<Poller> {
-        let (poll, alarm) = (Poll::new()?, Alarm::new()?);
-        poll.registry()
-            .register(&mut SourceFd(&alarm.fd()), ALARM, Interest::READABLE)?;
-        Ok(Poller {
-            poll,
+impl Kernel {
+    fn new() -> Result<Kernel> {
+        let (poller, alarm) = (Poller::new()?, Alarm::new()?);
+        poller.register(alarm.source(), ALARM, Trigger::Edge, false)?;
+        Ok(Kernel {
+            poller,
             alarm,
             alarm_deadline: FOREVER,
             bell: None,
@@ -71,30 +85,96 @@ impl Poller {
         })
     }
 
-    /// Registers `fd`, and has its present state reported even if it was registered already.
-    fn arm(&self, fd: RawFd, epoch: u32) -> Result<()> {
-        let token = Token((epoch as usize) << 32 | fd as usize);
-        let registry = self.poll.registry();
-        match registry.register(&mut SourceFd(&fd), token, EVERY_EVENT) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                registry.reregister(&mut SourceFd(&fd), token, EVERY_EVENT)
-            }
-            other => other,
-        }
-        .map_err(Error::from)
+    fn is_own(&self) -> bool {
+        self.generation == fork::generation()
     }
 }
 
-struct Slot<W> {
-    /// Tells events for an earlier use of the descriptor's number from those for this one.
+/// Who is watching one source.
+struct Slot<W: Watcher> {
+    /// Counts registrations, to tell the latest one's events from those of a source that had this
+    /// number before and is still open under another.
     epoch: u32,
-    watchers: Vec<Rc<W>>,
+    /// Whether the kernel had the source when it was last asked.
+    is_registered: bool,
+    /// The directions that borrowers have asked for and not yet been told of.
+    wanted: u32,
+    /// One, or a few for a source that several objects share.
+    owners: Vec<Rc<W>>,
+    borrowers: Option<Rc<W::Borrowers>>,
 }
 
-pub(crate) struct Reactor<W> {
-    poller: Poller,
-    events: Events,
-    /// Indexed by descriptor.
+impl<W: Watcher> Slot<W> {
+    fn new() -> Self {
+        Slot {
+            epoch: 0,
+            is_registered: false,
+            wanted: 0,
+            owners: Vec::new(),
+            borrowers: None,
+        }
+    }
+
+    /// Forgets what borrowers wanted if they have all left.
+    fn has_waiting_borrowers(&mut self) -> bool {
+        if (self.borrowers.as_ref()).is_none_or(|it| Rc::strong_count(it) == 1) {
+            self.wanted = 0;
+        }
+        self.wanted != 0
+    }
+
+    /// The registration that serves the present watchers, and a borrower that wants `more`.
+    fn trigger(&self, more: u32) -> Trigger {
+        match self.owners.is_empty() {
+            true => Trigger::Once(self.wanted | more),
+            false => Trigger::Edge,
+        }
+    }
+
+    /// Registers the source. If the kernel shows that it has been closed since borrowers began to
+    /// wait, they fail: they must not be told of whatever has its number now.
+    fn register(&mut self, poller: &Poller, source: RawSource, trigger: Trigger) -> Result<()> {
+        let epoch = self.epoch.wrapping_add(1);
+        let token = (epoch as usize) << 32 | source.index()?;
+        let was_there = poller.register(source, token, trigger, self.is_registered);
+        let is_gone = matches!(was_there, Ok(false) | Err(Error::EBADF | Error::EPERM));
+        if is_gone && self.is_registered && self.has_waiting_borrowers() {
+            self.fail_borrowers(Error::EBADF);
+        }
+        was_there.map(|_| (self.epoch, self.is_registered) = (epoch, true))
+    }
+
+    /// Registers the source for those who already watch it. If that fails, they are told.
+    fn renew(&mut self, poller: &Poller, source: RawSource) {
+        if let Err(error) = self.register(poller, source, self.trigger(0)) {
+            // An owner's next call finds the error for itself.
+            (self.owners.iter()).for_each(|owner| owner.notify(READ | WRITE | IRREGULAR));
+            self.fail_borrowers(error);
+        }
+    }
+
+    fn fail_borrowers(&mut self, error: Error) {
+        self.wanted = 0;
+        self.borrowers.take().inspect(|all| all.fail(error));
+    }
+
+    fn notify_borrowers(&mut self, poller: &Poller, source: RawSource, mut events: u32) {
+        if events & URGENT != 0 {
+            events = poller::probe(source, READ | WRITE).unwrap_or(events);
+        }
+        self.borrowers.as_ref().inspect(|all| all.notify(events));
+        self.wanted &= !events;
+        // The event has used up a one-shot registration, for both directions.
+        if self.owners.is_empty() && self.has_waiting_borrowers() {
+            self.renew(poller, source);
+        }
+    }
+}
+
+pub(crate) struct Reactor<W: Watcher> {
+    kernel: Kernel,
+    events: Vec<(usize, u32)>,
+    /// Indexed by the source's number.
     slots: Vec<Slot<W>>,
 }
 
@@ -102,137 +182,163 @@ impl<W: Watcher> Reactor<W> {
     pub(crate) fn new() -> Result<Self> {
         fork::watch();
         Ok(Reactor {
-            poller: Poller::new()?,
-            events: Events::with_capacity(1024),
+            kernel: Kernel::new()?,
+            events: Vec::with_capacity(Poller::BATCH),
             slots: Vec::new(),
         })
     }
 
-    fn poller(&mut self) -> Result<&mut Poller> {
-        if self.poller.generation != fork::generation() {
-            self.poller = Poller::new()?;
-            for (fd, slot) in self.slots.iter().enumerate() {
-                if !slot.watchers.is_empty() && self.poller.arm(fd as RawFd, slot.epoch).is_err() {
-                    // Let its users find the error for themselves.
-                    slot.watchers
-                        .iter()
-                        .for_each(|watcher| watcher.notify(READ | WRITE | IRREGULAR));
+    fn kernel(&mut self) -> Result<&mut Kernel> {
+        if !self.kernel.is_own() {
+            self.kernel = Kernel::new()?;
+            for (index, slot) in self.slots.iter_mut().enumerate() {
+                slot.is_registered = false;
+                if slot.has_waiting_borrowers() || !slot.owners.is_empty() {
+                    slot.renew(&self.kernel.poller, RawSource::from_index(index));
                 }
             }
         }
-        Ok(&mut self.poller)
+        Ok(&mut self.kernel)
     }
 
-    /// A descriptor that is readable whenever [`poll`](Self::poll) has something to report.
-    pub(crate) fn fd(&mut self) -> Result<RawFd> {
-        Ok(self.poller()?.poll.as_raw_fd())
+    /// A source that is readable whenever [`poll`](Self::poll) has something to report.
+    pub(crate) fn fd<T: From<RawSource>>(&mut self) -> Result<T> {
+        Ok(self.kernel()?.poller.source().into())
     }
 
-    /// Starts watching `fd`. The kernel is asked every time: the number may have been closed and
-    /// reused since it was last seen.
-    pub(crate) fn add(&mut self, fd: RawFd, watcher: &Rc<W>) -> Result<()> {
-        let index = usize::try_from(fd).map_err(|_| Error::from_errno(libc::EBADF))?;
-        let epoch = self.slots.get(index).map_or(0, |slot| slot.epoch);
-        // This refuses a number that is not open, before it can size the table.
-        self.poller()?.arm(fd, epoch)?;
-        if index >= self.slots.len() {
+    /// Registers a source as `trigger` says, and returns its slot.
+    fn register(
+        &mut self,
+        source: RawSource,
+        trigger: impl FnOnce(&mut Slot<W>) -> Trigger,
+    ) -> Result<&mut Slot<W>> {
+        let index = source.index()?;
+        self.kernel()?;
+        let poller = &self.kernel.poller;
+        if let Some(slot) = self.slots.get_mut(index) {
+            let trigger = trigger(slot);
+            slot.register(poller, source, trigger)?;
+        } else {
+            // The kernel refuses a number that is not open, before it can size the table.
+            let mut slot = Slot::new();
+            let trigger = trigger(&mut slot);
+            slot.register(poller, source, trigger)?;
             let room = self.slots.try_reserve(index + 1 - self.slots.len());
-            room.inspect_err(|_| _ = self.poller.poll.registry().deregister(&mut SourceFd(&fd)))?;
-            self.slots.resize_with(index + 1, || Slot {
-                epoch: 0,
-                watchers: Vec::new(),
-            });
+            room.inspect_err(|_| poller.deregister(source))?;
+            self.slots.resize_with(index, Slot::new);
+            self.slots.push(slot);
         }
-        self.slots[index].watchers.push(Rc::clone(watcher));
+        Ok(&mut self.slots[index])
+    }
+
+    /// Starts telling `owner` of the source's changes, and of its present state.
+    pub(crate) fn add(&mut self, source: RawSource, owner: &Rc<W>) -> Result<()> {
+        let slot = self.register(source, |_| Trigger::Edge)?;
+        slot.owners.push(Rc::clone(owner));
         Ok(())
     }
 
     /// Undoes an [`add`](Self::add).
-    pub(crate) fn remove(&mut self, fd: RawFd, watcher: &W) {
-        let slot = &mut self.slots[fd as usize];
-        slot.watchers
-            .retain(|other| !std::ptr::eq(&**other, watcher));
-        if slot.watchers.is_empty() {
-            slot.epoch = slot.epoch.wrapping_add(1);
-            if self.poller.generation == fork::generation() {
-                // It fails if the descriptor was closed behind our back, and is gone anyway.
-                let _ = self.poller.poll.registry().deregister(&mut SourceFd(&fd));
-            }
+    pub(crate) fn remove(&mut self, source: RawSource, owner: &W) {
+        let Some(slot) = source.index().ok().and_then(|at| self.slots.get_mut(at)) else {
+            return;
+        };
+        slot.owners.retain(|other| !std::ptr::eq(&**other, owner));
+        if !slot.owners.is_empty() || !self.kernel.is_own() {
+            return;
+        }
+        if slot.has_waiting_borrowers() {
+            slot.renew(&self.kernel.poller, source);
+        } else {
+            self.kernel.poller.deregister(source);
+            slot.is_registered = false;
         }
     }
 
+    /// Has the source's borrowers told once when it is ready in each of `directions`, even if it is
+    /// already. The caller is one of them for as long as it keeps the result.
+    pub(crate) fn add_borrower(
+        &mut self,
+        source: RawSource,
+        directions: u32,
+    ) -> Result<Rc<W::Borrowers>> {
+        let slot = self.register(source, |slot| {
+            slot.has_waiting_borrowers();
+            slot.trigger(directions)
+        })?;
+        slot.wanted |= directions;
+        Ok(Rc::clone(slot.borrowers.get_or_insert_default()))
+    }
+
+    /// Forgets the borrowers of a source that is about to be closed, and returns them.
+    pub(crate) fn take_borrowers(&mut self, source: RawSource) -> Option<Rc<W::Borrowers>> {
+        let slot = self.slots.get_mut(source.index().ok()?)?;
+        slot.wanted = 0;
+        slot.borrowers.take()
+    }
+
     pub(crate) fn bell(&mut self) -> Result<Arc<Bell>> {
-        let poller = self.poller()?;
-        let bell = match &mut poller.bell {
+        let kernel = self.kernel()?;
+        let bell = match &mut kernel.bell {
             Some(bell) => bell,
-            none => {
-                let waker = Waker::new(poller.poll.registry(), BELL)?;
-                none.insert(Arc::new(Bell {
-                    waker,
-                    inbox: Inbox::default(),
-                    generation: poller.generation,
-                }))
-            }
+            none => none.insert(Arc::new(Bell {
+                waker: kernel.poller.waker(BELL)?,
+                inbox: Inbox::default(),
+                generation: kernel.generation,
+            })),
         };
         Ok(Arc::clone(bell))
     }
 
     /// Makes sure of an event by `deadline`. Most deadlines are cancelled, so an alarm that is
-    /// already set for earlier is left alone: ringing in vain is cheaper than moving it each time.
+    /// already set for earlier is left alone: a needless wake-up is cheaper than moving it each time.
     pub(crate) fn wake_by(&mut self, deadline: i64) -> Result<()> {
-        let poller = self.poller()?;
-        if deadline < poller.alarm_deadline {
-            poller.alarm.set(deadline)?;
-            poller.alarm_deadline = deadline;
+        let kernel = self.kernel()?;
+        if deadline < kernel.alarm_deadline {
+            kernel.alarm.set(deadline)?;
+            kernel.alarm_deadline = deadline;
         }
         Ok(())
     }
 
-    /// Notifies the watchers of what is ready, and passes each key that was rung to `rung`. With
-    /// `block`, it first waits for an event or a signal.
-    pub(crate) fn poll(&mut self, block: bool, mut rung: impl FnMut(u64)) -> Result<()> {
-        self.poller()?;
-        let poller = &mut self.poller;
-        match poller
-            .poll
-            .poll(&mut self.events, (!block).then_some(Duration::ZERO))
-        {
-            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(()),
-            other => other?,
+    /// Notifies the watchers of all that is ready, and passes each key from another thread to
+    /// `woken`. With `block`, it first waits for an event or a signal.
+    pub(crate) fn poll(&mut self, mut block: bool, mut woken: impl FnMut(u64)) -> Result<()> {
+        self.kernel()?;
+        // The kernel's queue is first in, first out, so this many batches reach every source that is
+        // ready now, however fast new events come.
+        for _ in 0..=(self.slots.len() + 2) / Poller::BATCH {
+            self.kernel.poller.wait(block, &mut self.events)?;
+            self.dispatch(&mut woken);
+            if self.events.len() < Poller::BATCH {
+                break;
+            }
+            block = false;
         }
-        for event in &self.events {
-            match (event.token(), &poller.bell) {
-                (ALARM, _) => poller.alarm_deadline = FOREVER,
+        Ok(())
+    }
+
+    fn dispatch(&mut self, mut woken: impl FnMut(u64)) {
+        let kernel = &mut self.kernel;
+        for &(token, events) in &self.events {
+            match (token, &kernel.bell) {
+                (ALARM, _) => kernel.alarm_deadline = FOREVER,
                 (BELL, Some(bell)) => {
                     let mut keys = Vec::new();
                     bell.inbox.take(&mut keys);
-                    keys.into_iter().for_each(&mut rung);
+                    keys.into_iter().for_each(&mut woken);
                 }
-                (Token(token), _) => {
-                    let slot = self.slots.get(token as u32 as usize);
-                    if let Some(slot) = slot.filter(|slot| slot.epoch == (token >> 32) as u32) {
-                        let events = readiness(event);
-                        slot.watchers
-                            .iter()
-                            .for_each(|watcher| watcher.notify(events));
+                _ => {
+                    let (index, epoch) = (token as u32 as usize, (token >> 32) as u32);
+                    if let Some(slot) = self.slots.get_mut(index).filter(|it| it.epoch == epoch) {
+                        slot.owners.iter().for_each(|owner| owner.notify(events));
+                        if slot.wanted != 0 {
+                            let source = RawSource::from_index(index);
+                            slot.notify_borrowers(&kernel.poller, source, events);
+                        }
                     }
                 }
             }
         }
-        Ok(())
     }
-}
-
-fn readiness(event: &Event) -> u32 {
-    let bits = |condition: bool, bits: u32| if condition { bits } else { 0 };
-    bits(event.is_readable(), READ)
-        | bits(event.is_writable(), WRITE)
-        | bits(
-            event.is_read_closed() || event.is_priority(),
-            READ | IRREGULAR,
-        )
-        | bits(
-            event.is_error() || event.is_write_closed(),
-            READ | WRITE | IRREGULAR,
-        )
 }

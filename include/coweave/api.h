@@ -1615,8 +1615,8 @@ int cw_socket_option_get(int fd, uint32_t option, int64_t *value);
 
 /**
  * Waits until a read (`CW_READ`) or a write (`CW_WRITE`) on `fd` would not block, and stores which in
- * `ready`. An error or a hang-up counts as ready, and so does a regular file. Nothing is remembered
- * of `fd` afterwards.
+ * `ready`. An error or a hang-up counts as ready, and so does a regular file. Its owner may
+ * close `fd` as soon as the wait has ended.
  */
 int cw_fd_wait(int fd,
                uint32_t events,
@@ -1704,12 +1704,15 @@ int cw_stream_shutdown(struct cw_stream *stream,
                        uint32_t sides);
 
 /**
- * Returns the stream's descriptor, which stays the stream's.
+ * Returns the stream's descriptor, which stays the stream's. A file's position is then the one that
+ * you have read to.
  */
 int cw_stream_fd(const struct cw_stream *stream);
 
 /**
- * Closes and frees the stream. Tasks that wait on it get `CW_ECLOSED`.
+ * Closes and frees the stream. Tasks that wait on it, or on its descriptor, get `CW_ECLOSED`. It
+ * returns any failure of the close, or of an earlier write that no call has reported, and frees the
+ * stream all the same.
  */
 int cw_stream_close(struct cw_stream *stream);
 

@@ -34,8 +34,8 @@ impl Handle for cw_stream {
 }
 
 /// Waits until a read (`CW_READ`) or a write (`CW_WRITE`) on `fd` would not block, and stores which in
-/// `ready`. An error or a hang-up counts as ready, and so does a regular file. Nothing is remembered
-/// of `fd` afterwards.
+/// `ready`. An error or a hang-up counts as ready, and so does a regular file. Its owner may
+/// close `fd` as soon as the wait has ended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_fd_wait(fd: c_int, events: u32, ready: *mut u32) -> c_int {
     // SAFETY: the module's contract.
@@ -115,7 +115,7 @@ pub unsafe extern "C" fn cw_stream_pair_in_memory(
 /// Offers C's descriptor to `adopt`. If that refuses, the descriptor stays C's.
 pub(super) unsafe fn offer<T>(fd: c_int, adopt: fn(OwnedFd) -> Result<T, AdoptError>) -> Result<T> {
     if fd < 0 {
-        return Err(Error::from_errno(libc::EBADF));
+        return Err(Error::EBADF);
     }
     // SAFETY: the caller gives the descriptor up. A number that is not open is refused, not closed.
     adopt(unsafe { OwnedFd::from_raw_fd(fd) }).map_err(|refusal| {
@@ -268,16 +268,19 @@ pub unsafe extern "C" fn cw_stream_shutdown(stream: *mut cw_stream, sides: u32) 
     boundary(|| unsafe { handle(stream) }?.shutdown(Sides::from_bits(sides)?.0))
 }
 
-/// Returns the stream's descriptor, which stays the stream's.
+/// Returns the stream's descriptor, which stays the stream's. A file's position is then the one that
+/// you have read to.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_stream_fd(stream: *const cw_stream) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(stream) }?.endpoint.fd())
+    boundary(|| unsafe { handle(stream) }?.lend().map(c_int::from))
 }
 
-/// Closes and frees the stream. Tasks that wait on it get `CW_ECLOSED`.
+/// Closes and frees the stream. Tasks that wait on it, or on its descriptor, get `CW_ECLOSED`. It
+/// returns any failure of the close, or of an earlier write that no call has reported, and frees the
+/// stream all the same.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_stream_close(stream: *mut cw_stream) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { release(stream) }.map(|stream| stream.close()))
+    boundary(|| unsafe { release(stream) }?.close())
 }

@@ -1,11 +1,13 @@
-//! Making streams of pipes, and of descriptors that were opened elsewhere.
+//! Making streams of descriptors that were opened elsewhere.
 
+use super::backend::Backend;
 use super::file::OpenFile;
+use super::pipe::Pipe;
 use super::raw_stream::RawStream;
 use super::stream::Stream;
-use super::transport::Transport;
+use crate::sys::descriptor::{self, Description, Kind};
 use crate::sys::handle::OwnedHandle;
-use crate::sys::{descriptor, socket::is_listener};
+use crate::sys::socket::is_listener;
 use crate::{Error, Result};
 use socket2::{SockRef, Type};
 use std::fmt;
@@ -32,37 +34,17 @@ pub(crate) fn adopt_with<T>(
     }
 }
 
-impl Transport {
-    /// What suits a descriptor of this `S_IF*` type.
-    pub(crate) fn for_type(file_type: libc::mode_t) -> Result<Transport> {
-        match file_type {
-            libc::S_IFDIR => Err(Error::from_errno(libc::EISDIR)),
-            libc::S_IFREG | libc::S_IFBLK => Ok(Transport::File(OpenFile::new())),
-            // Even TCP, since its owner may have put TLS on it, which reads record by record.
-            libc::S_IFSOCK => Ok(Transport::Socket),
-            _ => Ok(Transport::Pipe),
-        }
-    }
-}
-
-fn prepare_stream(fd: BorrowedFd<'_>) -> Result<Transport> {
-    let transport = Transport::for_type(descriptor::file_type(fd)?)?;
+/// Refuses what cannot be a stream.
+fn describe_stream(fd: BorrowedFd<'_>) -> Result<Description> {
+    let description = descriptor::describe(fd.into())?;
     let socket = SockRef::from(&fd);
-    match transport {
-        Transport::Socket if socket.r#type()? != Type::STREAM || is_listener(&socket)? => {
-            return Err(Error::INVAL);
+    match description.kind {
+        Kind::Directory => Err(Error::EISDIR),
+        Kind::Socket if socket.r#type()? != Type::STREAM || is_listener(&socket)? => {
+            Err(Error::INVAL)
         }
-        // A shell that shares the flags would be surprised to find its terminal non-blocking.
-        Transport::Pipe if descriptor::flags(fd)? & libc::O_NONBLOCK == 0 => {
-            match descriptor::reopen(fd) {
-                // SAFETY: the descriptor is being adopted, so it is ours.
-                Some(private) => unsafe { descriptor::replace(fd.as_raw_fd(), private)? },
-                None => descriptor::set_nonblocking(fd, true)?,
-            }
-        }
-        _ => {}
+        _ => Ok(description),
     }
-    Ok(transport)
 }
 
 impl Stream {
@@ -77,30 +59,25 @@ impl Stream {
     /// # Ok::<(), coweave::Error>(())
     /// ```
     pub fn adopt(fd: OwnedFd) -> Result<Stream, AdoptError> {
-        let (fd, transport) = adopt_with(fd, prepare_stream)?;
-        Ok(Stream(RawStream::new(fd, transport)))
+        let (fd, description) = adopt_with(fd, describe_stream)?;
+        let handle = OwnedHandle::from(fd);
+        let backend = match description.kind {
+            Kind::File => Ok(Backend::File(OpenFile::new())),
+            // Even TCP, since its owner may have put TLS on it, which reads record by record.
+            Kind::Socket => Ok(Backend::Socket),
+            _ => Pipe::adopt(&handle).map(Backend::Pipe),
+        };
+        let stream = match backend {
+            Ok(backend) => RawStream::new(handle, backend),
+            Err(error) => {
+                let fd = handle.into();
+                return Err(AdoptError { error, fd });
+            }
+        };
+        stream.identity.set(Some(description.identity));
+        stream.enter_table();
+        Ok(Stream(stream))
     }
-
-    /// Takes over an end of a new pipe, whose flags no one shares.
-    pub(crate) fn of_pipe(end: impl Into<OwnedHandle>) -> Result<Stream> {
-        let end = end.into();
-        descriptor::set_nonblocking(end.as_fd(), true)?;
-        Ok(Stream(RawStream::new(end, Transport::Pipe)))
-    }
-}
-
-/// Makes a pipe, and returns its reading and its writing end. It works outside a task too.
-///
-/// ```
-/// let (reader, writer) = coweave::pipe()?;
-/// drop(reader);
-/// let refused = coweave::run(|| Ok(writer.write(b"anyone?")?));
-/// assert_eq!(refused.unwrap_err().errno(), Some(libc::EPIPE));
-/// # Ok::<(), coweave::Error>(())
-/// ```
-pub fn pipe() -> Result<(Stream, Stream)> {
-    let [reader, writer] = descriptor::pipe()?;
-    Ok((Stream::of_pipe(reader)?, Stream::of_pipe(writer)?))
 }
 
 impl fmt::Display for AdoptError {

@@ -1,8 +1,8 @@
 //! Handing a stream to another thread.
 
+use super::backend::Backend;
 use super::raw_stream::RawStream;
 use super::stream::Stream;
-use super::transport::Transport;
 use crate::owner::Owner;
 use crate::{Error, Result};
 use std::fmt;
@@ -35,20 +35,21 @@ pub struct DetachError {
 }
 
 impl RawStream {
-    /// Takes the stream out of its loop, if the caller's count is the only tie to it.
+    /// Takes the stream out of its loop, if the caller's count is the only reference to it.
     pub(crate) fn leave_thread(self: &Rc<Self>) -> Result<()> {
-        if matches!(self.transport, Transport::Memory(_)) {
-            return Err(Error::from_errno(libc::EOPNOTSUPP));
+        if matches!(self.backend, Backend::Memory(_)) {
+            return Err(Error::EOPNOTSUPP);
         }
         // Each wait has a count, for as long as it has a place in any of the stream's queues.
-        if Rc::strong_count(self) > 1 || Rc::weak_count(self) > 0 {
-            return Err(Error::STATE);
+        self.leave_table();
+        if Rc::strong_count(self) == 1 && Rc::weak_count(self) == 0 {
+            self.endpoint.watch.unregister();
+            if Rc::strong_count(&self.endpoint.watch) == 1 {
+                return Ok(());
+            }
         }
-        let watch = &self.endpoint.watch;
-        watch.unregister();
-        (Rc::strong_count(watch) == 1)
-            .then_some(())
-            .ok_or(Error::STATE)
+        self.enter_table();
+        Err(Error::STATE)
     }
 }
 
@@ -73,6 +74,7 @@ impl DetachedStream {
     pub fn attach(mut self) -> Stream {
         let stream = Rc::get_mut(&mut self.0).expect("a detached stream has one count");
         stream.endpoint.owner = Owner::current();
+        self.0.enter_table();
         Stream(self.0)
     }
 }

@@ -1,80 +1,218 @@
-//! The blocking calls on an open file, which workers make.
+//! The part of an open file that worker threads use, and the blocking calls that they make.
 //!
-//! The position is the kernel's, because an adopted file may share it with other processes. It runs
-//! ahead of the user's by what has been read and not handed out. A read puts its bytes here, not in
-//! its result, so one that is abandoned is only reading ahead, whenever it comes to run.
+//! The position is the kernel's, because other processes may share it. It runs ahead of the user's by
+//! what has been read and not handed out, until a [`rewind`](Disk::rewind). A read puts its bytes
+//! here, not in its result, so one that is abandoned is only reading ahead.
 
-use crate::sys::uninterrupted;
-use crate::{Error, Result};
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use super::line_buffer::LineBuffer;
+
+use crate::sys::file::DIRECT_ALIGNMENT;
+use crate::sys::handle::BorrowedHandle;
+use crate::{Error, Result, report_error};
+use std::io::SeekFrom;
 use std::mem;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ops::Range;
+use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst, fence};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 const READ_SIZE: usize = 64 * 1024;
+/// A write is copied for the worker in pieces, and can be cancelled between them.
+const WRITE_SIZE: usize = 256 * 1024;
+/// No device has smaller blocks.
+const SECTOR: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Disk {
     /// Read, and not yet collected. It is locked for the whole of any call that uses the position.
-    fetched: Mutex<Vec<u8>>,
+    fetched: Mutex<LineBuffer>,
     /// How many bytes were collected and then dropped unread.
     returned: AtomicUsize,
+    /// Known from the first read. Some files in `/proc` and on FUSE are not.
+    is_seekable: OnceLock<bool>,
+    /// How often the position has been [handed over](Self::hand_over).
+    handovers: AtomicU64,
+    /// The code of a failure whose caller had stopped waiting, or zero.
+    unreported: AtomicI32,
 }
 
 impl Disk {
+    pub(super) fn can_rewind(&self) -> bool {
+        self.is_seekable.get() != Some(&false)
+    }
+
     /// Has the next call step back over `count` bytes.
     pub(super) fn give_back(&self, count: usize) {
         self.returned.fetch_add(count, SeqCst);
     }
 
     /// What has been fetched, unless a call is under way.
-    pub(super) fn collect(&self) -> Option<MutexGuard<'_, Vec<u8>>> {
+    pub(super) fn collect(&self) -> Option<MutexGuard<'_, LineBuffer>> {
         self.fetched.try_lock().ok()
     }
 
-    fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
+    fn lock(&self) -> MutexGuard<'_, LineBuffer> {
         self.fetched.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Makes the kernel's position the user's.
-    fn rewind(&self, mut file: &File, fetched: &mut Vec<u8>) -> Result<()> {
-        let excess = self.returned.swap(0, SeqCst) + mem::take(fetched).len();
-        if excess > 0 {
-            file.seek(SeekFrom::Current(-(excess as i64)))?;
+    /// Keeps a failure for the next write, sync or close. A later one goes to the error hook.
+    pub(super) fn defer(&self, error: Error) {
+        let kept = (self.unreported).compare_exchange(0, error.code(), SeqCst, SeqCst);
+        if kept.is_err_and(|earlier| earlier != error.code()) {
+            report_lost(error);
         }
-        Ok(())
     }
 
-    /// Returns how many bytes there are to collect. Zero is the end.
-    pub(super) fn fetch(&self, mut file: &File) -> Result<u64> {
+    pub(super) fn take_deferred(&self) -> Result<()> {
+        Error::from_code(self.unreported.swap(0, SeqCst)).map_or(Ok(()), Err)
+    }
+
+    /// Makes the kernel's position the user's.
+    fn rewind(&self, file: BorrowedHandle<'_>, fetched: &mut LineBuffer) -> Result<()> {
+        if !self.can_rewind() {
+            return Ok(());
+        }
+        let excess = self.returned.swap(0, SeqCst) + mem::take(fetched).discard();
+        match excess {
+            0 => Ok(()),
+            _ => match file.seek(SeekFrom::Current(-(excess as i64))) {
+                // It is too near the start: someone who shares it has set it, and that stands.
+                Ok(_) | Err(Error::EINVAL) => Ok(()),
+                Err(error) => Err(error),
+            },
+        }
+    }
+
+    pub(super) fn handovers(&self) -> u64 {
+        self.handovers.load(SeqCst)
+    }
+
+    /// Rewinds on the loop's thread, for someone who is about to use the position. A read that was
+    /// submitted earlier will not move it again. If a call is under way, this waits for it only with
+    /// `may_block`; otherwise the worker rewinds afterwards.
+    pub(super) fn hand_over(&self, file: BorrowedHandle<'_>, may_block: bool) -> Result<()> {
+        self.handovers.fetch_add(1, SeqCst);
+        fence(SeqCst); // Either this gets the lock, or the worker that has it sees the new count.
+        let fetched = self.collect().or_else(|| may_block.then(|| self.lock()));
+        fetched.map_or(Ok(()), |mut fetched| self.rewind(file, &mut fetched))
+    }
+
+    /// Does the rewind of any handover since the count was `handovers`. A worker ends with this.
+    pub(super) fn finish_handover(&self, file: BorrowedHandle<'_>, handovers: u64) -> Result<()> {
+        fence(SeqCst);
+        match self.handovers() == handovers {
+            true => Ok(()),
+            false => self.rewind(file, &mut self.lock()),
+        }
+    }
+
+    /// Reads ahead, unless there has been a handover since the count was `handovers`. Returns zero at
+    /// the end of the file.
+    pub(super) fn fetch(&self, file: BorrowedHandle<'_>, handovers: u64) -> Result<u64> {
         let mut fetched = self.lock();
+        if self.handovers() != handovers {
+            return Ok(1);
+        }
+        let position = || file.seek(SeekFrom::Current(0));
+        (self.is_seekable).get_or_init(|| position() != Err(Error::ESPIPE));
         if self.returned.load(SeqCst) > 0 {
             self.rewind(file, &mut fetched)?;
         }
         if fetched.is_empty() {
-            let mut bytes = mem::take(&mut *fetched);
-            bytes.try_reserve_exact(READ_SIZE)?;
-            bytes.resize(READ_SIZE, 0);
-            let count = uninterrupted(|| Ok(file.read(&mut bytes)?))?;
-            bytes.truncate(count);
-            *fetched = bytes;
+            let (mut bytes, start) = aligned_room(READ_SIZE)?;
+            bytes.resize(start + READ_SIZE, 0);
+            let got = match file.read(&mut bytes[start..]) {
+                Err(Error::EINVAL) => read_from_inside_a_block(file, &mut bytes[start..])?,
+                count => 0..count?,
+            };
+            *fetched = LineBuffer::holding(bytes, start + got.start..start + got.end);
         }
-        Ok(fetched.len() as u64)
+        Ok(u64::from(!fetched.is_empty()))
     }
 
-    pub(super) fn write(&self, mut file: &File, data: &[u8]) -> Result<u64> {
+    /// Makes one write of what is left of `piece`, and returns how much of it has been written.
+    pub(super) fn write(&self, file: BorrowedHandle<'_>, piece: &Piece) -> Result<u64> {
         let mut fetched = self.lock();
-        self.rewind(file, &mut fetched)?;
-        match uninterrupted(|| Ok(file.write(data)?))? {
-            0 => Err(Error::from_errno(libc::EIO)), // Trying again would never end.
-            count => Ok(count as u64),
+        if !piece.is_finished() {
+            self.rewind(file, &mut fetched)?;
+            match file.write(&piece.bytes[piece.next.load(SeqCst)..])? {
+                0 => return Err(Error::EIO), // Trying again would never end.
+                count => piece.next.fetch_add(count, SeqCst),
+            };
         }
+        Ok((piece.next.load(SeqCst) - piece.start) as u64)
     }
 
-    pub(super) fn seek(&self, mut file: &File, target: SeekFrom) -> Result<u64> {
+    pub(super) fn seek(&self, file: BorrowedHandle<'_>, target: SeekFrom) -> Result<u64> {
         let mut fetched = self.lock();
         self.rewind(file, &mut fetched)?;
-        Ok(file.seek(target)?)
+        file.seek(target)
+    }
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        self.take_deferred().unwrap_or_else(report_lost);
+    }
+}
+
+fn report_lost(error: Error) {
+    let message = format!("a call on a file failed after its caller had left: {error}");
+    report_error(error, &message);
+}
+
+/// An empty buffer, but for the padding whose length is returned. After that it has room for `length`
+/// bytes, at an address that suits direct I/O if the length does.
+fn aligned_room(length: usize) -> Result<(Vec<u8>, usize)> {
+    let alignment = match length % SECTOR {
+        0 => DIRECT_ALIGNMENT,
+        _ => 1,
+    };
+    let mut bytes = Vec::<u8>::new();
+    bytes.try_reserve_exact(length + alignment - 1)?;
+    let padding = bytes.as_ptr().addr().wrapping_neg() % alignment;
+    bytes.resize(padding, 0);
+    Ok((bytes, padding))
+}
+
+/// Direct I/O refuses a position that is not a block's start, as after a seek or a rewind. This reads
+/// from the start of the block, and returns the part of `space` that comes after the position.
+fn read_from_inside_a_block(file: BorrowedHandle<'_>, space: &mut [u8]) -> Result<Range<usize>> {
+    let position = file.seek(SeekFrom::Current(0)).or(Err(Error::EINVAL))?;
+    let skipped = (position % DIRECT_ALIGNMENT as u64) as usize;
+    let end = file.read_at(space, position - skipped as u64)?.max(skipped);
+    file.seek(SeekFrom::Current((end - skipped) as i64))?;
+    Ok(skipped..end)
+}
+
+/// A copy of some bytes to write, which a worker can own.
+pub(super) struct Piece {
+    bytes: Vec<u8>,
+    start: usize,
+    /// The first byte that has not been written.
+    next: AtomicUsize,
+}
+
+impl Piece {
+    /// Copies the start of `parts`.
+    pub(super) fn new<'a>(parts: impl Iterator<Item = &'a [u8]> + Clone) -> Result<Piece> {
+        let mut length = 0;
+        let count = (parts.clone())
+            .take_while(|part| {
+                let had_room = length < WRITE_SIZE;
+                length = WRITE_SIZE.min(length + part.len());
+                had_room
+            })
+            .count();
+        let (mut bytes, start) = aligned_room(length)?;
+        for part in parts.take(count) {
+            let room = start + length - bytes.len();
+            bytes.extend_from_slice(&part[..part.len().min(room)]);
+        }
+        let next = AtomicUsize::new(start);
+        Ok(Piece { bytes, start, next })
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.next.load(SeqCst) == self.bytes.len()
     }
 }

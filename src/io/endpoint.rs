@@ -1,19 +1,18 @@
-//! A non-blocking descriptor that the library owns, and that tasks take turns at.
+//! A socket, pipe or file that the library owns, with the queues of the tasks that wait to use it.
 
 use crate::owner::Owner;
 use crate::reactor::{READ, WRITE};
 use crate::runtime::{Cx, IoRegistration, Permits, Progress, Reason, Ticket, Waiter, wait};
-use crate::sys::handle::{BorrowedSource, OwnedSource};
-use crate::{Error, Result};
+use crate::sys::handle::{BorrowedSource, OwnedSource, RawSource};
+use crate::{Error, Result, report_error};
 use std::cell::{Cell, RefCell};
-use std::os::fd::{BorrowedFd, RawFd};
 use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) struct Endpoint {
     pub(crate) owner: Owner,
-    /// Shared with a worker thread while that makes a call on it.
-    fd: RefCell<Option<Arc<OwnedSource>>>,
+    /// Shared with a worker thread while that makes a call on it. `None` once closed.
+    source: RefCell<Option<Arc<OwnedSource>>>,
     shut_sides: Cell<u32>,
     pub(crate) watch: Rc<IoRegistration>,
     /// One wait at a time has each direction, so writes do not interleave and no one overtakes.
@@ -25,63 +24,69 @@ pub(crate) struct Endpoint {
 #[derive(Default)]
 pub(crate) struct Turn {
     pub(super) ticket: Ticket,
-    waiter: Waiter,
+    pub(super) waiter: Waiter,
 }
 
 impl Endpoint {
     pub(crate) fn new(source: impl Into<OwnedSource>) -> Endpoint {
-        let fd = source.into();
-        let watch = IoRegistration::new(fd.borrowed().raw(), READ | WRITE);
-        Endpoint::with_watch(Some(fd), watch)
+        Endpoint::driven_by_reactor(Arc::new(source.into()))
     }
 
-    /// One more endpoint on a descriptor that other threads have too.
-    pub(crate) fn sharing(fd: &Arc<OwnedSource>) -> Endpoint {
-        let endpoint =
-            Endpoint::with_watch(None, IoRegistration::new(fd.borrowed().raw(), READ | WRITE));
-        endpoint.fd.replace(Some(Arc::clone(fd)));
-        endpoint
+    /// One more endpoint on a source that other threads have too.
+    pub(crate) fn sharing(source: &Arc<OwnedSource>) -> Endpoint {
+        Endpoint::driven_by_reactor(Arc::clone(source))
     }
 
-    pub(super) fn with_watch(fd: Option<OwnedSource>, watch: Rc<IoRegistration>) -> Endpoint {
+    fn driven_by_reactor(source: Arc<OwnedSource>) -> Endpoint {
+        let registration = IoRegistration::new(source.borrowed().raw(), READ | WRITE);
+        Endpoint::with(Some(source), registration)
+    }
+
+    /// `source` is the one that the endpoint shows to those who ask.
+    pub(super) fn with(source: Option<Arc<OwnedSource>>, watch: Rc<IoRegistration>) -> Endpoint {
         Endpoint {
             owner: Owner::current(),
             watch,
-            fd: RefCell::new(fd.map(Arc::new)),
+            source: RefCell::new(source),
             shut_sides: Cell::new(0),
             read_turn: Permits::new(1),
             write_turn: Permits::new(1),
         }
     }
 
+    /// Lends the source to `call`, which must not close the endpoint.
     #[inline]
-    pub(crate) fn fd(&self) -> Result<RawFd> {
-        self.fd
-            .borrow()
-            .as_ref()
-            .map(|fd| fd.borrowed().raw().into())
-            .ok_or_else(|| self.why_no_fd())
-    }
-
-    #[cold]
-    fn why_no_fd(&self) -> Error {
-        if self.watch.is_in_memory() {
-            Error::from_errno(libc::EOPNOTSUPP)
-        } else {
-            Error::CLOSED
+    pub(crate) fn with_source<T>(
+        &self,
+        call: impl FnOnce(BorrowedSource<'_>) -> Result<T>,
+    ) -> Result<T> {
+        match &*self.source.borrow() {
+            Some(source) => call(source.borrowed()),
+            None => Err(self.why_no_source()),
         }
     }
 
-    /// Keeps the descriptor open, even if the endpoint is closed meanwhile.
-    pub(crate) fn share(&self) -> Result<Arc<OwnedSource>> {
-        self.fd.borrow().clone().ok_or_else(|| self.why_no_fd())
+    #[cold]
+    fn why_no_source(&self) -> Error {
+        match self.watch.has_source() {
+            true => Error::CLOSED,
+            false => Error::EOPNOTSUPP,
+        }
     }
 
-    /// # Safety
-    /// The endpoint is not closed, and stays so during the borrow.
-    pub(crate) unsafe fn borrow_fd(&self) -> BorrowedFd<'_> {
-        // SAFETY: by the contract.
-        unsafe { BorrowedFd::borrow_raw(self.fd().expect("a stream in memory has no descriptor")) }
+    /// The system's number for the source.
+    pub(crate) fn raw(&self) -> Result<RawSource> {
+        self.with_source(|source| Ok(source.raw()))
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn fd(&self) -> Result<std::os::fd::RawFd> {
+        self.raw().map(Into::into)
+    }
+
+    /// Keeps the source open, even if the endpoint is closed meanwhile.
+    pub(crate) fn share(&self) -> Result<Arc<OwnedSource>> {
+        (self.source.borrow().clone()).ok_or_else(|| self.why_no_source())
     }
 
     pub(crate) fn is_shut(&self, direction: u32) -> bool {
@@ -116,20 +121,7 @@ impl Endpoint {
         direction: u32,
         turn: &'s Turn,
         cx: Cx<'s>,
-        mut call: impl FnMut(BorrowedSource<'_>) -> Result<T>,
-    ) -> Progress<T> {
-        // SAFETY: the endpoint keeps the descriptor open during the call.
-        let call = |fd| call(unsafe { BorrowedFd::borrow_raw(fd) }.into());
-        self.attempt_raw(direction, turn, cx, call)
-    }
-
-    #[inline]
-    pub(super) fn attempt_raw<'s, T>(
-        &self,
-        direction: u32,
-        turn: &'s Turn,
-        cx: Cx<'s>,
-        call: impl FnMut(RawFd) -> Result<T>,
+        call: impl FnMut(BorrowedSource<'_>) -> Result<T>,
     ) -> Progress<T> {
         match self.call_if_ready(direction, call) {
             Some(done) => Progress::Done(done),
@@ -142,18 +134,13 @@ impl Endpoint {
     pub(super) fn call_if_ready<T>(
         &self,
         direction: u32,
-        mut call: impl FnMut(RawFd) -> Result<T>,
+        mut call: impl FnMut(BorrowedSource<'_>) -> Result<T>,
     ) -> Option<Result<T>> {
-        // Only a registered watch hears of changes, and registering reports what it has missed.
+        // Only a registered source is told of changes, and registering reports what it has missed.
         while self.watch.ready(direction) != 0 {
-            let fd = self
-                .fd()
-                .or_else(|error| self.watch.is_in_memory().then_some(-1).ok_or(error));
-            match fd.and_then(&mut call) {
-                Err(error) if error.errno() == Some(libc::EINTR) => {}
-                Err(error) if error.errno() == Some(libc::EAGAIN) => {
-                    self.watch.not_ready(direction)
-                }
+            match self.with_source(&mut call) {
+                Err(Error::EINTR) => {}
+                Err(Error::EAGAIN) => self.watch.not_ready(direction),
                 done => return Some(done),
             }
         }
@@ -190,16 +177,36 @@ impl Endpoint {
         }
     }
 
-    /// Closes the descriptor now, although waits may still hold the endpoint.
-    pub(crate) fn close(&self) {
+    /// Closes the source now, although waits may still hold the endpoint. If a worker or another
+    /// endpoint shares it, the last of those closes it.
+    pub(crate) fn try_close(&self) -> Result<()> {
         self.shut(READ | WRITE);
+        let source = self.source.take().and_then(Arc::into_inner);
+        if source.is_some() {
+            self.watch.fail_borrowers();
+        }
         self.watch.unregister();
-        self.fd.take();
+        source.map_or(Ok(()), OwnedSource::close)
+    }
+
+    /// Like [`try_close`](Self::try_close), with a failure going to the error hook.
+    pub(crate) fn close(&self) {
+        report_close_failure(self.try_close());
     }
 }
 
 impl Drop for Endpoint {
     fn drop(&mut self) {
         self.close();
+    }
+}
+
+/// Hands the failure of a close that no caller is waiting for to the error hook.
+pub(super) fn report_close_failure(result: Result<()>) {
+    if let Err(error) = result {
+        report_error(
+            error,
+            &format!("closing a stream or socket failed: {error}"),
+        );
     }
 }

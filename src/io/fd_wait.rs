@@ -1,15 +1,18 @@
 //! Waiting on a descriptor that someone else owns.
 //!
 //! Its owner may close it, and its number may be reused, at any time between waits. So each wait
-//! registers it anew, and leaves nothing behind.
+//! registers it anew.
 
 use crate::fallible;
 use crate::reactor::{READ, WRITE};
-use crate::runtime::{Cx, IoRegistration, Progress, Reason, Waiter, wait};
-use crate::{Error, Result, sys};
+use crate::runtime::{BorrowedWatch, Cx, Progress, Reason, wait};
+use crate::sys::handle::RawSource;
+use crate::sys::poller::{self, Probe};
+use crate::{Error, Result};
+use std::cell::Cell;
 use std::ops::BitOr;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::rc::Rc;
+#[cfg(unix)]
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 /// Reading, writing or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,93 +47,65 @@ impl BitOr for Sides {
     }
 }
 
-/// One descriptor's part of a wait's state.
+/// One descriptor's part of a wait's state. Dropping it ends the watch.
 pub(crate) struct FdWait {
-    fd: RawFd,
+    source: RawSource,
     events: u32,
-    watch: Rc<IoRegistration>,
-    reader: Waiter,
-    writer: Waiter,
+    watch: BorrowedWatch,
+    /// Whether it is of a kind that the reactor refuses, because no call on it says `EAGAIN`.
+    is_always_ready: Cell<bool>,
 }
 
 impl FdWait {
-    pub(crate) fn new(fd: RawFd, sides: Sides) -> FdWait {
+    pub(crate) fn new(source: impl Into<RawSource>, sides: Sides) -> FdWait {
         FdWait {
-            fd,
+            source: source.into(),
             events: sides.0,
-            watch: IoRegistration::new(fd, 0),
-            reader: Waiter::default(),
-            writer: Waiter::default(),
+            watch: BorrowedWatch::default(),
+            is_always_ready: Cell::new(false),
         }
     }
 
-    fn wanted(&self) -> impl Iterator<Item = (u32, libc::c_short)> {
-        [(READ, libc::POLLIN), (WRITE, libc::POLLOUT)]
-            .into_iter()
-            .filter(|(side, _)| self.events & side != 0)
-    }
-
-    fn question(&self) -> libc::pollfd {
-        libc::pollfd {
-            fd: self.fd,
-            events: self.wanted().map(|(_, event)| event).sum(),
-            revents: 0,
+    /// The events that have been reported since the last [`watch`](Self::watch). It fails if the
+    /// descriptor is known to have been closed.
+    fn reported(&self) -> Result<u32> {
+        match self.is_always_ready.get() {
+            true => Ok(self.events),
+            false => Ok(self.watch.reported()? & self.events),
         }
-    }
-
-    fn answer(&self, entry: &libc::pollfd) -> Result<u32> {
-        if self.events != 0 && (self.fd < 0 || entry.revents & libc::POLLNVAL != 0) {
-            return Err(Error::from_errno(libc::EBADF));
-        }
-        // After an error or a hang-up no call blocks, and the call is what reports it.
-        let is_ready = |event| entry.revents & (event | libc::POLLERR | libc::POLLHUP) != 0;
-        let ready = self.wanted().filter(|&(_, event)| is_ready(event));
-        Ok(ready.map(|(side, _)| side).sum())
-    }
-
-    /// Asks the kernel which of the events are ready now. A regular file always is.
-    fn probe(&self) -> Result<u32> {
-        let mut entry = [self.question()];
-        ask(&mut entry).and_then(|()| self.answer(&entry[0]))
-    }
-
-    /// The events that have been reported since [`join`](Self::join).
-    fn reported(&self) -> u32 {
-        self.watch.ready(self.events)
     }
 
     /// The events that are ready: the kernel is asked at a wait's first step, and tells after that.
     pub(crate) fn ready(&self, is_first: bool) -> Result<u32> {
         if is_first {
-            self.probe()
+            poller::probe(self.source, self.events)
         } else {
-            Ok(self.reported())
+            self.reported()
         }
     }
 
+    /// Has the task woken once any of the events is ready, even if it is already. Returns false, and
+    /// wakes nothing, for a descriptor that is always ready, such as a regular file.
+    pub(crate) fn watch<'s>(&'s self, cx: Cx<'s>) -> Result<bool> {
+        if self.events == 0 {
+            return Ok(true);
+        }
+        let started = self.watch.start(self.source, self.events, cx);
+        self.is_always_ready.set(started == Err(Error::EPERM));
+        match started {
+            Err(Error::EPERM) => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
+    /// Like [`watch`](Self::watch), for a descriptor that has just been found not ready.
     pub(crate) fn join<'s>(&'s self, cx: Cx<'s>) -> Result<()> {
-        for (direction, waiter) in [(READ, &self.reader), (WRITE, &self.writer)] {
-            if self.events & direction != 0 {
-                self.watch.join(direction, waiter, cx)?;
-            }
-        }
-        Ok(())
+        // If it has become a regular file, the one that we were waiting for was closed.
+        self.watch(cx)?.then_some(()).ok_or(Error::EBADF)
     }
 }
 
-impl Drop for FdWait {
-    fn drop(&mut self) {
-        self.watch.unregister();
-    }
-}
-
-fn ask(entries: &mut [libc::pollfd]) -> Result<()> {
-    // SAFETY: the range is the slice's.
-    let poll = || sys::check(unsafe { libc::poll(entries.as_mut_ptr(), entries.len() as _, 0) });
-    sys::uninterrupted(poll).map(drop)
-}
-
-pub(crate) fn raw_fd_wait(fd: RawFd, sides: Sides) -> Result<Sides> {
+pub(crate) fn raw_fd_wait(fd: impl Into<RawSource>, sides: Sides) -> Result<Sides> {
     wait(
         Reason::Descriptor,
         || FdWait::new(fd, sides),
@@ -142,18 +117,21 @@ pub(crate) fn raw_fd_wait(fd: RawFd, sides: Sides) -> Result<Sides> {
 }
 
 /// Waits until a read or a write on `fd` would not block, and returns which of `sides` is ready.
+#[cfg(unix)]
 pub fn fd_wait(fd: impl AsFd, sides: Sides) -> Result<Sides> {
     raw_fd_wait(fd.as_fd().as_raw_fd(), sides)
 }
 
 /// Returns the ready events of each descriptor, of which at least one has some. A descriptor that
 /// asks for no events is not looked at.
-pub(crate) fn raw_fd_wait_many(wanted: impl Iterator<Item = (RawFd, u32)>) -> Result<Vec<u32>> {
+pub(crate) fn raw_fd_wait_many(
+    wanted: impl Iterator<Item = (impl Into<RawSource>, u32)>,
+) -> Result<Vec<u32>> {
     fn probe(waits: &[FdWait]) -> Result<Vec<u32>> {
-        let mut entries = fallible::collect(waits.iter().map(FdWait::question))?;
-        ask(&mut entries)?;
-        let answers = waits.iter().zip(&entries);
-        fallible::collect_results(answers.map(|(wait, entry)| wait.answer(entry)))
+        let question = |wait: &FdWait| Probe::new(wait.source, wait.events);
+        let mut probes = fallible::collect(waits.iter().map(question))?;
+        Probe::ask(&mut probes)?;
+        fallible::collect_results(probes.iter().map(Probe::answer))
     }
     let one = |(fd, events)| FdWait::new(fd, Sides(events));
     wait(
@@ -167,7 +145,7 @@ pub(crate) fn raw_fd_wait_many(wanted: impl Iterator<Item = (RawFd, u32)>) -> Re
             match if cx.is_first() {
                 probe(waits)
             } else {
-                fallible::collect(waits.iter().map(FdWait::reported))
+                fallible::collect_results(waits.iter().map(FdWait::reported))
             } {
                 Ok(ready) if ready.iter().all(|&events| events == 0) => {
                     Progress::park_unless(waits.iter().try_for_each(|wait| wait.join(cx)))
@@ -191,6 +169,7 @@ pub(crate) fn raw_fd_wait_many(wanted: impl Iterator<Item = (RawFd, u32)>) -> Re
 /// assert_eq!(ready, [None, Some(Sides::WRITE)]);
 /// # Ok::<(), coweave::Error>(())
 /// ```
+#[cfg(unix)]
 pub fn fd_wait_many(wanted: &[(BorrowedFd<'_>, Sides)]) -> Result<Vec<Option<Sides>>> {
     let ready = raw_fd_wait_many(wanted.iter().map(|(fd, sides)| (fd.as_raw_fd(), sides.0)))?;
     let sides = |events| (events != 0).then_some(Sides(events));

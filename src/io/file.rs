@@ -1,56 +1,159 @@
-//! Waiting for the calls on an open file.
+//! Waiting for the calls on an open file, which run on worker threads.
 //!
 //! A worker owns all that it touches, so neither closing the stream nor leaving a wait can take
-//! memory or the descriptor from under it.
+//! memory or the file from under it.
 
-use super::disk::Disk;
+use super::backend::Backend;
+use super::disk::{Disk, Piece};
 use super::line_buffer::LineBuffer;
 use super::raw_stream::{Access, RawStream};
-use super::transport::Transport;
 use crate::runtime::{Cx, Permits, Progress, Reason, wait};
-use crate::sys::descriptor;
+use crate::sys::fork;
+use crate::sys::handle::{BorrowedHandle, OwnedSource};
 use crate::{Error, Result};
-use std::fs::File;
+use std::cell::{Cell, RefCell};
 use std::io::SeekFrom;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// A write is copied for the worker in pieces, and can be cancelled between them.
-const WRITE_SIZE: usize = 256 * 1024;
 /// The direction of a call that is neither a read nor a write, and that no shutdown stops.
 const NEITHER: u32 = 0;
 
 /// Boxed, so that one copy of the waiting code serves every call.
-type Work = Box<dyn FnOnce(&Disk, &File) -> Result<u64> + Send>;
+type Work = Box<dyn FnOnce(&Disk, BorrowedHandle<'_>) -> Outcome + Send>;
+
+enum Outcome {
+    /// A failure matters only to a caller who is still waiting.
+    Query(Result<u64>),
+    /// A failure means that data was not stored, and someone must learn of it.
+    Store(Result<u64>),
+}
+
+/// A worker's result on its way to the task. If the task has left, it keeps a failure to store.
+pub(super) struct Receipt {
+    outcome: Outcome,
+    disk: Arc<Disk>,
+}
+
+impl Receipt {
+    fn open(mut self) -> Progress<u64> {
+        let (Outcome::Query(result) | Outcome::Store(result)) = self.outcome;
+        self.outcome = Outcome::Query(result);
+        Progress::Done(result)
+    }
+}
+
+impl Drop for Receipt {
+    fn drop(&mut self) {
+        if let Outcome::Store(Err(error)) = self.outcome {
+            self.disk.defer(error);
+        }
+    }
+}
+
+/// A job's hold on the file. If the stream is closed meanwhile, dropping the last one closes the file.
+struct Job {
+    disk: Arc<Disk>,
+    file: Result<Arc<OwnedSource>>,
+    handovers: u64,
+}
+
+impl Job {
+    fn run(self, work: Work) -> Result<Receipt> {
+        let file = self.file.as_ref().map_err(|error| *error)?;
+        let file = file.borrowed().handle();
+        let outcome = work(&self.disk, file);
+        let rewound = self.disk.finish_handover(file, self.handovers);
+        rewound.unwrap_or_else(|error| self.disk.defer(error));
+        let disk = Arc::clone(&self.disk);
+        Ok(Receipt { outcome, disk })
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        let file = std::mem::replace(&mut self.file, Err(Error::CLOSED));
+        if let Some(Err(error)) = file.ok().and_then(Arc::into_inner).map(OwnedSource::close) {
+            self.disk.defer(error);
+        }
+    }
+}
 
 pub(crate) struct OpenFile {
     /// There is one position, so reads and writes wait in one queue.
     pub(super) turn: Permits,
-    disk: Arc<Disk>,
+    disk: RefCell<Arc<Disk>>,
+    /// The fork generation of the process that last used the file.
+    generation: Cell<u32>,
 }
 
 impl OpenFile {
     pub(super) fn new() -> OpenFile {
+        fork::watch();
         OpenFile {
             turn: Permits::new(1),
-            disk: Arc::default(),
+            disk: RefCell::default(),
+            generation: Cell::new(fork::generation()),
         }
     }
 
-    fn job(&self, stream: &RawStream, work: Work) -> impl FnOnce() -> Result<u64> + Send + use<> {
-        let (disk, file) = (Arc::clone(&self.disk), stream.endpoint.share());
-        move || {
-            let file = file?;
-            // SAFETY: `file` keeps the descriptor open, and this view never closes it.
-            let view = unsafe { File::from_raw_fd(file.borrowed().handle().as_fd().as_raw_fd()) };
-            work(&disk, &std::mem::ManuallyDrop::new(view))
+    fn disk(&self) -> Arc<Disk> {
+        let is_forked = self.generation.replace(fork::generation()) != fork::generation();
+        if is_forked && self.disk.borrow().collect().is_none() {
+            self.disk.take(); // A worker of the parent's had locked it.
         }
+        Arc::clone(&self.disk.borrow())
+    }
+
+    fn job(
+        &self,
+        stream: &RawStream,
+        work: Work,
+    ) -> impl FnOnce() -> Result<Receipt> + Send + use<> {
+        let disk = self.disk();
+        let job = Job {
+            handovers: disk.handovers(),
+            file: stream.endpoint.share(),
+            disk,
+        };
+        move || job.run(work)
     }
 
     /// Drops what was read ahead, for a call that uses the position.
     fn forget_ahead(&self, stream: &RawStream) {
-        self.disk.give_back(stream.ahead.take().unread().len());
+        let disk = self.disk();
+        if disk.can_rewind() {
+            disk.give_back(stream.ahead.borrow_mut().discard());
+        }
+    }
+
+    /// Makes the kernel's position the one that the user has read to, for a child or whoever else
+    /// shares it. See [`Disk::hand_over`].
+    pub(super) fn hand_over(&self, stream: &RawStream, may_block: bool) -> Result<()> {
+        self.forget_ahead(stream);
+        let rewind = |file| self.disk().hand_over(file, may_block);
+        rewind(stream.endpoint.share()?.borrowed().handle())
+    }
+
+    /// Like [`hand_over`](Self::hand_over), for a caller that cannot fail or block. While a task is
+    /// in a call on the file, there is no one position to show.
+    pub(super) fn show_position(&self, stream: &RawStream) {
+        if self.turn.is_free() {
+            (self.hand_over(stream, false)).unwrap_or_else(|error| self.disk().defer(error));
+        }
+    }
+
+    /// What has to be done before the file is closed. Returns any failure that no one has had yet.
+    pub(super) fn finish(&self, stream: &RawStream) -> Result<()> {
+        self.turn.close();
+        // A forked child that only closes what it inherited must leave its parent's position alone.
+        if self.generation.get() != fork::generation() {
+            return Ok(());
+        }
+        if stream.is_shared() {
+            (self.hand_over(stream, false)).unwrap_or_else(|error| self.disk().defer(error));
+        }
+        self.disk().take_deferred()
     }
 
     /// Done with the count of bytes that it added to `ahead`. Zero is the end.
@@ -60,17 +163,23 @@ impl OpenFile {
         ahead: &mut LineBuffer,
         cx: Cx<'s>,
     ) -> Progress<usize> {
-        let fetch = || self.job(&access.stream, Box::new(Disk::fetch));
-        access.call().step(cx, fetch).and_then(|count| {
-            if count == 0 {
+        let fetch = || {
+            let handovers = self.disk().handovers();
+            let work: Work =
+                Box::new(move |disk, file| Outcome::Query(disk.fetch(file, handovers)));
+            self.job(&access.stream, work)
+        };
+        let fetched = access.call().step(cx, fetch).and_then(Receipt::open);
+        fetched.and_then(|has_more| {
+            if has_more == 0 {
                 return Progress::Done(Ok(0));
             }
-            match self.disk.collect().filter(|bytes| !bytes.is_empty()) {
+            match self.disk().collect().filter(|bytes| !bytes.is_empty()) {
                 Some(mut bytes) => {
-                    let count = bytes.len();
+                    let count = bytes.unread().len();
                     Progress::Done(ahead.append(&mut bytes).map(|()| count))
                 }
-                None => Progress::Again, // An abandoned call has come in between.
+                None => Progress::Again, // An abandoned call or a handover has come in between.
             }
         })
     }
@@ -87,42 +196,34 @@ impl OpenFile {
         access
             .is_changing
             .set(!matches!(progress, Progress::Done(_)));
-        progress
+        progress.and_then(Receipt::open)
     }
 
     /// Done with how many bytes of `parts` it wrote.
-    pub(super) fn write<'s>(
+    pub(super) fn write<'s, 'a>(
         &self,
         access: &'s Access,
-        parts: &mut dyn Iterator<Item = &[u8]>,
+        parts: impl Iterator<Item = &'a [u8]> + Clone,
         cx: Cx<'s>,
     ) -> Progress<usize> {
         let mut prepare = || -> Work {
             self.forget_ahead(&access.stream);
-            let piece = copy_piece(parts);
-            Box::new(move |disk, file| disk.write(file, &piece?))
+            let piece = Piece::new(parts.clone());
+            Box::new(move |disk, file| {
+                Outcome::Store(
+                    disk.take_deferred()
+                        .and_then(|()| disk.write(file, &piece?)),
+                )
+            })
         };
         self.change(access, &mut prepare, cx)
-            .and_then(|count| Progress::Done(Ok(count as usize)))
+            .map(|count| count as usize)
     }
-}
-
-fn copy_piece(parts: &mut dyn Iterator<Item = &[u8]>) -> Result<Vec<u8>> {
-    let mut piece = Vec::new();
-    for part in parts {
-        let part = &part[..part.len().min(WRITE_SIZE - piece.len())];
-        piece.try_reserve(part.len())?;
-        piece.extend_from_slice(part);
-        if piece.len() == WRITE_SIZE {
-            break;
-        }
-    }
-    Ok(piece)
 }
 
 impl Access {
     /// Like [`claim`](Self::claim), but sees to cancellation too. Neither that nor a close ends the
-    /// wait while a worker has its change in hand.
+    /// wait while a worker is making its change.
     #[inline]
     pub(super) fn claim_to_change<'s>(&'s self, direction: u32, cx: Cx<'s>) -> Progress<()> {
         if self.is_changing.get() {
@@ -141,8 +242,8 @@ impl RawStream {
             Reason::File,
             || Access::new(self),
             |access, cx| {
-                let Transport::File(file) = &access.stream.transport else {
-                    return Progress::Done(Err(Error::from_errno(libc::ESPIPE)));
+                let Backend::File(file) = &access.stream.backend else {
+                    return Progress::Done(Err(Error::ESPIPE));
                 };
                 access
                     .claim_to_change(NEITHER, cx)
@@ -154,18 +255,19 @@ impl RawStream {
     pub(crate) fn seek(self: &Rc<Self>, target: SeekFrom) -> Result<u64> {
         self.on_file(&|open, stream| {
             open.forget_ahead(stream);
-            Box::new(move |disk, file| disk.seek(file, target))
+            Box::new(move |disk, file| Outcome::Query(disk.seek(file, target)))
         })
     }
 
     pub(crate) fn size(self: &Rc<Self>) -> Result<u64> {
-        self.on_file(&|_, _| {
-            Box::new(|_, file| Ok(descriptor::status(file.as_fd())?.st_size as u64))
-        })
+        self.on_file(&|_, _| Box::new(|_, file| Outcome::Query(file.size())))
     }
 
     pub(crate) fn sync(self: &Rc<Self>) -> Result<()> {
-        self.on_file(&|_, _| Box::new(|_, file| Ok(file.sync_all().map(|()| 0)?)))
-            .map(drop)
+        let sync = |disk: &Disk, file: BorrowedHandle<'_>| {
+            let synced = disk.take_deferred().and_then(|()| file.sync());
+            Outcome::Store(synced.map(|()| 0))
+        };
+        self.on_file(&|_, _| Box::new(sync)).map(drop)
     }
 }

@@ -1,16 +1,23 @@
 //! Bytes that were read ahead, and finding lines in them.
 
 use crate::{Error, Result};
-use std::mem::MaybeUninit;
+use std::mem;
+use std::ops::Range;
 
 const CHUNK: usize = 4096;
+/// The most room that is added at once. It has to be zeroed, which is wasted if it is never filled.
+const MAX_GROWTH: usize = 64 * 1024;
 
 #[derive(Default)]
 pub(super) struct LineBuffer {
+    /// What is outside `start..end` is free room.
     bytes: Vec<u8>,
     start: usize,
+    end: usize,
     /// How many of the unread bytes are known to hold no LF, so that a slow line is searched once.
     searched: usize,
+    /// Whether the stream's end was met after these bytes, and has yet to be reported.
+    pub(super) is_end_next: bool,
 }
 
 /// Where a line ends, counted from the first unread byte.
@@ -20,24 +27,61 @@ pub(super) struct Line {
 }
 
 impl LineBuffer {
+    /// A buffer in which the part `unread` of `bytes` has been read ahead.
+    pub(super) fn holding(bytes: Vec<u8>, unread: Range<usize>) -> LineBuffer {
+        LineBuffer {
+            bytes,
+            start: unread.start,
+            end: unread.end,
+            ..LineBuffer::default()
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.start == self.end
+    }
+
+    /// Whether a read must be answered from here: with bytes, or with the end.
+    #[inline]
+    pub(super) fn has_answer(&self) -> bool {
+        !self.is_empty() || self.is_end_next
+    }
+
     #[inline]
     pub(super) fn unread(&self) -> &[u8] {
-        &self.bytes[self.start..]
+        &self.bytes[self.start..self.end]
     }
 
     pub(super) fn consume(&mut self, count: usize) {
         self.start += count;
         self.searched = self.searched.saturating_sub(count);
-        if self.unread().is_empty() {
-            self.start = 0;
-            self.bytes.clear();
+        if self.is_empty() {
+            (self.start, self.end) = (0, 0);
+            self.bytes.truncate(CHUNK);
             self.bytes.shrink_to(CHUNK); // One long line should not cost for ever.
         }
     }
 
+    /// Moves as many bytes as fit into `space`, and returns the count. Zero is the end.
+    pub(super) fn read(&mut self, space: &mut [u8]) -> usize {
+        let count = self.unread().len().min(space.len());
+        space[..count].copy_from_slice(&self.unread()[..count]);
+        self.is_end_next &= count > 0;
+        self.consume(count);
+        count
+    }
+
+    /// Drops the unread bytes, and returns their count. It neither frees nor changes the memory that
+    /// they are in, which `Stream::fill_buf` may have lent out.
+    pub(super) fn discard(&mut self) -> usize {
+        self.searched = 0;
+        self.end - mem::replace(&mut self.start, self.end)
+    }
+
     /// The first line, if it is all here. `at_end` makes what is left a line.
     pub(super) fn line(&mut self, limit: usize, at_end: bool) -> Result<Option<Line>> {
-        let unread = &self.bytes[self.start..];
+        let unread = &self.bytes[self.start..self.end];
         let newline = unread[self.searched..]
             .iter()
             .position(|&byte| byte == b'\n')
@@ -63,34 +107,40 @@ impl LineBuffer {
     }
 
     /// Moves all of `more` to the end.
-    pub(super) fn append(&mut self, more: &mut Vec<u8>) -> Result<()> {
-        self.bytes.drain(..std::mem::take(&mut self.start));
-        if self.bytes.is_empty() {
-            self.bytes = std::mem::take(more);
+    pub(super) fn append(&mut self, more: &mut LineBuffer) -> Result<()> {
+        if self.is_empty() {
+            *self = mem::take(more);
         } else {
-            self.bytes.try_reserve(more.len())?;
-            self.bytes.append(more);
+            let count = more.unread().len();
+            self.make_room(count)?[..count].copy_from_slice(more.unread());
+            self.end += count;
+            *more = LineBuffer::default();
         }
         Ok(())
     }
 
-    /// Appends what `read` puts in the space that it is given, and returns the count.
-    ///
-    /// # Safety
-    /// `read` initialises as many bytes as it returns.
-    pub(super) unsafe fn fill(
-        &mut self,
-        read: impl FnOnce(&mut [MaybeUninit<u8>]) -> Result<usize>,
-    ) -> Result<usize> {
-        self.bytes.drain(..std::mem::take(&mut self.start));
-        self.bytes.try_reserve(if self.bytes.len() < CHUNK / 2 {
-            CHUNK - self.bytes.len()
+    /// Room to read into. [`commit`](Self::commit) says how much of it was used.
+    pub(super) fn room(&mut self) -> Result<&mut [u8]> {
+        let held = self.unread().len();
+        self.make_room(if held < CHUNK / 2 {
+            CHUNK - held
         } else {
-            CHUNK
-        })?;
-        let count = read(self.bytes.spare_capacity_mut())?;
-        // SAFETY: by the contract.
-        unsafe { self.bytes.set_len(self.bytes.len() + count) };
-        Ok(count)
+            held.clamp(CHUNK, MAX_GROWTH)
+        })
+    }
+
+    pub(super) fn commit(&mut self, count: usize) {
+        self.end += count;
+    }
+
+    fn make_room(&mut self, least: usize) -> Result<&mut [u8]> {
+        if self.start > 0 {
+            self.bytes.copy_within(self.start..self.end, 0);
+            self.end -= mem::take(&mut self.start);
+        }
+        let length = self.bytes.len().max(self.end + least);
+        self.bytes.try_reserve(length - self.bytes.len())?;
+        self.bytes.resize(length, 0);
+        Ok(&mut self.bytes[self.end..])
     }
 }

@@ -1,20 +1,18 @@
 //! Streams with no descriptor behind them, for tests.
 
+use super::backend::Backend;
 use super::endpoint::Endpoint;
-use super::raw_stream::RawStream;
+use super::raw_stream::{Access, RawStream};
 use super::stream::Stream;
-use super::transport::Transport;
 use crate::reactor::{READ, WRITE, Watcher};
-use crate::runtime::IoRegistration;
+use crate::runtime::{Cx, IoRegistration, Progress, charge_for_bytes};
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::io::IoSlice;
-use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 const DEFAULT_CAPACITY: usize = 64 * 1024;
-const WOULD_BLOCK: Error = Error::from_errno(libc::EAGAIN);
+const WOULD_BLOCK: Error = Error::EAGAIN;
 
 /// The bytes on their way in one direction.
 struct Lane {
@@ -46,23 +44,23 @@ pub(crate) struct MemoryEnd {
 
 impl MemoryEnd {
     #[cold]
-    pub(super) fn receive(&self, space: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    pub(super) fn receive(&self, space: &mut [u8]) -> Result<usize> {
         let mut bytes = self.incoming.bytes.borrow_mut();
         if bytes.is_empty() && self.incoming.has_writer.get() {
             return Err(WOULD_BLOCK);
         }
         let count = bytes.len().min(space.len());
         for (slot, byte) in space.iter_mut().zip(bytes.drain(..count)) {
-            slot.write(byte);
+            *slot = byte;
         }
         self.peer.notify(WRITE);
         Ok(count)
     }
 
     #[cold]
-    pub(super) fn send(&self, parts: &[IoSlice<'_>]) -> Result<usize> {
+    pub(super) fn send<'a>(&self, parts: impl Iterator<Item = &'a [u8]>) -> Result<usize> {
         if !self.outgoing.has_reader.get() {
-            return Err(Error::from_errno(libc::EPIPE));
+            return Err(Error::EPIPE);
         }
         let mut bytes = self.outgoing.bytes.borrow_mut();
         let before = bytes.len();
@@ -90,9 +88,20 @@ impl MemoryEnd {
     }
 }
 
-impl Drop for MemoryEnd {
-    fn drop(&mut self) {
-        self.close();
+impl Access {
+    /// Parks if `moved` says that a call on a stream in memory would block.
+    pub(super) fn on_memory<'s>(
+        &'s self,
+        direction: u32,
+        moved: Result<usize>,
+        cx: Cx<'s>,
+    ) -> Progress<usize> {
+        if moved == Err(WOULD_BLOCK) {
+            let watch = &self.stream.endpoint.watch;
+            return Progress::park_unless(watch.join(direction, &self.turn.waiter, cx));
+        }
+        charge_for_bytes(moved.unwrap_or(0));
+        Progress::Done(moved)
     }
 }
 
@@ -117,11 +126,14 @@ pub fn stream_pair_in_memory(capacity: usize) -> Result<(Stream, Stream)> {
         _ => capacity,
     };
     let lanes = [Lane::new(capacity)?, Lane::new(capacity)?];
-    let watches = [IoRegistration::in_memory(), IoRegistration::in_memory()];
+    let watches = [
+        IoRegistration::without_source(),
+        IoRegistration::without_source(),
+    ];
     let end = |own: usize, other: usize| {
         Stream(RawStream::on(
-            Endpoint::with_watch(None, Rc::clone(&watches[own])),
-            Transport::Memory(MemoryEnd {
+            Endpoint::with(None, Rc::clone(&watches[own])),
+            Backend::Memory(MemoryEnd {
                 incoming: Rc::clone(&lanes[own]),
                 outgoing: Rc::clone(&lanes[other]),
                 peer: Rc::clone(&watches[other]),

@@ -1,29 +1,34 @@
-//! A byte stream, and what its waits have in common.
+//! The stream behind both `Stream` and `cw_stream`, and the state that its waits have in common.
 
-use super::endpoint::{Endpoint, Turn};
+use super::backend::Backend;
+use super::endpoint::{Endpoint, Turn, report_close_failure};
+use super::file::Receipt;
 use super::line_buffer::LineBuffer;
-use super::transport::Transport;
 use crate::offload::Call;
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress};
-use crate::sys::descriptor;
+use crate::sys::descriptor::Identity;
 use crate::sys::handle::OwnedSource;
 use crate::{Error, Result};
 use std::cell::{Cell, OnceCell, RefCell};
-use std::os::fd::{AsFd, AsRawFd};
 use std::rc::Rc;
 
 pub(crate) struct RawStream {
     pub(crate) endpoint: Endpoint,
-    pub(super) transport: Transport,
+    pub(super) backend: Backend,
     pub(super) ahead: RefCell<LineBuffer>,
+    /// The object behind the source, once others can reach it too. See [`sharing`](super::sharing).
+    pub(super) identity: Cell<Option<Identity>>,
+    /// The failure of a partial `std::io::Write::write`, which could only return its count.
+    pub(super) write_failure: Cell<Option<Error>>,
+    is_closed: Cell<bool>,
 }
 
 /// The state of a wait on a stream.
 pub(super) struct Access {
     pub(super) turn: Turn,
     /// For a file: the call on a worker, and whether it is one whose result must be reported.
-    call: OnceCell<Box<Call<u64>>>,
+    call: OnceCell<Box<Call<Receipt>>>,
     pub(super) is_changing: Cell<bool>,
     pub(super) stream: Rc<RawStream>,
 }
@@ -39,7 +44,7 @@ impl Access {
         }
     }
 
-    pub(super) fn call(&self) -> &Call<u64> {
+    pub(super) fn call(&self) -> &Call<Receipt> {
         self.call.get_or_init(Box::default)
     }
 
@@ -47,70 +52,82 @@ impl Access {
     #[inline]
     pub(super) fn claim<'s>(&'s self, direction: u32, cx: Cx<'s>) -> Progress<()> {
         let endpoint = &self.stream.endpoint;
-        match &self.stream.transport {
-            Transport::File(_) if endpoint.is_shut(direction) => Progress::Done(Err(Error::CLOSED)),
-            Transport::File(file) => self.turn.ticket.claim(&file.turn, cx),
+        match &self.stream.backend {
+            Backend::File(_) if endpoint.is_shut(direction) => Progress::Done(Err(Error::CLOSED)),
+            Backend::File(file) => self.turn.ticket.claim(&file.turn, cx),
             _ => endpoint.claim(direction, &self.turn, cx),
         }
     }
 }
 
 impl RawStream {
-    /// Takes over a descriptor that is ready for `transport`.
-    pub(crate) fn new(fd: impl Into<OwnedSource>, transport: Transport) -> Rc<RawStream> {
-        RawStream::on(Endpoint::new(fd), transport)
+    /// Takes over a source that is ready for `backend`.
+    pub(crate) fn new(source: impl Into<OwnedSource>, backend: Backend) -> Rc<RawStream> {
+        RawStream::on(Endpoint::new(source), backend)
     }
 
-    pub(super) fn on(endpoint: Endpoint, transport: Transport) -> Rc<RawStream> {
+    pub(super) fn on(endpoint: Endpoint, backend: Backend) -> Rc<RawStream> {
         Rc::new(RawStream {
             endpoint,
-            transport,
+            backend,
             ahead: RefCell::default(),
+            identity: Cell::new(None),
+            write_failure: Cell::new(None),
+            is_closed: Cell::new(false),
         })
     }
 
     /// Makes present and future waits on `sides` fail. Shutting the writing side shows the peer
     /// the end of the stream.
     pub(crate) fn shutdown(&self, sides: u32) -> Result<()> {
-        match &self.transport {
+        match &self.backend {
             _ if sides & WRITE == 0 => {}
-            Transport::Tcp | Transport::Socket => {
-                // SAFETY: the call takes no pointer.
-                match crate::sys::check(unsafe {
-                    libc::shutdown(self.endpoint.fd()?, libc::SHUT_WR)
-                }) {
-                    Err(error) if error.errno() != Some(libc::ENOTCONN) => return Err(error),
-                    _ => {} // If the peer is gone already, there is no one to tell.
-                }
+            Backend::Tcp | Backend::Socket => {
+                (self.endpoint).with_source(|source| source.socket().shutdown_write())?
             }
-            Transport::Pipe => self.hang_up()?,
-            Transport::File(_) => {}
-            Transport::Memory(end) => end.finish(),
+            Backend::Pipe(pipe) => pipe.shutdown_write(self)?,
+            Backend::File(_) => {}
+            Backend::Memory(end) => end.finish(),
         }
         self.endpoint.shut(sides);
         Ok(())
     }
 
-    /// A pipe's reader sees the end only when the writing end is closed. But the number has been
-    /// lent out for the stream's life, so it is kept, with nothing behind it.
-    fn hang_up(&self) -> Result<()> {
-        let fd = self.endpoint.share()?;
-        if descriptor::flags(fd.as_fd())? & libc::O_ACCMODE != libc::O_WRONLY {
+    /// Closes the source now, although waits may still hold the stream. It is closed even if this
+    /// fails.
+    pub(crate) fn close(&self) -> Result<()> {
+        if self.is_closed.replace(true) {
             return Ok(());
         }
-        let nothing = descriptor::open(c"/dev/null", libc::O_WRONLY, 0)?;
-        self.endpoint.watch.unregister();
-        // SAFETY: the stream owns its descriptor.
-        unsafe { descriptor::replace(fd.as_fd().as_raw_fd(), nothing) }
-    }
-
-    /// Closes the descriptor now, although waits may still hold the stream.
-    pub(crate) fn close(&self) {
-        self.endpoint.close();
-        match &self.transport {
-            Transport::File(file) => file.turn.close(),
-            Transport::Memory(end) => end.close(),
-            _ => {}
+        self.leave_table();
+        let mut finished = Ok(());
+        match &self.backend {
+            Backend::Tcp | Backend::Socket => {}
+            Backend::Pipe(pipe) => pipe.close_twin(),
+            Backend::File(file) => {
+                // A worker may keep the file open, but its number is no longer the user's.
+                self.endpoint.watch.fail_borrowers();
+                finished = file.finish(self);
+            }
+            Backend::Memory(end) => end.close(),
         }
+        let written = self.write_failure.take().map_or(Ok(()), Err);
+        [finished, self.endpoint.try_close()]
+            .into_iter()
+            .fold(written, first_failure)
     }
+}
+
+impl Drop for RawStream {
+    fn drop(&mut self) {
+        report_close_failure(self.close());
+    }
+}
+
+/// If both have failed in different ways, the second failure goes to the error hook.
+fn first_failure(first: Result<()>, second: Result<()>) -> Result<()> {
+    if first.is_err() && first != second {
+        report_close_failure(second);
+    }
+    first.and(second)
 }

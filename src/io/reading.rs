@@ -1,28 +1,31 @@
 //! Waiting for a stream's bytes and lines.
 
+use super::backend::Backend;
 use super::line_buffer::LineBuffer;
 use super::raw_stream::{Access, RawStream};
-use super::transport::Transport;
 use crate::reactor::READ;
-use crate::runtime::{Cx, Progress, Reason, wait};
+use crate::runtime::{Cx, Progress, Reason, charge_for_bytes, wait};
+use crate::sys::handle::BorrowedSource;
 use crate::{Error, Result};
-use std::mem::MaybeUninit;
-use std::os::fd::RawFd;
 use std::rc::Rc;
 
 impl RawStream {
-    /// Initialises as many bytes as it returns.
+    /// One non-blocking read from a socket or pipe.
     #[inline]
-    fn receive(&self, fd: RawFd, space: &mut [MaybeUninit<u8>]) -> Result<usize> {
-        let count = self.transport.receive(fd, space)?;
-        if matches!(self.transport, Transport::Tcp) && (1..space.len()).contains(&count) {
+    pub(super) fn receive(&self, source: BorrowedSource<'_>, space: &mut [u8]) -> Result<usize> {
+        let count = match &self.backend {
+            Backend::Pipe(pipe) => pipe.receive(source.handle(), space)?,
+            _ => source.socket().receive(space)?,
+        };
+        if matches!(self.backend, Backend::Tcp) && (1..space.len()).contains(&count) {
             self.endpoint.watch.drained();
         }
+        charge_for_bytes(count);
         Ok(count)
     }
 
-    /// Waits for some bytes, and initialises that many of `space`. Zero is the end.
-    pub(crate) fn read(self: &Rc<Self>, space: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    /// Waits for some bytes, and returns how many it has put in `space`. Zero is the end.
+    pub(crate) fn read(self: &Rc<Self>, space: &mut [u8]) -> Result<usize> {
         if space.is_empty() {
             return Err(Error::INVAL); // The count would look like the end.
         }
@@ -63,7 +66,7 @@ impl RawStream {
             |access, cx| {
                 access.claim(READ, cx).and_then(|()| {
                     let mut ahead = access.stream.ahead.borrow_mut();
-                    if ahead.unread().is_empty() {
+                    if ahead.is_empty() && !std::mem::take(&mut ahead.is_end_next) {
                         access.fill(&mut ahead, cx).map(drop)
                     } else {
                         Progress::Done(Ok(()))
@@ -76,36 +79,41 @@ impl RawStream {
 
 impl Access {
     #[inline]
-    fn step_bytes<'s>(&'s self, space: &mut [MaybeUninit<u8>], cx: Cx<'s>) -> Progress<usize> {
-        let stream = &self.stream;
-        let mut ahead = stream.ahead.borrow_mut();
-        let filled = match stream.transport {
-            _ if !ahead.unread().is_empty() => Progress::Done(Ok(())),
-            Transport::File(_) => self
-                .fill(&mut ahead, cx)
-                .and_then(|_| Progress::Done(Ok(()))),
-            _ => {
-                let receive = |fd| stream.receive(fd, space);
-                return stream.endpoint.attempt_raw(READ, &self.turn, cx, receive);
-            }
+    pub(super) fn step_bytes<'s>(&'s self, space: &mut [u8], cx: Cx<'s>) -> Progress<usize> {
+        let mut ahead = self.stream.ahead.borrow_mut();
+        let filled = match self.stream.backend {
+            _ if ahead.has_answer() => Progress::Done(Ok(())),
+            Backend::File(_) => self.fill(&mut ahead, cx).map(drop),
+            _ => return self.receive(space, cx),
         };
-        filled.and_then(|()| {
-            let count = ahead.unread().len().min(space.len());
-            space[..count].write_copy_of_slice(&ahead.unread()[..count]);
-            ahead.consume(count);
-            Progress::Done(Ok(count))
+        filled.map(|()| {
+            let count = ahead.read(space);
+            charge_for_bytes(count);
+            count
         })
+    }
+
+    /// Reads from anything but a file.
+    #[inline]
+    fn receive<'s>(&'s self, space: &mut [u8], cx: Cx<'s>) -> Progress<usize> {
+        let stream = &self.stream;
+        if let Backend::Memory(end) = &stream.backend {
+            return self.on_memory(READ, end.receive(space), cx);
+        }
+        let receive = |source: BorrowedSource<'_>| stream.receive(source, space);
+        stream.endpoint.attempt(READ, &self.turn, cx, receive)
     }
 
     /// Done with the count of bytes that it added to `ahead`. Zero is the end.
     fn fill<'s>(&'s self, ahead: &mut LineBuffer, cx: Cx<'s>) -> Progress<usize> {
-        let stream = &self.stream;
-        if let Transport::File(file) = &stream.transport {
+        if let Backend::File(file) = &self.stream.backend {
             return file.fill(self, ahead, cx);
         }
-        // SAFETY: `receive` initialises as many bytes as it returns.
-        let fill = |fd| unsafe { ahead.fill(|space| stream.receive(fd, space)) };
-        stream.endpoint.attempt_raw(READ, &self.turn, cx, fill)
+        let received = Progress::Done(ahead.room()).and_then(|room| self.receive(room, cx));
+        received.map(|count| {
+            ahead.commit(count);
+            count
+        })
     }
 
     fn step_line<'s, T>(
@@ -120,21 +128,27 @@ impl Access {
         let mut ahead = self.stream.ahead.borrow_mut();
         let mut take_line = |ahead: &mut LineBuffer, at_end| {
             let Some(line) = ahead.line(limit, at_end)? else {
+                ahead.is_end_next = false; // If it was, this reports it.
                 return Ok(None);
             };
             let accepted = accept(&ahead.unread()[..line.length])?;
             ahead.consume(line.with_ending);
             Ok(Some(accepted))
         };
-        match take_line(&mut ahead, false) {
-            Ok(None) => {}
+        let at_end = ahead.is_end_next;
+        match take_line(&mut ahead, at_end) {
+            Ok(None) if !at_end => {}
             done => return Progress::Done(done),
         }
-        self.fill(&mut ahead, cx)
-            .and_then(|count| match take_line(&mut ahead, count == 0) {
+        self.fill(&mut ahead, cx).and_then(|count| {
+            // A terminal says only once that its user has typed the end, so that must be kept for
+            // the read after the last line. A file may have grown by then, and is asked again.
+            ahead.is_end_next = count == 0 && !matches!(self.stream.backend, Backend::File(_));
+            match take_line(&mut ahead, count == 0) {
                 // One read to a step: a fast peer with an endless line must not hold the loop.
                 Ok(None) if count > 0 => Progress::Again,
                 done => Progress::Done(done),
-            })
+            }
+        })
     }
 }

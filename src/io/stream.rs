@@ -4,11 +4,11 @@ use super::fd_wait::Sides;
 use super::raw_stream::RawStream;
 use crate::{Error, Result};
 use std::io::{IoSlice, SeekFrom};
-use std::mem::MaybeUninit;
 use std::ops::Deref;
+#[cfg(unix)]
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
-use std::{fmt, io, ptr};
+use std::{fmt, io};
 
 /// A stream of bytes: a connection, one end of a pipe, or a file. Dropping it closes it.
 ///
@@ -41,9 +41,7 @@ impl Stream {
     /// Waits for some bytes, and returns how many. Zero is the end of the stream. An empty
     /// `buffer` fails with [`Error::INVAL`].
     pub fn read(&self, buffer: &mut [u8]) -> Result<usize> {
-        // SAFETY: the layouts are the same, and `read` writes only initialised bytes.
-        self.0
-            .read(unsafe { &mut *(ptr::from_mut(buffer) as *mut [MaybeUninit<u8>]) })
+        self.0.read(buffer)
     }
 
     /// Waits for the next line, and returns it without its LF or CRLF. The last line needs no
@@ -97,13 +95,25 @@ impl Stream {
     pub fn sync(&self) -> Result<()> {
         self.0.sync()
     }
+
+    /// Closes the stream, and returns any failure of that or of an earlier write that no call has
+    /// reported. Dropping it hands such a failure to the [error hook](crate::set_error_hook).
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+
+    fn take_write_failure(&self) -> io::Result<()> {
+        (self.0.write_failure.take()).map_or(Ok(()), |error| Err(error.into()))
+    }
 }
 
 /// It panics for a stream [in memory](crate::stream_pair_in_memory).
+#[cfg(unix)]
 impl AsFd for Stream {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        // SAFETY: only dropping the stream closes its descriptor.
-        unsafe { self.0.endpoint.borrow_fd() }
+        let source = self.0.lend().expect("this stream has no descriptor");
+        // SAFETY: only a call that consumes the stream closes its descriptor.
+        unsafe { BorrowedFd::borrow_raw(source.into()) }
     }
 }
 
@@ -119,15 +129,21 @@ impl io::Read for &Stream {
 
 impl io::Write for &Stream {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        self.take_write_failure()?;
         match Stream::write(self, data) {
             Ok(()) => Ok(data.len()),
             Err(WriteError { error, count: 0 }) => Err(error.into()),
-            Err(WriteError { count, .. }) => Ok(count), // The next write meets the error.
+            Err(WriteError { error, count }) => {
+                // The system reports some failures only once. The next wait finds these two itself.
+                let is_lasting = matches!(error, Error::CANCELED | Error::CLOSED);
+                self.0.write_failure.set((!is_lasting).then_some(error));
+                Ok(count)
+            }
         }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.take_write_failure()
     }
 }
 
@@ -143,7 +159,7 @@ impl io::Write for Stream {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        io::Write::flush(&mut &*self)
     }
 }
 
@@ -151,7 +167,8 @@ impl io::Write for Stream {
 impl io::BufRead for Stream {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.0.read_ahead()?;
-        // SAFETY: only calls on this stream touch the buffer, and the result keeps it borrowed.
+        // SAFETY: the result keeps the stream borrowed, and only calls on it free or change these
+        // bytes. Starting a child may `discard` them, which does neither.
         Ok(unsafe { &*self.0.ahead.as_ptr() }.unread())
     }
 
@@ -171,7 +188,7 @@ impl io::Seek for Stream {
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Stream")
-            .field(&self.0.endpoint.fd().ok())
+            .field(&self.0.endpoint.raw().ok())
             .finish()
     }
 }

@@ -1,14 +1,14 @@
 //! Waiting until a stream has taken all of some bytes.
 
+use super::backend::Backend;
 use super::raw_stream::{Access, RawStream};
-use super::transport::Transport;
 use crate::Result;
 use crate::reactor::WRITE;
-use crate::runtime::{Cx, Progress, Reason, finish_at_once, wait};
+use crate::runtime::{Cx, Progress, Reason, charge_for_bytes, finish_at_once, wait};
+use crate::sys::handle::BorrowedSource;
 use std::cell::Cell;
 use std::io::IoSlice;
 use std::ops::Deref;
-use std::os::fd::RawFd;
 use std::rc::Rc;
 
 /// The list is on the task's stack, which may be small.
@@ -36,16 +36,30 @@ impl Cursor {
     }
 }
 
-#[inline(never)]
-fn send_several<'a>(
-    transport: &Transport,
-    fd: RawFd,
-    parts: impl Iterator<Item = &'a [u8]>,
-) -> Result<usize> {
-    let mut list = [IoSlice::new(&[]); PARTS_PER_CALL];
-    let slots = list.iter_mut().zip(parts.filter(|part| !part.is_empty()));
-    let length = slots.map(|(slot, part)| *slot = IoSlice::new(part)).count();
-    transport.send_parts(fd, &list[..length])
+impl RawStream {
+    /// One non-blocking write to a socket or pipe.
+    #[inline]
+    pub(super) fn send(&self, source: BorrowedSource<'_>, data: &[u8]) -> Result<usize> {
+        match &self.backend {
+            Backend::Pipe(pipe) => pipe.send(source.handle(), &[IoSlice::new(data)]),
+            _ => source.socket().send(data),
+        }
+    }
+
+    #[inline(never)]
+    fn send_several<'a>(
+        &self,
+        source: BorrowedSource<'_>,
+        parts: impl Iterator<Item = &'a [u8]>,
+    ) -> Result<usize> {
+        let mut list = [IoSlice::new(&[]); PARTS_PER_CALL];
+        let slots = list.iter_mut().zip(parts.filter(|part| !part.is_empty()));
+        let length = slots.map(|(slot, part)| *slot = IoSlice::new(part)).count();
+        match &self.backend {
+            Backend::Pipe(pipe) => pipe.send(source.handle(), &list[..length]),
+            _ => source.socket().send_parts(&list[..length]),
+        }
+    }
 }
 
 impl Access {
@@ -57,18 +71,22 @@ impl Access {
         others: &[impl Deref<Target = [u8]>],
         cx: Cx<'s>,
     ) -> Progress<usize> {
-        let RawStream {
-            endpoint,
-            transport,
-            ..
-        } = &*self.stream;
+        let stream = &*self.stream;
         let all = || [first].into_iter().chain(others.iter().map(Deref::deref));
-        if let Transport::File(file) = transport {
-            return file.write(self, &mut all(), cx);
+        if let Backend::File(file) = &stream.backend {
+            return file.write(self, all(), cx);
         }
-        endpoint.attempt_raw(WRITE, &self.turn, cx, |fd| match others {
-            [] => transport.send(fd, first),
-            _ => send_several(transport, fd, all()),
+        if let Backend::Memory(end) = &stream.backend {
+            return self.on_memory(WRITE, end.send(all()), cx);
+        }
+        let send = |source: BorrowedSource<'_>| match others {
+            [] => stream.send(source, first),
+            _ => stream.send_several(source, all()),
+        };
+        let sent = stream.endpoint.attempt(WRITE, &self.turn, cx, send);
+        sent.map(|count| {
+            charge_for_bytes(count);
+            count
         })
     }
 }
@@ -83,16 +101,18 @@ impl RawStream {
     ) -> Result<()> {
         *count = 0;
         let mut sent = Ok(0);
-        if let ([data], Transport::Tcp | Transport::Socket) = (parts, &self.transport)
+        if let ([data], Backend::Tcp | Backend::Socket) = (parts, &self.backend)
             && !data.is_empty()
             && self.endpoint.is_free(WRITE)
             && finish_at_once(|| {
-                let send = |fd| self.transport.send(fd, data);
+                let send = |source: BorrowedSource<'_>| source.socket().send(data);
                 sent = self.endpoint.call_if_ready(WRITE, send).unwrap_or(Ok(0));
                 sent.is_err() || sent == Ok(data.len())
             })
         {
-            return sent.map(|sent| *count = sent);
+            *count = sent?;
+            charge_for_bytes(*count);
+            return Ok(());
         }
         self.write_from(sent?, parts, count)
     }

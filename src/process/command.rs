@@ -2,12 +2,12 @@
 
 use super::child::{Process, RawProcess};
 use crate::fallible;
-use crate::io::public::Stream;
+use crate::io::{self, public::Stream};
 use crate::sys::{descriptor, process::Launch};
 use crate::{Error, Result};
 use std::ffi::{CString, OsStr, OsString};
 use std::fs;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -72,9 +72,12 @@ impl Stdio<'_> {
     fn open(self, target: usize) -> Result<(Option<OwnedFd>, Option<Stream>)> {
         let (fd, stream) = match self {
             Stdio::Output if target != 2 => return Err(Error::INVAL),
-            Stdio::Inherit | Stdio::Output => return Ok((None, None)),
+            Stdio::Output => return Ok((None, None)),
+            Stdio::Inherit => {
+                return io::before_inheriting((target as i32).into()).map(|()| (None, None));
+            }
             Stdio::Null => (descriptor::open(c"/dev/null", libc::O_RDWR, 0)?, None),
-            Stdio::Fd(fd) => (blocking_copy(fd)?, None),
+            Stdio::Fd(fd) => (io::for_child(fd.into(), target == 0)?.into(), None),
             Stdio::Pipe => {
                 let [reader, writer] = descriptor::pipe()?;
                 let (childs, ours) = if target == 0 {
@@ -89,17 +92,6 @@ impl Stdio<'_> {
         let is_standard = fd.as_raw_fd() <= libc::STDERR_FILENO;
         Ok((Some(if is_standard { fd.try_clone()? } else { fd }), stream))
     }
-}
-
-/// A stream's pipe is non-blocking, which few programs expect of their input or output.
-fn blocking_copy(fd: BorrowedFd<'_>) -> Result<OwnedFd> {
-    if descriptor::flags(fd)? & libc::O_NONBLOCK != 0
-        && let Some(private) = descriptor::reopen(fd)
-    {
-        descriptor::set_nonblocking(private.as_fd(), false)?;
-        return Ok(private);
-    }
-    Ok(fd.try_clone_to_owned()?)
 }
 
 impl<'a> Command<'a> {

@@ -1,52 +1,79 @@
-//! Waiting for a descriptor to become ready.
+//! Parking tasks until the reactor reports a socket or pipe ready.
 
 use super::queue::{WaitQueue, Waiter};
 use super::scheduler::Scheduler;
 use super::wait::Cx;
-use crate::Result;
-use crate::reactor::{IRREGULAR, READ, Reactor, WRITE, Watcher};
+use crate::reactor::{Borrowers, IRREGULAR, READ, Reactor, WRITE, Watcher};
 use crate::sys::handle::RawSource;
+use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
-use std::os::fd::RawFd;
 use std::rc::{Rc, Weak};
 
-/// What is known of a descriptor's readiness, and who waits for it. Its owner must
-/// [`unregister`](Self::unregister) it before the descriptor is closed.
-pub(crate) struct IoRegistration {
-    /// `None` for a stream in memory.
-    fd: Option<RawFd>,
-    /// `READ` and `WRITE` stay set until a call finds otherwise.
-    ready: Cell<u32>,
+/// The tasks that wait to read, and those that wait to write. It is only ever inside an `Rc`.
+#[derive(Default)]
+struct Queues {
     readers: WaitQueue,
     writers: WaitQueue,
+}
+
+impl Queues {
+    #[inline]
+    fn join<'s>(&self, direction: u32, waiter: &'s Waiter, cx: Cx<'s>) {
+        let queue = if direction == READ {
+            &self.readers
+        } else {
+            &self.writers
+        };
+        // SAFETY: `join` wants the longer borrow only so that the queue does not move. This one is
+        // in an `Rc`, and detaches its waiters if it is dropped first.
+        unsafe { &*std::ptr::from_ref(queue) }.join(waiter, cx);
+    }
+
+    #[inline]
+    fn wake(&self, events: u32) {
+        if events & READ != 0 {
+            self.readers.wake_all(Ok(()));
+        }
+        if events & WRITE != 0 {
+            self.writers.wake_all(Ok(()));
+        }
+    }
+}
+
+/// What is known of the readiness of a source that we own, and who waits for it. Its owner must
+/// [`unregister`](Self::unregister) it before the source is closed.
+pub(crate) struct IoRegistration {
+    /// `None` for a stream that the reactor does not drive.
+    source: Option<RawSource>,
+    /// `READ` and `WRITE` stay set until a call finds otherwise.
+    ready: Cell<u32>,
+    queues: Queues,
     /// The loop that it is registered with. A handle may outlive one loop and serve in the next.
     reactor: RefCell<Weak<RefCell<Reactor<IoRegistration>>>>,
 }
 
 impl IoRegistration {
     /// `assumed` is what to take as ready until a call finds otherwise.
-    pub(crate) fn new(fd: impl Into<RawSource>, assumed: u32) -> Rc<IoRegistration> {
-        IoRegistration::of(Some(fd.into().into()), assumed)
+    pub(crate) fn new(source: impl Into<RawSource>, assumed: u32) -> Rc<IoRegistration> {
+        IoRegistration::of(Some(source.into()), assumed)
     }
 
-    fn of(fd: Option<RawFd>, assumed: u32) -> Rc<IoRegistration> {
+    /// One that only [`wake`](Self::wake) acts on.
+    pub(crate) fn without_source() -> Rc<IoRegistration> {
+        IoRegistration::of(None, READ | WRITE)
+    }
+
+    fn of(source: Option<RawSource>, assumed: u32) -> Rc<IoRegistration> {
         Rc::new(IoRegistration {
-            fd,
+            source,
             ready: Cell::new(assumed),
-            readers: WaitQueue::default(),
-            writers: WaitQueue::default(),
+            queues: Queues::default(),
             reactor: RefCell::default(),
         })
     }
 
-    /// One with no descriptor, which hears only from code on its own thread.
-    pub(crate) fn in_memory() -> Rc<IoRegistration> {
-        IoRegistration::of(None, READ | WRITE)
-    }
-
-    #[inline]
-    pub(crate) fn is_in_memory(&self) -> bool {
-        self.fd.is_none()
+    pub(crate) fn has_source(&self) -> bool {
+        self.source.is_some()
     }
 
     /// Which of `events` are ready.
@@ -69,7 +96,12 @@ impl IoRegistration {
         }
     }
 
-    /// Has the task woken when the descriptor becomes ready in one `direction`.
+    /// Makes [`drained`](Self::drained) do nothing from now on.
+    pub(crate) fn distrust_short_reads(&self) {
+        self.ready.set(self.ready.get() | IRREGULAR);
+    }
+
+    /// Has the task woken when the source becomes ready in one `direction`.
     #[inline]
     pub(crate) fn join<'s>(
         self: &Rc<Self>,
@@ -77,63 +109,143 @@ impl IoRegistration {
         waiter: &'s Waiter,
         cx: Cx<'s>,
     ) -> Result<()> {
-        if !self.is_in_memory() {
+        if self.has_source() {
             self.register_with(cx.task.scheduler())?;
             cx.expect_outside();
         }
-        let queue = if direction == READ {
-            &self.readers
-        } else {
-            &self.writers
-        };
-        // SAFETY: `join` wants the longer borrow only so that the queue does not move. This one is
-        // in an `Rc`, and detaches its waiters if it is dropped first.
-        unsafe { &*std::ptr::from_ref(queue) }.join(waiter, cx);
+        self.queues.join(direction, waiter, cx);
         Ok(())
     }
 
-    /// Has the descriptor wake this loop, if it does not already.
+    /// Has the source wake this loop, if it does not already.
     #[inline]
     pub(crate) fn register_with(self: &Rc<Self>, scheduler: &Scheduler) -> Result<()> {
         let is_new = self.reactor.borrow().as_ptr() != Rc::as_ptr(&scheduler.reactor);
-        let fd = self.fd.filter(|_| is_new);
-        fd.map_or(Ok(()), |fd| self.register(fd, &scheduler.reactor))
+        let source = self.source.filter(|_| is_new);
+        source.map_or(Ok(()), |source| self.register(source, &scheduler.reactor))
     }
 
     fn register(
         self: &Rc<Self>,
-        fd: RawFd,
+        source: RawSource,
         reactor: &Rc<RefCell<Reactor<IoRegistration>>>,
     ) -> Result<()> {
         self.unregister();
-        reactor.borrow_mut().add(fd, self)?;
+        reactor.borrow_mut().add(source, self)?;
         self.reactor.replace(Rc::downgrade(reactor));
         Ok(())
     }
 
-    /// Takes the descriptor out of the loop.
+    /// Takes the source out of the loop.
     pub(crate) fn unregister(&self) {
-        if let Some((reactor, fd)) = self.reactor.take().upgrade().zip(self.fd) {
-            reactor.borrow_mut().remove(fd, self);
+        if let Some((reactor, source)) = self.reactor.take().upgrade().zip(self.source) {
+            reactor.borrow_mut().remove(source, self);
+        }
+    }
+
+    /// Ends this loop's waits on the source's bare number with `CLOSED`, since it is about to be.
+    pub(crate) fn fail_borrowers(&self) {
+        if let Some((source, scheduler)) = self.source.zip(Scheduler::current().ok()) {
+            let borrowers = scheduler.reactor.borrow_mut().take_borrowers(source);
+            borrowers.inspect(|all| all.fail(Error::CLOSED));
         }
     }
 
     /// Wakes the tasks that wait for any of `events`, so that they look again.
     #[inline]
     pub(crate) fn wake(&self, events: u32) {
-        if events & READ != 0 {
-            self.readers.wake_all(Ok(()));
-        }
-        if events & WRITE != 0 {
-            self.writers.wake_all(Ok(()));
-        }
+        self.queues.wake(events);
     }
 }
 
 impl Watcher for IoRegistration {
+    type Borrowers = SharedWatch;
+
     #[inline]
     fn notify(&self, events: u32) {
         self.ready.set(self.ready.get() | events);
         self.wake(events);
+    }
+}
+
+/// What all of a loop's [`BorrowedWatch`]es on one source share.
+#[derive(Default)]
+pub(crate) struct SharedWatch {
+    queues: Queues,
+    /// How often reading and writing have been reported ready.
+    reports: Cell<[u64; 2]>,
+    failure: Cell<Option<Error>>,
+}
+
+impl Borrowers for SharedWatch {
+    fn notify(&self, events: u32) {
+        let [reads, writes] = self.reports.get();
+        let count = |direction| u64::from(events & direction != 0);
+        self.reports
+            .set([reads + count(READ), writes + count(WRITE)]);
+        self.queues.wake(events);
+    }
+
+    fn fail(&self, error: Error) {
+        self.failure.set(Some(error));
+        self.queues.wake(READ | WRITE);
+    }
+}
+
+/// One wait's watch on a source that someone else owns. It lives in the wait's state.
+#[derive(Default)]
+pub(crate) struct BorrowedWatch {
+    reader: Waiter,
+    writer: Waiter,
+    /// With its count of reports when this watch began.
+    shared: RefCell<Option<(Rc<SharedWatch>, [u64; 2])>>,
+}
+
+impl BorrowedWatch {
+    /// Has the task woken when the source is ready in any of `directions`, in place of whatever this
+    /// watched before.
+    pub(crate) fn start<'s>(
+        &'s self,
+        source: RawSource,
+        directions: u32,
+        cx: Cx<'s>,
+    ) -> Result<()> {
+        self.reader.leave();
+        self.writer.leave();
+        self.shared.take();
+        let reactor = &cx.task.scheduler().reactor;
+        let shared = reactor.borrow_mut().add_borrower(source, directions)?;
+        for (direction, waiter) in [(READ, &self.reader), (WRITE, &self.writer)] {
+            if directions & direction != 0 {
+                shared.queues.join(direction, waiter, cx);
+            }
+        }
+        cx.expect_outside();
+        let reports = shared.reports.get();
+        self.shared.replace(Some((shared, reports)));
+        Ok(())
+    }
+
+    /// The directions that have been reported ready since the start, or why none will be.
+    pub(crate) fn reported(&self) -> Result<u32> {
+        let Some((shared, before)) = &*self.shared.borrow() else {
+            return Ok(0);
+        };
+        let now = shared.reports.get();
+        let bit = |index: usize, direction| u32::from(now[index] != before[index]) * direction;
+        (shared.failure.get()).map_or(Ok(bit(0, READ) | bit(1, WRITE)), Err)
+    }
+}
+
+/// Counts bytes that a wait has moved against the running task's budget, so that a task gives way
+/// after about 1 MiB even if its waits all succeed at once.
+#[inline]
+pub(crate) fn charge_for_bytes(count: usize) {
+    const BYTES_PER_WAIT: usize = 8 * 1024;
+    if count >= BYTES_PER_WAIT
+        && let Ok(scheduler) = Scheduler::current()
+    {
+        let cost = u32::try_from(count / BYTES_PER_WAIT).unwrap_or(u32::MAX);
+        (scheduler.budget).set(scheduler.budget.get().saturating_sub(cost));
     }
 }

@@ -45,7 +45,7 @@ pub(crate) use api::{Payload, block_result, call_boxed, run_inside};
 pub(crate) use group::RawGroup;
 pub(crate) use guest::{Polling, awaited};
 pub(crate) use hearing::hear_now;
-pub(crate) use io_registration::IoRegistration;
+pub(crate) use io_registration::{BorrowedWatch, IoRegistration, charge_for_bytes};
 pub(crate) use ledger::{Ledger, Want};
 pub(crate) use permits::{Permits, Ticket};
 pub(crate) use pulse::{Observer, set_observer};

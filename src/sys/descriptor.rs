@@ -1,5 +1,6 @@
-//! Making descriptors, and changing how they behave.
+//! Making descriptors, asking what is behind them, and changing how they behave.
 
+use super::handle::{BorrowedSource, RawSource};
 use super::{check, uninterrupted};
 use crate::Result;
 use std::ffi::{CStr, c_int};
@@ -8,13 +9,16 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 pub(crate) use super::os::descriptor::{pipe, reopen, replace};
 
+/// Standard input, output and error have the numbers up to this.
+pub(super) const LAST_STANDARD: c_int = libc::STDERR_FILENO;
+
 /// Moves a new descriptor off the numbers 0 to 2, which are free in a daemon that has closed them.
 /// There it would receive whatever the program prints. Every call that makes a descriptor passes its
 /// result through here, which costs nothing for any other number. The copy is close-on-exec.
 #[inline]
 pub(crate) fn above_standard<T: From<OwnedFd> + Into<OwnedFd>>(new: T) -> Result<T> {
     let fd: OwnedFd = new.into();
-    if fd.as_raw_fd() > libc::STDERR_FILENO {
+    if fd.as_raw_fd() > LAST_STANDARD {
         return Ok(fd.into());
     }
     Ok(fd.try_clone()?.into()) // The standard library asks for 3 or above.
@@ -29,17 +33,51 @@ pub(crate) fn open(path: &CStr, flags: c_int, mode: u32) -> Result<OwnedFd> {
     }
 }
 
-pub(crate) fn status(fd: BorrowedFd<'_>) -> Result<libc::stat> {
+pub(super) fn status(source: RawSource) -> Result<libc::stat> {
     // SAFETY: a zeroed record is valid, and the call only fills it in.
     unsafe {
         let mut status = mem::zeroed();
-        check(libc::fstat(fd.as_raw_fd(), &mut status)).map(|_| status)
+        check(libc::fstat(source.0, &mut status)).map(|_| status)
     }
 }
 
-/// One of the `S_IF*` constants.
-pub(crate) fn file_type(fd: BorrowedFd<'_>) -> Result<libc::mode_t> {
-    Ok(status(fd)?.st_mode & libc::S_IFMT)
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// A regular file or a disk.
+    File,
+    Directory,
+    Socket,
+    /// A pipe, with or without a name.
+    Fifo,
+    /// A terminal, or anything else.
+    Device,
+}
+
+/// Equal for all sources that lead to the same object, such as the two ends of a pipe.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Identity(libc::dev_t, libc::ino_t);
+
+pub(crate) struct Description {
+    pub(crate) kind: Kind,
+    pub(crate) identity: Identity,
+}
+
+pub(crate) fn describe(source: BorrowedSource<'_>) -> Result<Description> {
+    describe_raw(source.raw())
+}
+
+/// Fails with `EBADF` if the source is not open.
+pub(crate) fn describe_raw(source: RawSource) -> Result<Description> {
+    let status = status(source)?;
+    let kind = match status.st_mode & libc::S_IFMT {
+        libc::S_IFREG | libc::S_IFBLK => Kind::File,
+        libc::S_IFDIR => Kind::Directory,
+        libc::S_IFSOCK => Kind::Socket,
+        libc::S_IFIFO => Kind::Fifo,
+        _ => Kind::Device,
+    };
+    let identity = Identity(status.st_dev, status.st_ino);
+    Ok(Description { kind, identity })
 }
 
 pub(super) fn control(fd: BorrowedFd<'_>, command: c_int, argument: c_int) -> Result<c_int> {
@@ -52,6 +90,10 @@ pub(crate) fn flags(fd: BorrowedFd<'_>) -> Result<c_int> {
     control(fd, libc::F_GETFL, 0)
 }
 
+pub(crate) fn is_nonblocking(fd: BorrowedFd<'_>) -> Result<bool> {
+    Ok(flags(fd)? & libc::O_NONBLOCK != 0)
+}
+
 pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, nonblocking: bool) -> Result<()> {
     let flag = if nonblocking { libc::O_NONBLOCK } else { 0 };
     control(fd, libc::F_SETFL, flags(fd)? & !libc::O_NONBLOCK | flag).map(drop)
@@ -59,7 +101,7 @@ pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, nonblocking: bool) -> Result<(
 
 /// The standard three are left alone: children count on inheriting them.
 pub(crate) fn set_close_on_exec(fd: BorrowedFd<'_>) -> Result<()> {
-    if fd.as_raw_fd() > libc::STDERR_FILENO {
+    if fd.as_raw_fd() > LAST_STANDARD {
         control(fd, libc::F_SETFD, libc::FD_CLOEXEC)?;
     }
     Ok(())

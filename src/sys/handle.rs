@@ -11,8 +11,10 @@
 //!
 //! The conversions to and from descriptors are for `sys`, the C layer and the public Unix interface.
 
+use super::check;
+use crate::{Error, Result};
 use std::fmt;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
 
 macro_rules! handle_types {
     ($owned:ident, $borrowed:ident, $what:literal) => {
@@ -108,7 +110,24 @@ impl From<OwnedHandle> for OwnedSource {
     }
 }
 
+impl OwnedSource {
+    /// Unlike dropping it, this tells of a failure, such as a delayed write's. The source is closed
+    /// either way.
+    pub(crate) fn close(self) -> Result<()> {
+        // SAFETY: the descriptor is ours, and is not used again.
+        match check(unsafe { libc::close(self.0.into_raw_fd()) }) {
+            Ok(_) | Err(Error::EINTR | Error::EINPROGRESS) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
 impl<'a> BorrowedSource<'a> {
+    /// A copy, which shares the position and the blocking mode, and is numbered above 2.
+    pub(crate) fn duplicate(self) -> Result<OwnedSource> {
+        Ok(OwnedSource(self.0.try_clone_to_owned()?))
+    }
+
     /// The source as a socket. If it is not one, the calls that are made on it fail.
     #[inline]
     pub(crate) fn socket(self) -> BorrowedSocket<'a> {
@@ -130,6 +149,19 @@ impl<'a> BorrowedSource<'a> {
 /// The system's number for a source. It may be closed, or never have been open.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct RawSource(pub(super) RawFd);
+
+impl RawSource {
+    /// A small number that no other open source has.
+    #[inline]
+    pub(crate) fn index(self) -> Result<usize> {
+        usize::try_from(self.0).or(Err(Error::EBADF))
+    }
+
+    /// Undoes [`index`](Self::index).
+    pub(crate) fn from_index(index: usize) -> RawSource {
+        RawSource(index as RawFd)
+    }
+}
 
 impl From<RawFd> for RawSource {
     #[inline]

@@ -5,6 +5,8 @@ pub(crate) mod descriptor;
 mod errno;
 pub(crate) mod fault;
 #[cfg(feature = "runtime")]
+pub(crate) mod file;
+#[cfg(feature = "runtime")]
 pub(crate) mod fork;
 #[cfg(feature = "runtime")]
 pub(crate) mod fork_lock;
@@ -14,6 +16,10 @@ pub(crate) mod handle;
 pub(crate) mod location;
 pub(crate) mod memory;
 #[cfg(feature = "runtime")]
+pub(crate) mod pipe;
+#[cfg(feature = "runtime")]
+pub(crate) mod poller;
+#[cfg(feature = "runtime")]
 pub(crate) mod process;
 #[cfg(feature = "runtime")]
 pub(crate) mod signal;
@@ -22,6 +28,8 @@ pub(crate) mod socket;
 #[cfg(feature = "runtime")]
 pub(crate) mod thread;
 pub(crate) mod thread_exit;
+#[cfg(feature = "runtime")]
+mod transfer;
 #[cfg(feature = "runtime")]
 pub(crate) mod unwind;
 
@@ -34,7 +42,7 @@ pub(crate) use os::library;
 #[cfg(target_os = "macos")]
 pub(crate) use os::symbol;
 #[cfg(feature = "runtime")]
-pub(crate) use os::{EVERY_EVENT, alarm, cores, sigpipe};
+pub(crate) use os::{alarm, cores, sigpipe};
 
 use crate::{Error, Result};
 use std::ffi::CStr;

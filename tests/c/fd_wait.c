@@ -1,6 +1,5 @@
 /* Waiting on other people's descriptors. */
-#include "support.h"
-#include <errno.h>
+#include "streams.h"
 #include <limits.h>
 #include <sys/socket.h>
 
@@ -67,4 +66,114 @@ TASK_TEST(one_waiter_leaving_does_not_strand_the_others) {
     OK(write_a_byte(NULL));
     OK(cw_group_join(group));
     HAPPENED("rr");
+}
+
+static int wait_on_number(waiter *w) {
+    return cw_fd_wait(w->number, CW_READ, NULL);
+}
+
+WAIT_TEST(closing_a_stream_ends_the_waits_on_its_descriptor) {
+    for (int has_waited = 0; has_waited < 2; has_waited++) {
+        cw_stream *stream, *peer, *next, *next_peer;
+        OK(cw_stream_pair(&stream, &peer));
+        if (has_waited)
+            TIMES_OUT(cw_read(stream, (char[8]){0}, 8, NULL));
+        waiter old = {.wait = wait_on_number, .number = cw_stream_fd(stream)}, newer = old;
+        cw_group *group = open_group(0, 0);
+        start_waiter(group, &old);
+        OK(cw_stream_close(stream));
+        OK(cw_stream_pair(&next, &next_peer));
+        EQUAL(cw_stream_fd(next), old.number);
+        start_waiter(group, &newer);
+        send_text(next_peer, "x");
+        OK(cw_group_join(group));
+        EQUAL(old.status, CW_ECLOSED);
+        OK(newer.status);
+        close_both(next, next_peer);
+        OK(cw_stream_close(peer));
+    }
+}
+
+WAIT_TEST(a_wait_is_not_told_of_what_has_taken_its_number) {
+    OK(pipe(fds));
+    waiter old = {.wait = wait_on_number, .number = fds[0]}, newer = old;
+    cw_group *group = open_group(0, 0);
+    start_waiter(group, &old);
+    OK(close(fds[0]) | close(fds[1]) | pipe(fds));
+    EQUAL(fds[0], old.number);
+    start_waiter(group, &newer);
+    OK(write_a_byte(NULL));
+    OK(cw_group_join(group));
+    EQUAL(old.status, -EBADF);
+    OK(newer.status);
+}
+
+TASK_TEST(an_earlier_holder_of_the_number_that_is_still_open_wakes_no_one) {
+    int earlier[2];
+    OK(pipe(earlier) | pipe(fds));
+    TIMES_OUT(cw_fd_wait(earlier[0], CW_READ, NULL));
+    CHECK(dup(earlier[0]) >= 0);
+    EQUAL(dup2(fds[0], earlier[0]), earlier[0]);
+    fds[1] = earlier[1];
+    OK(cw_spawn(NULL, write_a_byte, NULL, NULL));
+    TIMES_OUT(cw_fd_wait(earlier[0], CW_READ, NULL));
+}
+
+static int wait_for_room(waiter *w) {
+    return cw_fd_wait(w->number, CW_WRITE, NULL);
+}
+
+WAIT_TEST(an_event_in_one_direction_does_not_strand_the_other) {
+    static char block[65536];
+    OK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds));
+    while (write(fds[0], block, sizeof block) > 0) {
+    }
+    waiter reader = {.wait = wait_on_number, .number = fds[0], .name = 'r'};
+    waiter writer = {.wait = wait_for_room, .number = fds[0], .name = 'w'};
+    cw_group *group = open_group(0, 0);
+    start_waiter(group, &writer);
+    start_waiter(group, &reader);
+    OK(write_a_byte(NULL));
+    while (!reader.done)
+        OK(cw_pause());
+    while (read(fds[1], block, sizeof block) > 0) {
+    }
+    OK(cw_group_join(group));
+    HAPPENED("rw");
+}
+
+WAIT_TEST(a_wait_on_a_streams_descriptor_outlasts_its_detaching) {
+    cw_stream *stream, *peer;
+    cw_detached_stream *detached;
+    OK(cw_stream_pair(&stream, &peer));
+    TIMES_OUT(cw_read(stream, (char[8]){0}, 8, NULL));
+    waiter w = {.wait = wait_on_number, .number = cw_stream_fd(stream)};
+    cw_group *group = open_group(0, 0);
+    start_waiter(group, &w);
+    OK(cw_stream_detach(stream, &detached));
+    send_text(peer, "x");
+    OK(cw_group_join(group));
+    OK(w.status);
+    OK(cw_detached_stream_close(detached) | cw_stream_close(peer));
+}
+
+static int next_in_order;
+
+static void check_order(waiter *w) {
+    EQUAL((waiter *)w->pointer + next_in_order++, w);
+}
+
+TASK_TEST(many_waits_on_one_descriptor_end_in_the_order_that_they_began) {
+    enum { COUNT = 5000 };
+    static waiter all[COUNT];
+    OK(pipe(fds));
+    cw_group *group = open_group(0, 0);
+    for (int i = 0; i < COUNT; i++) {
+        all[i] = (waiter){wait_on_number, check_order, .number = fds[0], .pointer = all};
+        OK(cw_spawn_pt(group, waiter_step, &all[i]));
+    }
+    OK(cw_pause());
+    OK(write_a_byte(NULL));
+    OK(cw_group_join(group));
+    EQUAL(next_in_order, COUNT);
 }

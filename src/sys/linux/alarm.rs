@@ -3,7 +3,9 @@
 
 use crate::Result;
 use crate::sys::check;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use crate::sys::descriptor::above_standard;
+use crate::sys::handle::RawSource;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::ptr;
 
 pub(crate) struct Alarm(OwnedFd);
@@ -14,12 +16,12 @@ impl Alarm {
         // SAFETY: the call takes no pointer, and the descriptor that it returns is ours alone.
         unsafe {
             let fd = check(libc::timerfd_create(libc::CLOCK_MONOTONIC, flags))?;
-            Ok(Alarm(OwnedFd::from_raw_fd(fd)))
+            above_standard(OwnedFd::from_raw_fd(fd)).map(Alarm)
         }
     }
 
-    pub(crate) fn fd(&self) -> RawFd {
-        self.0.as_raw_fd()
+    pub(crate) fn source(&self) -> RawSource {
+        self.0.as_raw_fd().into()
     }
 
     /// Replaces any earlier setting with `deadline`, on the monotonic clock.
@@ -39,7 +41,7 @@ impl Alarm {
         // SAFETY: `setting` is valid, and the old value may be null.
         check(unsafe {
             libc::timerfd_settime(
-                self.fd(),
+                self.0.as_raw_fd(),
                 libc::TFD_TIMER_ABSTIME,
                 &setting,
                 ptr::null_mut(),

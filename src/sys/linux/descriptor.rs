@@ -2,9 +2,9 @@
 
 use crate::Result;
 use crate::sys::check;
-use crate::sys::descriptor::{above_standard, file_type, flags, open};
+use crate::sys::descriptor::{Kind, above_standard, describe, flags, open};
 use std::ffi::CStr;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 /// The reading and the writing end of a new pipe. Both block.
@@ -18,14 +18,18 @@ pub(crate) fn pipe() -> Result<[OwnedFd; 2]> {
     Ok([above_standard(reader)?, above_standard(writer)?])
 }
 
+pub(crate) fn is_terminal_master(fd: BorrowedFd<'_>) -> bool {
+    let (raw, mut index) = (fd.as_raw_fd(), 0u32);
+    // SAFETY: on a terminal the request stores one number. Only a master side answers it.
+    unsafe { libc::isatty(raw) == 1 && libc::ioctl(raw, libc::TIOCGPTN, &mut index) == 0 }
+}
+
 /// Opens a pipe or a terminal again, non-blocking, with flags that no one else shares. Anything
 /// else might come back as a different object, and gets `None`.
 pub(crate) fn reopen(fd: BorrowedFd<'_>) -> Option<OwnedFd> {
-    let (raw, mut index) = (fd.as_raw_fd(), 0u32);
-    // SAFETY: the request stores one number. Only a terminal's master side answers it.
-    let mut is_terminal =
-        || unsafe { libc::isatty(raw) == 1 && libc::ioctl(raw, libc::TIOCGPTN, &mut index) != 0 };
-    if file_type(fd).ok()? != libc::S_IFIFO && !is_terminal() {
+    let raw = fd.as_raw_fd();
+    let is_terminal = || fd.is_terminal() && !is_terminal_master(fd);
+    if describe(fd.into()).ok()?.kind != Kind::Fifo && !is_terminal() {
         return None;
     }
     let mut path = [0; 32];

@@ -10,6 +10,8 @@ pub(super) mod descriptor;
 pub(crate) mod library;
 pub(super) mod memory;
 #[cfg(feature = "runtime")]
+pub(super) mod poller;
+#[cfg(feature = "runtime")]
 pub(super) mod process;
 #[cfg(feature = "runtime")]
 pub(super) mod signal;
@@ -19,12 +21,6 @@ pub(crate) mod sigpipe;
 pub(crate) mod socket;
 #[cfg(feature = "runtime")]
 pub(super) mod symbols;
-
-/// What the poller is asked to report of a descriptor.
-#[cfg(feature = "runtime")]
-pub(crate) const EVERY_EVENT: mio::Interest = mio::Interest::READABLE
-    .add(mio::Interest::WRITABLE)
-    .add(mio::Interest::PRIORITY);
 
 pub(super) fn is_errno(errno: i32) -> bool {
     const GAPS: [i32; 2] = [41, 58];

@@ -2,8 +2,9 @@
 
 use super::queue;
 use crate::Result;
+use crate::sys::handle::RawSource;
 use std::mem;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 
 pub(crate) struct Alarm(OwnedFd);
 
@@ -12,16 +13,16 @@ impl Alarm {
         queue::new().map(Alarm)
     }
 
-    pub(crate) fn fd(&self) -> RawFd {
-        self.0.as_raw_fd()
+    pub(crate) fn source(&self) -> RawSource {
+        self.0.as_raw_fd().into()
     }
 
     /// Replaces any earlier setting with `deadline`, on the monotonic clock.
     pub(crate) fn set(&self, deadline: i64) -> Result<()> {
-        // The kernel refuses a time that overflows its own units. Ringing early is harmless.
+        // The kernel refuses a time that overflows its own units. Firing early is harmless.
         const DAY: i64 = 86_400_000_000_000;
         let mut timer = queue::event(libc::EVFILT_TIMER, 0);
-        // This also takes back a ring, so that the next is a new edge. The first time, it fails.
+        // This also clears a timer that has fired, so that the next is a new edge. The first time, it fails.
         timer.flags = libc::EV_DELETE;
         let _ = queue::change(&self.0, timer);
 

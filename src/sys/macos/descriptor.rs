@@ -15,6 +15,11 @@ pub(crate) fn pipe() -> Result<[OwnedFd; 2]> {
     ])
 }
 
+/// Only a read's `EIO` makes this matter, and here a master side reports its end as zero bytes.
+pub(crate) fn is_terminal_master(_: BorrowedFd<'_>) -> bool {
+    false
+}
+
 /// Opens a terminal again, non-blocking, with flags that no one else shares. A pipe cannot be:
 /// `/dev/fd` only copies the descriptor.
 pub(crate) fn reopen(fd: BorrowedFd<'_>) -> Option<OwnedFd> {

@@ -10,6 +10,8 @@ pub(super) mod descriptor;
 pub(crate) mod library;
 pub(super) mod memory;
 #[cfg(feature = "runtime")]
+pub(super) mod poller;
+#[cfg(feature = "runtime")]
 pub(super) mod process;
 #[cfg(feature = "runtime")]
 mod queue;
@@ -20,10 +22,6 @@ pub(crate) mod sigpipe;
 #[cfg(feature = "runtime")]
 pub(crate) mod socket;
 pub(crate) mod symbol;
-
-/// What the poller is asked to report of a descriptor.
-#[cfg(feature = "runtime")]
-pub(crate) const EVERY_EVENT: mio::Interest = mio::Interest::READABLE.add(mio::Interest::WRITABLE);
 
 /// Later ones exist, but not on every version of the system.
 pub(super) fn is_errno(errno: i32) -> bool {

@@ -10,7 +10,7 @@ pub(super) fn new() -> Result<OwnedFd> {
     // SAFETY: the call takes no pointer, and the new descriptor is ours alone.
     let queue = unsafe { OwnedFd::from_raw_fd(check(libc::kqueue())?) };
     descriptor::set_close_on_exec(queue.as_fd())?;
-    Ok(queue)
+    descriptor::above_standard(queue)
 }
 
 /// An event of the kind `filter` about `ident`, with no flags yet.

@@ -1,0 +1,32 @@
+//! The kinds of thing that can be behind a stream.
+
+use super::file::OpenFile;
+use super::memory::MemoryEnd;
+use super::pipe::Pipe;
+use crate::sys::descriptor::Kind;
+use crate::{Error, Result};
+
+pub(crate) enum Backend {
+    /// The only kind on which a short read proves that nothing more has come.
+    Tcp,
+    /// Any other stream socket.
+    Socket,
+    /// A pipe, terminal or device.
+    Pipe(Pipe),
+    /// What is always reported ready and blocks all the same, and so is left to workers.
+    File(OpenFile),
+    /// No descriptor at all.
+    Memory(MemoryEnd),
+}
+
+impl Backend {
+    /// What suits something that `open` has just given, in non-blocking mode.
+    pub(crate) fn for_opened(kind: Kind) -> Result<Backend> {
+        match kind {
+            Kind::Directory => Err(Error::EISDIR),
+            Kind::File => Ok(Backend::File(OpenFile::new())),
+            Kind::Socket => Ok(Backend::Socket),
+            Kind::Fifo | Kind::Device => Ok(Backend::Pipe(Pipe::nonblocking())),
+        }
+    }
+}
