@@ -41,13 +41,7 @@ fn maybe_virtual() -> i64 {
 /// For what blocks the thread, or measures it.
 #[inline]
 pub(crate) fn real() -> i64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `time` is valid, and this clock always exists.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+    crate::sys::clock::monotonic()
 }
 
 /// The deadline that is `timeout` from now.

@@ -1,6 +1,7 @@
-//! The keys that other threads leave for a loop, and the decision whether to wake it.
+//! The lock and the flags under a loop's remote queue: the keys that other threads have posted, and the
+//! decision whether to wake the loop.
 //!
-//! A loop that *watches* its inbox looks in before it sleeps, so a key costs no system call.
+//! A loop that is *polling* its inbox looks at it before it sleeps, so a key costs no system call.
 
 use crate::coro::Locked;
 #[cfg(loom)]
@@ -10,7 +11,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 const HAS_KEYS: u8 = 1;
-const WATCHED: u8 = 2;
+const POLLING: u8 = 2;
 
 #[derive(Default)]
 pub(crate) struct Inbox {
@@ -40,16 +41,16 @@ impl Inbox {
         self.keys.with(|keys| std::mem::swap(keys, empty));
     }
 
-    /// Promises not to sleep before [`unwatch`](Self::unwatch) has succeeded.
+    /// Promises not to sleep before [`stop_polling`](Self::stop_polling) has succeeded.
     #[inline]
-    pub(crate) fn watch(&self) {
-        if self.state.load(Relaxed) & WATCHED == 0 {
-            self.state.fetch_or(WATCHED, Relaxed);
+    pub(crate) fn start_polling(&self) {
+        if self.state.load(Relaxed) & POLLING == 0 {
+            self.state.fetch_or(POLLING, Relaxed);
         }
     }
 
     /// Returns whether the loop may sleep. If not, there are keys to take.
-    pub(crate) fn unwatch(&self) -> bool {
-        self.state.fetch_and(!WATCHED, AcqRel) & HAS_KEYS == 0
+    pub(crate) fn stop_polling(&self) -> bool {
+        self.state.fetch_and(!POLLING, AcqRel) & HAS_KEYS == 0
     }
 }

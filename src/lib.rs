@@ -32,6 +32,9 @@ mod fallible;
 mod list;
 #[cfg(feature = "runtime")]
 mod owner;
+mod pointer;
+#[cfg(feature = "runtime")]
+mod registry;
 mod sys;
 
 mod arch;
@@ -53,6 +56,8 @@ mod runtime;
 
 #[cfg(feature = "runtime")]
 mod io;
+#[cfg(feature = "runtime")]
+pub mod lowlevel;
 #[cfg(feature = "runtime")]
 mod offload;
 #[cfg(feature = "runtime")]

@@ -1,4 +1,4 @@
-//! Deadlines in order: a four-way heap whose timers know their place, so any can leave early.
+//! The timer heap: four-way, and each timer knows its index, so that any can be removed early.
 
 use crate::clock::FOREVER;
 use std::cell::Cell;
@@ -37,7 +37,7 @@ struct Entry<K> {
 
 impl<K> Entry<K> {
     fn timer(&self) -> &Timer<K> {
-        // SAFETY: `Timers::set` requires a timer to stay in place while it has an entry.
+        // SAFETY: `TimerHeap::set` requires a timer to stay in place while it has an entry.
         unsafe { self.timer.as_ref() }
     }
 
@@ -55,14 +55,14 @@ impl<K> Entry<K> {
     }
 }
 
-pub(crate) struct Timers<K> {
+pub(crate) struct TimerHeap<K> {
     heap: Vec<Entry<K>>,
     next_order: u32,
 }
 
-impl<K> Timers<K> {
+impl<K> TimerHeap<K> {
     pub(crate) const fn new() -> Self {
-        Timers {
+        TimerHeap {
             heap: Vec::new(),
             next_order: 0,
         }
@@ -76,6 +76,11 @@ impl<K> Timers<K> {
     #[inline]
     pub(crate) fn next_deadline(&self) -> i64 {
         self.heap.first().map_or(FOREVER, |entry| entry.deadline)
+    }
+
+    /// The deadline of a timer that is set.
+    pub(crate) fn deadline_of(&self, timer: &Timer<K>) -> i64 {
+        self.heap[timer.index.get() as usize].deadline
     }
 
     /// Sees to it that the next [`set`](Self::set) does not allocate.
@@ -97,7 +102,7 @@ impl<K> Timers<K> {
         let is_early = last > 0 && entry.is_before(&self.heap[(last - 1) / FAN]);
         self.heap.push(entry);
         if is_early {
-            self.settle(last);
+            self.sift(last);
         }
     }
 
@@ -107,7 +112,7 @@ impl<K> Timers<K> {
         let index = timer.index.replace(IDLE) as usize;
         self.heap.swap_remove(index);
         if index < self.heap.len() {
-            self.settle(index);
+            self.sift(index);
         }
     }
 
@@ -125,7 +130,7 @@ impl<K> Timers<K> {
     }
 
     /// Moves the entry at `index` up or down to where it belongs.
-    fn settle(&mut self, mut index: usize) {
+    fn sift(&mut self, mut index: usize) {
         let heap = &mut self.heap[..];
         loop {
             let parent = index.saturating_sub(1) / FAN;
@@ -163,7 +168,7 @@ mod tests {
         #[test]
         fn timers_fire_by_deadline_then_in_the_order_set(plan in prop::collection::vec((0..20i64, any::<bool>()), 0..200)) {
             let nodes: Vec<_> = (0..plan.len()).map(Timer::new).collect();
-            let mut timers = Timers::new();
+            let mut timers = TimerHeap::new();
             for (node, (deadline, _)) in nodes.iter().zip(&plan) {
                 // SAFETY: `nodes` outlives `timers`.
                 unsafe { timers.set(node.into(), *deadline) };

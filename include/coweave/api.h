@@ -350,6 +350,21 @@ typedef struct cw_ticker cw_ticker;
 typedef struct cw_udp cw_udp;
 
 /**
+ * Tasks of one thread that are in a `cw_wait`, in the order in which they joined.
+ */
+typedef struct cw_wait_queue cw_wait_queue;
+
+/**
+ * One poll of a wait. It is valid only during that call.
+ */
+typedef struct cw_waiter cw_waiter;
+
+/**
+ * Has one `cw_wait` polled again. Any thread may use it, though no signal handler.
+ */
+typedef struct cw_waker cw_waker;
+
+/**
  * An IPv4 or IPv6 address and a port, in the form that is printed and that `cw_tcp_connect` takes.
  */
 typedef struct cw_address {
@@ -655,6 +670,15 @@ typedef struct cw_slice {
    */
   size_t length;
 } cw_slice;
+
+/**
+ * The poll of a wait of your own. It never blocks. It returns the wait's result, or tells `waiter` what
+ * should have it called again and returns `CW_PENDING`.
+ *
+ * Each call says anew what it waits for, as many things as it likes. It runs outside any task, so it
+ * cannot wait, and it may be called when nothing has changed.
+ */
+typedef int (*cw_poll_fn)(void *arg, struct cw_waiter *waiter);
 
 #ifdef __cplusplus
 extern "C" {
@@ -1974,6 +1998,89 @@ int cw_udp_shutdown(struct cw_udp *udp,
  * Closes and frees the socket. Tasks that wait on it get `CW_ECLOSED`.
  */
 int cw_udp_close(struct cw_udp *udp);
+
+/**
+ * A wait of your own, for every kind of task: calls `poll(arg, waiter)` until it returns something other
+ * than `CW_PENDING`, and returns that. `arg` must stay valid until then. Reports call the wait `name`,
+ * cut to 31 bytes.
+ *
+ * A wait that is cancelled returns `CW_ECANCELED` with no further poll. So that it has had no effect,
+ * take things only in the poll that ends the wait.
+ */
+int cw_wait(const char *name,
+            cw_poll_fn poll,
+            void *arg);
+
+/**
+ * Waits to be woken by `queue`, in the place that the last poll had if it was not woken. Returns
+ * `CW_PENDING`, for the poll to return.
+ */
+int cw_waiter_enqueue(struct cw_waiter *waiter, struct cw_wait_queue *queue);
+
+/**
+ * Returns 1 if `queue` has woken this wait since its last poll, and otherwise 0.
+ */
+int cw_waiter_woken_by(struct cw_waiter *waiter, struct cw_wait_queue *queue);
+
+/**
+ * Waits until `cw_now` has reached `time`. Returns `CW_PENDING`.
+ */
+int cw_waiter_wake_at(struct cw_waiter *waiter, int64_t time);
+
+/**
+ * Waits until a read or a write on `fd` would not block, or would fail. `events` is `CW_READ`,
+ * `CW_WRITE` or both. Returns `CW_PENDING`. If the descriptor cannot be watched, the wait fails.
+ */
+int cw_waiter_watch(struct cw_waiter *waiter, int fd, uint32_t events);
+
+/**
+ * Makes a waker with which any thread can have this wait polled again, after this poll and after every
+ * later one. Returns `CW_PENDING`. While a waker is kept, the wait is no deadlock.
+ */
+int cw_waiter_waker(struct cw_waiter *waiter,
+                    struct cw_waker **waker);
+
+/**
+ * Makes an empty queue. It needs no loop yet.
+ */
+int cw_wait_queue_create(struct cw_wait_queue **queue);
+
+/**
+ * Has the first waiter polled again. Returns 1 if there was one, and otherwise 0.
+ *
+ * This can hand something over, which the waiter learns from `cw_waiter_woken_by`: a cancellation that
+ * comes later does not stop that poll. If the wait ends without it all the same, as when another case
+ * wins its select, the next waiter is woken instead, and with none the wake-up is unclaimed.
+ */
+int cw_wait_queue_wake_one(struct cw_wait_queue *queue);
+
+/**
+ * Has every waiter polled again.
+ */
+int cw_wait_queue_wake_all(struct cw_wait_queue *queue);
+
+/**
+ * Stores how many calls of `cw_wait_queue_wake_one`, since this was last asked, returned 1 and yet
+ * reached no poll. What they handed over is the caller's again.
+ */
+int cw_wait_queue_take_unclaimed(struct cw_wait_queue *queue, size_t *count);
+
+/**
+ * Frees the queue. Tasks that are in it, or have just been woken from it, get `CW_ECLOSED` with no
+ * further poll.
+ */
+int cw_wait_queue_destroy(struct cw_wait_queue *queue);
+
+/**
+ * Has the wait polled again, or does nothing if it has ended. Change what the poll looks at first,
+ * under a lock or atomically.
+ */
+int cw_waker_wake(struct cw_waker *waker);
+
+/**
+ * Frees the waker, without waking.
+ */
+int cw_waker_release(struct cw_waker *waker);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -4,15 +4,16 @@ use super::{boundary, put, required};
 use crate::runtime::Scheduler;
 use crate::{Error, Result};
 use std::ffi::c_int;
+use std::rc::Rc;
 
 /// A thread's loop, driven by a host that has a loop of its own.
 pub struct cw_loop;
 
-fn own<'a>(loop_: *const cw_loop) -> Result<&'a Scheduler> {
+fn own(loop_: *const cw_loop) -> Result<Rc<Scheduler>> {
     let pointer = required(loop_.cast_mut())?.cast::<Scheduler>();
     Scheduler::current()
         .ok()
-        .filter(|current| std::ptr::eq(*current, pointer))
+        .filter(|current| Rc::as_ptr(current) == pointer)
         .ok_or(Error::THREAD)
 }
 
@@ -26,7 +27,7 @@ pub unsafe extern "C" fn cw_loop_create(loop_: *mut *mut cw_loop) -> c_int {
         let out = required(loop_)?;
         // SAFETY: the module's contract.
         Scheduler::open()
-            .map(|scheduler| unsafe { out.write(std::ptr::from_ref(scheduler).cast_mut().cast()) })
+            .map(|scheduler| unsafe { out.write(Rc::as_ptr(&scheduler).cast_mut().cast()) })
     })
 }
 
@@ -34,7 +35,7 @@ pub unsafe extern "C" fn cw_loop_create(loop_: *mut *mut cw_loop) -> c_int {
 /// the loop's: only poll it.
 #[unsafe(no_mangle)]
 pub extern "C" fn cw_loop_fd(loop_: *const cw_loop) -> c_int {
-    boundary(|| own(loop_)?.fd())
+    boundary(|| own(loop_)?.descriptor().map(c_int::from))
 }
 
 /// Stores how long the host may go without a step if the descriptor stays quiet: 0 if a task is
@@ -56,9 +57,5 @@ pub extern "C" fn cw_loop_step(loop_: *mut cw_loop) -> c_int {
 /// Returns `CW_ESTATE`, and frees nothing, from inside a task.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_loop_destroy(loop_: *mut cw_loop) -> c_int {
-    boundary(|| {
-        own(loop_)?.check_idle()?;
-        // SAFETY: it is this thread's, is idle, and the caller gives it up.
-        Ok(unsafe { Scheduler::close(loop_.cast()) })
-    })
+    boundary(|| own(loop_).map(Scheduler::close))
 }

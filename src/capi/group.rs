@@ -7,6 +7,7 @@ use crate::owner::Owner;
 use crate::runtime::{RawGroup, Scheduler};
 use crate::{Error, Options, Result};
 use std::ffi::{c_int, c_void};
+use std::rc::Rc;
 
 /// The failures of the group's tasks go to the error hook, and cancel nothing.
 pub const CW_ISOLATE: u32 = 2;
@@ -51,8 +52,8 @@ pub unsafe extern "C" fn cw_group_open(
     boundary(|| {
         let out = required(group)?;
         let opened = RawGroup::open(limit, only_flag(flags, CW_ISOLATE)?)?;
-        // SAFETY: the module's contract.
-        unsafe { out.write(opened.cast_mut().cast()) };
+        // SAFETY: the module's contract. The tree of scopes has a count of it until it is joined.
+        unsafe { out.write(Rc::as_ptr(&opened).cast_mut().cast()) };
         Ok(())
     })
 }
@@ -110,5 +111,5 @@ pub unsafe extern "C" fn cw_group_fail(group: *mut cw_group, code: c_int) -> c_i
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_group_join(group: *mut cw_group) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(group).and_then(|_| RawGroup::join(group.cast())) })
+    boundary(|| Rc::clone(&*unsafe { handle(group) }?).join())
 }

@@ -27,6 +27,7 @@ mod loop_pool;
 mod mutex;
 mod offload;
 mod options;
+mod owned;
 mod parallel;
 mod process;
 mod raw;
@@ -45,6 +46,9 @@ mod task_local;
 mod thread_channel;
 mod ticker;
 mod udp;
+mod wait;
+mod wait_queue;
+mod waker;
 
 use crate::owner::Owner;
 use crate::{Error, Result};

@@ -40,6 +40,6 @@ pub unsafe extern "C" fn cw_simulate(
                 .patience(Duration::from_nanos(patience));
         }
         // SAFETY: the caller vouches for the function and its argument.
-        Ok(unsafe { Scheduler::run_on(Some(settings), main_task.ok_or(Error::INVAL)?, arg) })
+        Ok(unsafe { Scheduler::run(Some(settings), main_task.ok_or(Error::INVAL)?, arg) })
     })
 }

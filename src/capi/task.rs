@@ -21,7 +21,7 @@ pub type cw_task_fn = Option<unsafe extern "C" fn(arg: *mut c_void) -> c_int>;
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_run(main_task: cw_task_fn, arg: *mut c_void) -> c_int {
     // SAFETY: the caller vouches for the function and its argument.
-    boundary(|| Ok(unsafe { Scheduler::run(main_task.ok_or(Error::INVAL)?, arg) }))
+    boundary(|| Ok(unsafe { Scheduler::run(None, main_task.ok_or(Error::INVAL)?, arg) }))
 }
 
 /// Nanoseconds on the monotonic clock, or under `cw_simulate` on the virtual one.
@@ -52,7 +52,7 @@ pub extern "C" fn cw_task_cancelled() -> c_int {
 /// Returns 0 in a stackful task, however many coroutines deep, and otherwise `CW_ENOTASK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn cw_task_can_wait() -> c_int {
-    boundary(|| Task::current_stackful().map(drop))
+    boundary(Task::require_stackful)
 }
 
 /// The calling task's number, which is unique in its thread. It is 0 outside a task.
@@ -65,7 +65,7 @@ pub extern "C" fn cw_task_id() -> u64 {
 /// calling task, even one that ends at once. It is 0 outside a task.
 #[unsafe(no_mangle)]
 pub extern "C" fn cw_task_wait_stamp() -> u64 {
-    Task::current().map_or(0, |task| task.scheduler().wait_stamp())
+    Task::with_current(|task| task.scheduler().wait_stamp()).unwrap_or(0)
 }
 
 /// Names the calling task, of any kind, in reports, dumps and traces. The name is copied, and cut to 31
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn cw_task_name_set(name: *const c_char) -> c_int {
     boundary(|| {
         // SAFETY: the module's contract.
         let name = unsafe { c_string(name) }?;
-        Task::current().map(|task| task.rename(name.to_bytes()))
+        Task::with_current(|task| task.rename(name.to_bytes()))
     })
 }
 

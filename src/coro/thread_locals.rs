@@ -6,27 +6,30 @@
 //! and neither costs the switch anything.
 
 use super::raw::{Coro, Status};
-use crate::list::{Link, List};
+use crate::list::{Link, List, Node};
+use crate::pointer::NodeRef;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 #[repr(C)]
-struct Entry<'a> {
-    /// First, so that a link is its entry.
+struct Entry {
     link: Link,
-    coro: &'a Coro,
+    coro: *const Coro,
 }
+
+// SAFETY: it is `repr(C)`, and starts with its link.
+unsafe impl Node for Entry {}
 
 /// The thread's Rust coroutines that have started and not returned. Thread-locals are destroyed last
 /// first, so this goes before any that was in use when the first coroutine started.
 #[derive(Default)]
-struct Started(List);
+struct Started(List<Entry>);
 
 impl Drop for Started {
     fn drop(&mut self) {
-        for link in self.0.iter() {
-            // SAFETY: the links are entries, and a stack that has one is never freed.
-            let coro = unsafe { link.cast::<Entry<'_>>().as_ref() }.coro;
+        for entry in self.0.iter() {
+            // SAFETY: an entry is on its coroutine's stack, which is never freed while it has one.
+            let coro = unsafe { &*entry.coro };
             if coro.status() == Status::Suspended {
                 coro.abandoned.set(true);
                 coro.state.set(Status::Finished);
@@ -46,7 +49,8 @@ pub(super) unsafe fn while_listed<T>(coro: &Coro, body: impl FnOnce() -> T) -> T
     let link = Link::default();
     let entry = Entry { link, coro };
     // SAFETY: neither moves, and each detaches when it is dropped.
-    let _ = STARTED.try_with(|started| unsafe { started.0.push_back((&raw const entry).cast()) });
+    let _ =
+        STARTED.try_with(|started| unsafe { started.0.push_back(NodeRef::new((&entry).into())) });
     body()
 }
 

@@ -38,10 +38,10 @@
 //! item that a receiver took, or the part of a write that was sent.
 
 mod driver;
-mod limits;
 mod task;
+mod timeout;
 mod waits;
 
-pub use limits::{shield, timeout};
 pub use task::{block_on, spawn};
+pub use timeout::{shield, timeout};
 pub use waits::*;

@@ -1,9 +1,11 @@
 //! Futures as tasks, and tasks that wait for futures.
 
 use super::driver::Driver;
-use crate::runtime::{PT_WAITING, RawGroup, Scheduler, Task, set_awaiting};
+use crate::runtime::{
+    PT_WAITING, Payload, RawGroup, Scheduler, Task, TaskRef, note_panic, report_panics,
+    set_awaiting,
+};
 use crate::{Error, Group, Result};
-use std::any::Any;
 use std::ffi::{c_int, c_void};
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::{Pin, pin};
@@ -20,7 +22,7 @@ use std::task::Poll;
 /// assert_eq!(answer, Ok(42));
 /// ```
 pub fn block_on<F: IntoFuture>(future: F) -> Result<F::Output> {
-    Task::current_stackful()?;
+    Task::require_stackful()?;
     let (mut future, driver) = (pin!(future.into_future()), Driver::new());
     loop {
         match driver.poll(future.as_mut()) {
@@ -29,8 +31,6 @@ pub fn block_on<F: IntoFuture>(future: F) -> Result<F::Output> {
         }
     }
 }
-
-type Payload = Box<dyn Any + Send>;
 
 /// A future's task is a protothread with this state.
 struct FutureTask<F, P> {
@@ -68,13 +68,20 @@ unsafe extern "C" fn step<F: Future<Output = Result<()>>, P: Fn(Payload)>(
     let FutureTask {
         future, on_panic, ..
     } = *unsafe { Box::from_raw(state) };
-    let dropped = panic::catch_unwind(AssertUnwindSafe(|| drop(future)));
-    let result = outcome
-        .and_then(|result| dropped.map(|()| result))
-        .unwrap_or_else(|payload| {
-            on_panic(payload);
-            Err(Error::PANIC)
-        });
+    let outcome = match outcome {
+        Ok(Ok(()) | Err(Error::CANCELED)) => {
+            panic::catch_unwind(AssertUnwindSafe(|| drop(future))).and(outcome)
+        }
+        failed => {
+            report_panics("the destructor of a failed future", || drop(future));
+            failed
+        }
+    };
+    let result = outcome.unwrap_or_else(|payload| {
+        let error = note_panic(&payload);
+        on_panic(payload);
+        Err(error)
+    });
     result.map_or_else(Error::code, |()| 0)
 }
 
@@ -94,7 +101,7 @@ unsafe fn spawn_into<F: Future<Output = Result<()>>, P: Fn(Payload)>(
     };
     let state = Box::into_raw(Box::new(state));
     let origin = Some(Location::caller());
-    let mark = |task: &Task| task.extras().future_origin.set(origin);
+    let mark = |task: TaskRef<'_>| task.extras().future_origin.set(origin);
     // SAFETY: the task takes the box exactly when the spawn succeeds.
     unsafe {
         group

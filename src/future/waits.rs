@@ -3,8 +3,8 @@
 
 use crate::runtime::awaited;
 use crate::{
-    Error, Event, FutureValue, Listener, Mutex, MutexGuard, Permit, Process, Resource,
-    ResourcePool, Result, Semaphore, Sides, Signals, Stream, TaskHandle, Ticker, Udp, WriteError,
+    Error, Event, FutureValue, Listener, Mutex, MutexGuard, Process, Resource, ResourcePool,
+    Result, Sides, Signals, Stream, TaskHandle, Udp, WriteError,
 };
 use std::io::{IoSlice, SeekFrom};
 use std::net::SocketAddr;
@@ -132,16 +132,8 @@ impl<T> ResourcePool<T> {
     methods! { acquire_async = acquire() -> Resource<'_, T>; }
 }
 
-impl Semaphore {
-    methods! { acquire_async = acquire() -> Permit; }
-}
-
 impl Event {
     methods! { wait_async = wait() -> (); }
-}
-
-impl Ticker {
-    methods! { wait_async = wait() -> u64; }
 }
 
 impl<T> FutureValue<T> {

@@ -1,6 +1,6 @@
 //! The task dump.
 
-use super::census::Census;
+use super::snapshot::Snapshot;
 use super::{dump_json, dump_text};
 use crate::Result;
 use crate::fallible::Text;
@@ -22,9 +22,9 @@ pub enum Format {
 /// It does not wait, so it serves in a hook or in a host too. Fails with
 /// [`Error::NOTASK`](crate::Error::NOTASK) if the thread has no loop.
 pub fn dump(format: Format) -> Result<String> {
-    let census = Census::take(Scheduler::current()?)?;
+    let snapshot = Snapshot::take(&*Scheduler::current()?)?;
     Text::written_by(|out| match format {
-        Format::Text => dump_text::write(out, &census),
-        Format::Json => dump_json::write(out, &census),
+        Format::Text => dump_text::write(out, &snapshot),
+        Format::Json => dump_json::write(out, &snapshot),
     })
 }

@@ -1,8 +1,8 @@
 //! The dump as JSON: two flat lists that refer to each other, since groups may nest deeper than a
 //! parser will go.
 
-use super::census::{Census, TaskEntry};
 use super::escape::Quoted;
+use super::snapshot::{Snapshot, TaskEntry};
 use crate::fallible::Text;
 use std::fmt::{self, Display, Write};
 
@@ -41,9 +41,9 @@ fn write_value(out: &mut Text, value: impl Display) -> fmt::Result {
     write!(out, "{value}")
 }
 
-pub(super) fn write(out: &mut Text, census: &Census) -> fmt::Result {
-    write!(out, r#"{{"count":{}"#, census.total)?;
-    write_list(out, "groups", &census.groups, |out, group| {
+pub(super) fn write(out: &mut Text, snapshot: &Snapshot) -> fmt::Result {
+    write!(out, r#"{{"count":{}"#, snapshot.total)?;
+    write_list(out, "groups", &snapshot.groups, |out, group| {
         write!(
             out,
             r#"{{"opener":{},"count":{},"isolated":{},"cancelled":{}}}"#,
@@ -53,25 +53,25 @@ pub(super) fn write(out: &mut Text, census: &Census) -> fmt::Result {
             group.is_cancelled
         )
     })?;
-    write_list(out, "tasks", &census.tasks, |out, entry| {
-        write_task(out, census, entry)
+    write_list(out, "tasks", &snapshot.tasks, |out, entry| {
+        write_task(out, snapshot, entry)
     })?;
     out.write_str("}\n")
 }
 
-fn write_task(out: &mut Text, census: &Census, entry: &TaskEntry) -> fmt::Result {
-    let look = &entry.look;
-    write!(out, r#"{{"group":{},"count":{}"#, look.group, entry.count)?;
+fn write_task(out: &mut Text, snapshot: &Snapshot, entry: &TaskEntry) -> fmt::Result {
+    let key = &entry.key;
+    write!(out, r#"{{"group":{},"count":{}"#, key.group, entry.count)?;
     write_list(out, "ids", &entry.ids, write_value)?;
     write!(
         out,
         r#","name":{},"kind":"{}","state":"{}","cancelled":{}"#,
-        text_or_null(&look.name),
-        look.kind,
-        look.state,
-        look.is_cancelled
+        text_or_null(&key.name),
+        key.kind,
+        key.state,
+        key.is_cancelled
     )?;
-    write_list(out, "waits_for", look.waits_for().map(Quoted), write_value)?;
+    write_list(out, "waits_for", key.waits_for().map(Quoted), write_value)?;
     let (wants, holders) = (entry.wants.as_ref()).map_or(("", &[][..]), |it| (&it.0, &it.1));
     write!(
         out,
@@ -84,15 +84,16 @@ fn write_task(out: &mut Text, census: &Census, entry: &TaskEntry) -> fmt::Result
     write_list(out, "held_by", holders, write_value)?;
     let holds = entry.holds.iter().map(|lock| Quoted(lock));
     write_list(out, "holds", holds, write_value)?;
+    write_list(out, "descriptors", &entry.descriptors, write_value)?;
     write!(
         out,
         r#","file":{},"line":{}"#,
-        OrNull(look.place.as_ref().map(|(file, _)| Quoted(file))),
-        OrNull(look.place.as_ref().map(|&(_, line)| line))
+        OrNull(key.place.as_ref().map(|(file, _)| Quoted(file))),
+        OrNull(key.place.as_ref().map(|&(_, line)| line))
     )?;
-    let traceback = look.traceback.lines().map(Quoted);
+    let traceback = key.traceback.lines().map(Quoted);
     write_list(out, "traceback", traceback, write_value)?;
-    write_list(out, "backtrace", census.backtrace(entry), |out, frame| {
+    write_list(out, "backtrace", snapshot.backtrace(entry), |out, frame| {
         write!(
             out,
             r#"{{"module":{},"offset":"{:#x}","symbol":{}}}"#,

@@ -38,7 +38,7 @@ pub fn set_dump_signal(number: i32, format: Format) -> Result<()> {
         _source: source,
     };
     if let Ok(scheduler) = Scheduler::current() {
-        signal.registration.register_with(scheduler)?;
+        signal.registration.register_with(&scheduler)?;
     }
     observer::change(|observing| observing.signal.replace(Some(signal)))
 }

@@ -1,7 +1,7 @@
 //! The dump as an indented tree.
 
-use super::census::{Census, GroupEntry, TaskEntry};
 use super::escape::{Harmless, Quoted};
+use super::snapshot::{GroupEntry, Snapshot, TaskEntry};
 use crate::clock::MILLISECOND;
 use crate::fallible::Text;
 use std::fmt::{self, Write};
@@ -23,10 +23,10 @@ impl fmt::Display for Seconds {
     }
 }
 
-pub(super) fn write(out: &mut Text, census: &Census) -> fmt::Result {
-    let plural = if census.total == 1 { "" } else { "s" };
-    writeln!(out, "coweave: {} task{plural}", census.total)?;
-    let tops = census.groups.iter().take_while(|it| it.opener.is_none());
+pub(super) fn write(out: &mut Text, snapshot: &Snapshot) -> fmt::Result {
+    let plural = if snapshot.total == 1 { "" } else { "s" };
+    writeln!(out, "coweave: {} task{plural}", snapshot.total)?;
+    let tops = snapshot.groups.iter().take_while(|it| it.opener.is_none());
     let mut pending: Vec<_> = (0..tops.count())
         .rev()
         .map(|top| (Node::Group(top), 0))
@@ -36,16 +36,16 @@ pub(super) fn write(out: &mut Text, census: &Census) -> fmt::Result {
         out.write_str(&indent)?;
         match node {
             Node::Group(index) => {
-                let group = &census.groups[index];
+                let group = &snapshot.groups[index];
                 write_group(out, group)?;
                 let tasks = group.tasks.iter().rev();
                 pending.try_reserve(tasks.len()).map_err(|_| fmt::Error)?;
                 pending.extend(tasks.map(|&task| (Node::Task(task), depth + 1)));
             }
             Node::Task(index) => {
-                let entry = &census.tasks[index];
+                let entry = &snapshot.tasks[index];
                 write_heading(out, entry)?;
-                write_details(out, census, entry, &indent)?;
+                write_details(out, snapshot, entry, &indent)?;
                 let groups = entry.groups.iter().rev();
                 pending.try_reserve(groups.len()).map_err(|_| fmt::Error)?;
                 pending.extend(groups.map(|&group| (Node::Group(group), depth + 1)));
@@ -79,7 +79,7 @@ fn write_ids(out: &mut Text, ids: &[u64]) -> fmt::Result {
 }
 
 fn write_heading(out: &mut Text, entry: &TaskEntry) -> fmt::Result {
-    let look = &entry.look;
+    let key = &entry.key;
     if entry.count == 1 {
         write!(out, "task {}", entry.ids[0])?;
     } else {
@@ -88,14 +88,14 @@ fn write_heading(out: &mut Text, entry: &TaskEntry) -> fmt::Result {
         let has_more = entry.count > entry.ids.len();
         out.write_str(if has_more { ", ...)" } else { ")" })?;
     }
-    if !look.name.is_empty() {
-        write!(out, " {}", Quoted(&look.name))?;
+    if !key.name.is_empty() {
+        write!(out, " {}", Quoted(&key.name))?;
     }
-    write!(out, ": {}, ", look.kind)?;
+    write!(out, ": {}, ", key.kind)?;
     if let Some((least, most)) = entry.waited {
-        for (index, reason) in look.waits_for().enumerate() {
+        for (index, reason) in key.waits_for().enumerate() {
             out.write_str(if index > 0 { " or " } else { "waits for " })?;
-            out.write_str(reason)?;
+            write!(out, "{}", Harmless(reason))?;
         }
         write!(out, ", since {}", Seconds(least))?;
         if most != least {
@@ -103,9 +103,9 @@ fn write_heading(out: &mut Text, entry: &TaskEntry) -> fmt::Result {
         }
         out.write_str(" ago")?;
     } else {
-        out.write_str(look.state)?;
+        out.write_str(key.state)?;
     }
-    if look.is_cancelled {
+    if key.is_cancelled {
         out.write_str(", cancelled")?;
     } else if let Some(left) = entry.deadline {
         write!(out, ", deadline in {}", Seconds(left))?;
@@ -113,7 +113,12 @@ fn write_heading(out: &mut Text, entry: &TaskEntry) -> fmt::Result {
     writeln!(out)
 }
 
-fn write_details(out: &mut Text, census: &Census, entry: &TaskEntry, indent: &str) -> fmt::Result {
+fn write_details(
+    out: &mut Text,
+    snapshot: &Snapshot,
+    entry: &TaskEntry,
+    indent: &str,
+) -> fmt::Result {
     let first = entry.ids[0];
     if let Some((lock, holders)) = &entry.wants {
         write!(out, "{indent}  | task {first} wants {lock}")?;
@@ -126,16 +131,22 @@ fn write_details(out: &mut Text, census: &Census, entry: &TaskEntry, indent: &st
     for lock in &entry.holds {
         writeln!(out, "{indent}  | task {first} holds {lock}")?;
     }
-    if let Some((file, line)) = &entry.look.place {
+    for descriptor in &entry.descriptors {
+        writeln!(
+            out,
+            "{indent}  | task {first} watches descriptor {descriptor}"
+        )?;
+    }
+    if let Some((file, line)) = &entry.key.place {
         writeln!(out, "{indent}  | {}:{line}", Harmless(file))?;
     }
-    for line in entry.look.traceback.lines() {
+    for line in entry.key.traceback.lines() {
         writeln!(out, "{indent}  | {}", Harmless(line))?;
     }
-    if !entry.look.traceback.is_empty() {
+    if !entry.key.traceback.is_empty() {
         return Ok(()); // The native frames would be dozens of the interpreter's.
     }
-    for frame in census.backtrace(entry).filter(|it| !it.is_internal()) {
+    for frame in snapshot.backtrace(entry).filter(|it| !it.is_internal()) {
         let name = if frame.symbol.is_empty() {
             "?"
         } else {

@@ -42,24 +42,24 @@ pub struct Metrics {
 /// [`Error::NOTASK`](crate::Error::NOTASK) if there is none.
 pub fn metrics() -> Result<Metrics> {
     let scheduler = Scheduler::current()?;
-    let (pulse, stacks) = (&scheduler.pulse, scheduler.thread.stack_usage());
+    let (statistics, stacks) = (&scheduler.statistics, scheduler.thread.stack_usage());
     let duration = |nanoseconds: i64| Duration::from_nanos(nanoseconds as u64);
     let mut metrics = Metrics {
-        timers: scheduler.timer_count(),
+        timers: scheduler.timers.count(),
         offload_queue: offload::queue_length(),
-        lag: duration(pulse.lag()),
-        lag_max: duration(pulse.longest.get()),
-        busy: duration(pulse.busy.get()),
+        lag: duration(statistics.lag()),
+        lag_max: duration(statistics.longest.get()),
+        busy: duration(statistics.busy.get()),
         stacks: stacks.count,
         stack_reserved: stacks.reserved,
         stack_resident: stacks.resident,
         ..Metrics::default()
     };
     scheduler.for_each_task(&mut |task| {
-        metrics.tasks += usize::from(!task.is_guest());
+        metrics.tasks += usize::from(!task.is_future_waiter());
         metrics.waiting_outside += usize::from(task.expects_outside());
         match task.activity() {
-            Activity::Ready if !task.is_guest() => metrics.ready += 1,
+            Activity::Ready if !task.is_future_waiter() => metrics.ready += 1,
             Activity::Waiting(Reason::Send) => metrics.waiting_to_send += 1,
             Activity::Waiting(Reason::Recv | Reason::Select) => metrics.waiting_to_recv += 1,
             Activity::Waiting(

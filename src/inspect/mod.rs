@@ -21,7 +21,6 @@
 //! # Ok::<(), coweave::Error>(())
 //! ```
 
-mod census;
 mod dump;
 mod dump_json;
 mod dump_signal;
@@ -29,6 +28,7 @@ mod dump_text;
 mod escape;
 mod metrics;
 mod observer;
+mod snapshot;
 mod stall;
 mod trace;
 mod traceback;

@@ -1,4 +1,5 @@
-//! What is switched on in this thread. While nothing is, the loop never calls in here.
+//! The loop's observer: it times turns for the trace and the stall hook, and looks for the dump signal.
+//! While none of these is switched on in a thread, its loop never calls in here.
 
 use super::dump_signal::{DumpSignal, dump_if_signalled};
 use super::stall::StallHook;
@@ -41,9 +42,9 @@ pub(super) fn change<T>(change: impl FnOnce(&Observing) -> T) -> Result<()> {
     changed.map(drop).map_err(|_| Error::STATE)
 }
 
-fn timed_turn(task: &Task, run: fn(&Task) -> bool) -> bool {
+fn timed_turn(task: &Task, run: &dyn Fn() -> bool) -> bool {
     let start = clock::real();
-    let has_returned = run(task);
+    let has_returned = run();
     let duration = clock::real() - start;
     let _ = OBSERVING.try_with(|observing| {
         if let Some(trace) = &mut *observing.trace.borrow_mut() {

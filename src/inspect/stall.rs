@@ -1,9 +1,8 @@
-//! Naming a task that held the loop too long.
+//! The stall hook, which names a task that held the loop too long.
 
 use super::observer;
 use crate::clock;
-use crate::runtime::Task;
-use std::panic::{self, AssertUnwindSafe};
+use crate::runtime::{Task, report_panics};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -32,16 +31,14 @@ impl StallHook {
             name: task.name(),
             duration: Duration::from_nanos(duration as u64),
         };
-        // The loop is the caller, and must not be unwound. Dropping a payload could panic again.
-        let call = AssertUnwindSafe(move || (self.hook)(stall));
-        std::mem::forget(panic::catch_unwind(call));
+        report_panics("the stall hook", move || (self.hook)(stall));
     }
 }
 
 /// Has `hook` called after each turn of a task of this thread that lasted longer than `limit`. While
 /// it is set, the loop reads the clock twice a turn.
 ///
-/// The hook runs outside any task, so it cannot wait. A panic in it is discarded.
+/// The hook runs outside any task, so it cannot wait. A panic in it goes to the error hook.
 pub fn set_stall_hook(limit: Duration, hook: impl Fn(Stall<'_>) + 'static) {
     let hook = StallHook {
         limit: clock::nanoseconds(limit),

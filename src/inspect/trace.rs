@@ -3,7 +3,7 @@
 use super::escape::Quoted;
 use super::observer::{self, OBSERVING};
 use crate::fallible::Text;
-use crate::runtime::{Activity, Task};
+use crate::runtime::{Activity, Reason, Task};
 use crate::{Error, Result};
 use std::collections::{HashSet, VecDeque};
 use std::fmt::{self, Write};
@@ -14,6 +14,8 @@ struct Turn {
     task: u64,
     kind: &'static str,
     then: Activity,
+    /// For a low-level wait, the index of its name.
+    wait_name: Option<u8>,
     name_length: u8,
     name: [u8; 31],
 }
@@ -24,6 +26,8 @@ pub(super) struct Trace {
     turns: VecDeque<Turn>,
     capacity: usize,
     dropped: u64,
+    /// The names of the first 256 kinds of low-level wait.
+    wait_names: Vec<String>,
 }
 
 /// Starts a trace of this thread's tasks, in place of any earlier one. It keeps the latest `capacity`
@@ -40,6 +44,7 @@ pub fn trace_start(capacity: usize) -> Result<()> {
         turns,
         capacity,
         dropped: 0,
+        wait_names: Vec::new(),
     };
     observer::change(|observing| observing.trace.replace(Some(trace)))
 }
@@ -84,7 +89,12 @@ impl Trace {
         }
         let (text, mut name) = (task.name(), [0; 31]);
         name[..text.len()].copy_from_slice(text.as_bytes());
+        let is_custom = task.activity() == Activity::Waiting(Reason::Custom);
+        let wait_name = is_custom
+            .then(|| self.index_of(&task.wait_name()))
+            .flatten();
         self.turns.push_back(Turn {
+            wait_name,
             start,
             duration,
             task: task.id,
@@ -93,6 +103,15 @@ impl Trace {
             name_length: text.len() as u8,
             name,
         });
+    }
+
+    fn index_of(&mut self, wait_name: &str) -> Option<u8> {
+        let known = self.wait_names.iter().position(|name| name == wait_name);
+        let index = known.unwrap_or(self.wait_names.len()).try_into().ok()?;
+        if known.is_none() {
+            self.wait_names.push(wait_name.into());
+        }
+        Some(index)
     }
 
     fn write(&self, out: &mut Text) -> fmt::Result {
@@ -120,16 +139,17 @@ impl Trace {
             write!(
                 out,
                 "\n{{\"ph\":\"X\",\"name\":{},\"cat\":\"{}\",\"pid\":{pid},\"tid\":{},\
-                 \"ts\":{},\"dur\":{},\"args\":{{\"then\":\"{}\"}}}},",
+                 \"ts\":{},\"dur\":{},\"args\":{{\"then\":{}}}}},",
                 Quoted(turn.name()),
                 turn.kind,
                 turn.task,
                 Microseconds(turn.start),
                 Microseconds(turn.duration),
-                match turn.then {
-                    Activity::Waiting(reason) => reason.name(),
-                    other => other.name(),
-                }
+                Quoted(match (turn.wait_name, turn.then) {
+                    (Some(index), _) => &self.wait_names[usize::from(index)],
+                    (_, Activity::Waiting(reason)) => reason.name(),
+                    (_, other) => other.name(),
+                })
             )?;
         }
         out.trim_end(',');

@@ -154,8 +154,7 @@ impl LoopPool {
                 HOME.set((ptr::null(), 0));
                 loops.open_groups.publish();
             };
-            pool.threads
-                .push(thread::spawn(name, Box::new(serve))?);
+            pool.threads.push(thread::spawn(name, Box::new(serve))?);
             waker.wait().as_ref().map_err(|error| *error)?;
             observe(waker);
         }

@@ -1,8 +1,7 @@
 //! Parking tasks until the reactor reports a socket or pipe ready.
 
-use super::queue::{WaitQueue, Waiter};
 use super::scheduler::Scheduler;
-use super::wait::Cx;
+use super::wait::{Cx, WaitQueue, Waiter};
 use crate::reactor::{Borrowers, IRREGULAR, READ, Reactor, WRITE, Watcher};
 use crate::sys::handle::RawSource;
 use crate::{Error, Result};
@@ -120,9 +119,11 @@ impl IoRegistration {
     /// Has the source wake this loop, if it does not already.
     #[inline]
     pub(crate) fn register_with(self: &Rc<Self>, scheduler: &Scheduler) -> Result<()> {
-        let is_new = self.reactor.borrow().as_ptr() != Rc::as_ptr(&scheduler.reactor);
+        let is_new = self.reactor.borrow().as_ptr() != Rc::as_ptr(&scheduler.io.reactor);
         let source = self.source.filter(|_| is_new);
-        source.map_or(Ok(()), |source| self.register(source, &scheduler.reactor))
+        source.map_or(Ok(()), |source| {
+            self.register(source, &scheduler.io.reactor)
+        })
     }
 
     fn register(
@@ -146,7 +147,7 @@ impl IoRegistration {
     /// Ends this loop's waits on the source's bare number with `CLOSED`, since it is about to be.
     pub(crate) fn fail_borrowers(&self) {
         if let Some((source, scheduler)) = self.source.zip(Scheduler::current().ok()) {
-            let borrowers = scheduler.reactor.borrow_mut().take_borrowers(source);
+            let borrowers = scheduler.io.reactor.borrow_mut().take_borrowers(source);
             borrowers.inspect(|all| all.fail(Error::CLOSED));
         }
     }
@@ -213,7 +214,7 @@ impl BorrowedWatch {
         self.reader.leave();
         self.writer.leave();
         self.shared.take();
-        let reactor = &cx.task.scheduler().reactor;
+        let reactor = &cx.task.scheduler().io.reactor;
         let shared = reactor.borrow_mut().add_borrower(source, directions)?;
         for (direction, waiter) in [(READ, &self.reader), (WRITE, &self.writer)] {
             if directions & direction != 0 {
@@ -246,6 +247,6 @@ pub(crate) fn charge_for_bytes(count: usize) {
         && let Ok(scheduler) = Scheduler::current()
     {
         let cost = u32::try_from(count / BYTES_PER_WAIT).unwrap_or(u32::MAX);
-        (scheduler.budget).set(scheduler.budget.get().saturating_sub(cost));
+        (scheduler.turn.budget).set(scheduler.turn.budget.get().saturating_sub(cost));
     }
 }

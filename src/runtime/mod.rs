@@ -1,68 +1,57 @@
-//! The loop: tasks, the one wait function, and cancellation.
+//! The event loop: tasks, the one wait function, and cancellation. `docs/architecture.md` has the
+//! diagrams.
 //!
-//! Everything here belongs to one thread. Tasks and scopes point to each other with raw pointers,
-//! which are valid because of how they nest: a loop outlives its tasks, a group outlives its
-//! members, and a scope outlives the scopes inside it and the task that opened it outlives both.
+//! | folder | job |
+//! |---|---|
+//! | `task` | a task's record, and the three ways in which one runs |
+//! | `scheduler` | the loop's record, its parts, and its rounds |
+//! | `cancellation` | the tree of scopes, and groups |
+//! | `wait` | the wait function, and the queues that waits are built from |
+//! | `remote` | wake-ups, cancellation and tasks that come from other threads |
+//! | `diagnostics` | the error hook, statistics, deadlock detection, and views for dumps and debuggers |
+//! | `api` | the safe Rust interface |
+//!
+//! A loop and all its records belong to one thread. They refer to each other with the types of
+//! [`crate::pointer`], which is sound because of how they nest: a loop outlives its tasks and scopes,
+//! a group outlives its members, and a scope's parent and opener outlive the scope.
 
 mod api;
-mod closing;
-mod deadlock;
-mod debugger;
-mod directory;
-mod embed;
-mod events;
-mod group;
-mod guest;
-mod hearing;
+mod cancellation;
+mod diagnostics;
 mod io_registration;
-mod ledger;
-mod permits;
-mod pulse;
-mod queue;
-mod ready;
-mod reason;
-mod recycler;
-mod relay;
+mod old_names;
 mod remote;
-mod report;
 mod scheduler;
-mod scope;
-mod serving;
-mod simulation;
-mod stackless;
-mod survey;
 mod task;
 mod wait;
 
 pub(crate) mod public {
     pub use super::api::*;
-    pub use super::embed::Loop;
-    pub use super::report::{report_error, set_error_hook};
-    pub use super::simulation::Simulation;
+    pub use super::diagnostics::error_hook::{report_error, set_error_hook};
 }
 
-pub(crate) use api::{Payload, block_result, call_boxed, run_inside};
-pub(crate) use group::RawGroup;
-pub(crate) use guest::{Polling, awaited};
-pub(crate) use hearing::hear_now;
+pub(crate) use api::{Payload, block_result, call_boxed, note_panic, run_inside};
+pub(crate) use cancellation::{RawGroup, RawScope};
+pub(crate) use diagnostics::error_hook::{panic_message, report_panics};
+pub(crate) use diagnostics::introspection::Activity;
+pub(crate) use diagnostics::statistics::{Observer, set_observer};
+pub(crate) use diagnostics::wait_for_graph::{LockNode, WaitEdge};
 pub(crate) use io_registration::{BorrowedWatch, IoRegistration, charge_for_bytes};
-pub(crate) use ledger::{Ledger, Want};
-pub(crate) use permits::{Permits, Ticket};
-pub(crate) use pulse::{Observer, set_observer};
-pub(crate) use queue::{WaitQueue, Waiter};
-pub(crate) use reason::Reason;
-pub(crate) use relay::Relay;
-pub(crate) use remote::{RemoteWait, RemoteWaker};
-pub(crate) use report::write_to_stderr;
+pub(crate) use old_names::*;
+pub(crate) use remote::{
+    GroupProxy, RemoteOwner, RemoteWait, RemoteWaker, WakeFlag, Worker, drain_remote_queue,
+};
 pub(crate) use scheduler::Scheduler;
-pub(crate) use scope::RawScope;
-pub(crate) use serving::{Server, Sponsor};
-pub(crate) use stackless::{PT_WAITING, is_repeating_a_wait, set_awaiting};
-pub(crate) use survey::Activity;
-pub(crate) use task::{Task, TaskFn};
-pub(crate) use wait::{Cx, Progress, finish_at_once, sleep_for, wait, wait_always};
+pub(crate) use task::future_waiter::{PollState, awaited};
+pub(crate) use task::protothread::{PT_WAITING, is_repeating_a_wait, set_awaiting};
+pub(crate) use task::{Task, TaskFn, TaskRef};
+pub(crate) use wait::{
+    Cx, Permits, Progress, Reason, Ticket, WaitQueue, Waiter, finish_at_once, sleep_for, wait,
+    wait_always,
+};
 
 #[cfg(feature = "capi")]
 pub(crate) use {
-    report::Hook, report::replace_hook, stackless::await_at, stackless::is_suspension,
+    diagnostics::error_hook::{Hook, replace_hook},
+    task::protothread::{await_at, is_suspension},
 };

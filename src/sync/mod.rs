@@ -28,10 +28,10 @@ pub(crate) mod raw_select;
 mod raw_task_handle;
 mod resource_pool;
 mod select;
-mod semaphore;
+pub(crate) mod semaphore;
 mod slots;
 mod task_handle;
-mod ticker;
+pub(crate) mod ticker;
 
 pub(crate) mod public {
     pub use super::channel::{Channel, SendError};
@@ -54,6 +54,5 @@ pub(crate) use raw_future::RawFuture;
 #[cfg(feature = "capi")]
 pub(crate) use {
     batch::Batch, condition::RawCondition, event::RawEvent, gather::run_jobs, holding::Lender,
-    raw_channel::RawChannel, raw_task_handle::RawTaskHandle, semaphore::RawSemaphore,
-    ticker::RawTicker,
+    raw_channel::RawChannel, raw_task_handle::RawTaskHandle,
 };

@@ -1,36 +1,58 @@
-//! A count of permits.
+//! A counting semaphore. It is written on the public interface alone, as a user's own wait would be.
 
-use crate::owner::Owner;
-use crate::runtime::{Permits, Reason, Ticket, wait};
+use crate::lowlevel::{self, Context, WaitQueue};
 use crate::{Error, Result};
+use std::cell::Cell;
+use std::fmt;
 use std::rc::Rc;
+use std::task::Poll;
 
-pub(crate) struct RawSemaphore {
-    pub(crate) owner: Owner,
-    pub(crate) permits: Permits,
+/// What reports call the wait.
+pub(crate) const NAME: &str = "semaphore";
+
+/// Free permits, and the tasks that wait for one. A permit that is given back goes straight to the
+/// first waiter: if it were only put back, a task that keeps taking it again would starve the queue.
+pub(crate) struct PermitCount {
+    free: Cell<usize>,
+    waiters: WaitQueue,
 }
 
-impl RawSemaphore {
-    pub(crate) fn new(permits: usize) -> Rc<RawSemaphore> {
-        Rc::new(RawSemaphore {
-            owner: Owner::current(),
-            permits: Permits::new(permits),
-        })
+impl PermitCount {
+    pub(crate) fn new(permits: usize) -> PermitCount {
+        PermitCount {
+            free: Cell::new(permits),
+            waiters: WaitQueue::new(),
+        }
     }
 
-    pub(crate) fn acquire(self: &Rc<Self>) -> Result<()> {
-        wait(
-            Reason::Semaphore,
-            || (Ticket::default(), Rc::clone(self)),
-            |(ticket, this), cx| ticket.claim(&this.permits, cx).map(|()| ticket.keep()),
-        )
+    pub(crate) fn poll_take(&self, context: &Context<'_>) -> Poll<Result<()>> {
+        if context.was_woken_by(&self.waiters) || self.try_take().is_ok() {
+            return Poll::Ready(Ok(()));
+        }
+        context.enqueue(&self.waiters);
+        Poll::Pending
     }
 
-    pub(crate) fn try_acquire(&self) -> Result<()> {
-        self.permits
-            .try_take()
-            .then_some(())
-            .ok_or(Error::WOULDBLOCK)
+    pub(crate) fn try_take(&self) -> Result<()> {
+        let free = self
+            .free
+            .get()
+            .saturating_add(self.waiters.take_unclaimed());
+        self.free.set(free.checked_sub(1).ok_or(Error::WOULDBLOCK)?);
+        Ok(())
+    }
+
+    pub(crate) fn give(&self) {
+        if !self.waiters.wake_one() {
+            self.free.set(self.free.get().saturating_add(1));
+        }
+    }
+
+    /// Makes present and future waits fail with [`Error::CLOSED`].
+    pub(crate) fn close(&self) {
+        self.waiters.close();
+        self.waiters.take_unclaimed();
+        self.free.set(0);
     }
 }
 
@@ -46,7 +68,7 @@ impl RawSemaphore {
 /// # Ok::<(), coweave::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Semaphore(Rc<RawSemaphore>);
+pub struct Semaphore(Rc<PermitCount>);
 
 /// One of a [`Semaphore`]'s permits, which goes back when this is dropped.
 #[must_use = "the permit goes back at once"]
@@ -55,22 +77,31 @@ pub struct Permit(Option<Semaphore>);
 impl Semaphore {
     /// A semaphore with this many permits, which may be none.
     pub fn new(permits: usize) -> Self {
-        Semaphore(RawSemaphore::new(permits))
+        Semaphore(Rc::new(PermitCount::new(permits)))
     }
 
     /// Waits for a permit.
     pub fn acquire(&self) -> Result<Permit> {
-        self.0.acquire().map(|()| Permit(Some(self.clone())))
+        lowlevel::wait_with(NAME, || self.clone(), Semaphore::poll_acquire)
+    }
+
+    /// The `async` form of [`acquire`](Self::acquire).
+    pub async fn acquire_async(&self) -> Result<Permit> {
+        lowlevel::wait_async(NAME, |context| self.poll_acquire(context)).await
+    }
+
+    fn poll_acquire(&self, context: &Context<'_>) -> Poll<Result<Permit>> {
+        (self.0.poll_take(context)).map_ok(|()| Permit(Some(self.clone())))
     }
 
     /// Like [`acquire`](Self::acquire), but fails with [`Error::WOULDBLOCK`] rather than wait.
     pub fn try_acquire(&self) -> Result<Permit> {
-        self.0.try_acquire().map(|()| Permit(Some(self.clone())))
+        self.0.try_take().map(|()| Permit(Some(self.clone())))
     }
 
     /// Adds a permit.
     pub fn release(&self) {
-        self.0.permits.give();
+        self.0.give();
     }
 }
 
@@ -89,5 +120,14 @@ impl Drop for Permit {
     }
 }
 
-opaque_debug!(Semaphore);
-opaque_debug!(Permit);
+impl fmt::Debug for Semaphore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Semaphore").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Permit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Permit").finish_non_exhaustive()
+    }
+}

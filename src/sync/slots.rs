@@ -62,7 +62,7 @@ impl Slots {
         }
         ticket.claim(&self.permits, cx).map(|()| {
             ticket.keep();
-            self.pop(Some(cx.task))
+            self.pop(Some(&cx.task))
         })
     }
 

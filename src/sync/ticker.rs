@@ -1,63 +1,71 @@
-//! A periodic timer.
+//! A periodic timer. It is written on the public interface alone, as a user's own wait would be.
 
-use crate::owner::Owner;
-use crate::runtime::{Permits, Progress, Reason, Ticket, WaitQueue, Waiter, wait};
-use crate::{Error, Result, clock};
+use super::semaphore::PermitCount;
+use crate::lowlevel::{self, Context, WaitQueue};
+use crate::{Error, Result};
 use std::cell::Cell;
+use std::fmt;
 use std::rc::Rc;
+use std::task::{Poll, ready};
 use std::time::Duration;
 
-pub(crate) struct RawTicker {
-    pub(crate) owner: Owner,
-    period: i64,
+/// What reports call the wait.
+pub(crate) const NAME: &str = "ticker";
+
+struct Schedule {
+    period: Duration,
     /// Always a whole number of periods after the start, however late the waits come.
-    next: Cell<i64>,
-    /// Only the first waiter sleeps. The others queue for the ticks after its own.
-    turn: Permits,
+    next: Cell<Duration>,
+    /// Only the waiter that has this one permit sleeps. The others queue for the ticks after its own.
+    turn: PermitCount,
+    /// The sleeper is here only to hear if the ticker is closed.
     sleeper: WaitQueue,
 }
 
-impl RawTicker {
-    pub(crate) fn new(period: i64) -> Result<Rc<RawTicker>> {
-        if period <= 0 {
-            return Err(Error::INVAL);
-        }
-        Ok(Rc::new(RawTicker {
-            owner: Owner::current(),
-            period,
-            next: Cell::new(clock::after(period)),
-            turn: Permits::new(1),
-            sleeper: WaitQueue::default(),
-        }))
-    }
-
+impl Schedule {
     fn take_ticks(&self) -> Option<u64> {
-        let late = Some(clock::now() - self.next.get()).filter(|&late| late >= 0)?;
-        let ticks = late / self.period + 1;
-        self.next
-            .set(self.next.get().saturating_add(ticks * self.period));
-        Some(ticks.cast_unsigned())
+        let late = crate::now().checked_sub(self.next.get())?;
+        let ticks = late.as_nanos() / self.period.as_nanos() + 1;
+        let passed = Duration::from_nanos_u128(ticks * self.period.as_nanos());
+        self.next.set(self.next.get().saturating_add(passed));
+        Some(ticks as u64)
+    }
+}
+
+/// One wait for a tick. Dropping it passes the turn on.
+pub(crate) struct TickWait {
+    schedule: Rc<Schedule>,
+    has_turn: Cell<bool>,
+}
+
+impl TickWait {
+    pub(crate) fn new(ticker: &Ticker) -> TickWait {
+        TickWait {
+            schedule: Rc::clone(&ticker.0),
+            has_turn: Cell::new(false),
+        }
     }
 
-    pub(crate) fn wait(self: &Rc<Self>) -> Result<u64> {
-        wait(
-            Reason::Tick,
-            || (Ticket::default(), Waiter::default(), Rc::clone(self)),
-            |(ticket, waiter, this), cx| {
-                ticket.claim(&this.turn, cx).and_then(|()| {
-                    if let Some(ticks) = this.take_ticks() {
-                        return Progress::Done(Ok(ticks));
-                    }
-                    this.sleeper.join(waiter, cx);
-                    cx.park_until(this.next.get())
-                })
-            },
-        )
+    pub(crate) fn poll(&self, context: &Context<'_>) -> Poll<Result<u64>> {
+        let schedule = &self.schedule;
+        if !self.has_turn.get() {
+            ready!(schedule.turn.poll_take(context))?;
+            self.has_turn.set(true);
+        }
+        if let Some(ticks) = schedule.take_ticks() {
+            return Poll::Ready(Ok(ticks));
+        }
+        context.enqueue(&schedule.sleeper);
+        context.wake_at(schedule.next.get());
+        Poll::Pending
     }
+}
 
-    pub(crate) fn destroy(&self) {
-        self.sleeper.wake_all(Err(Error::CLOSED));
-        self.turn.close();
+impl Drop for TickWait {
+    fn drop(&mut self) {
+        if self.has_turn.get() {
+            self.schedule.turn.give();
+        }
     }
 }
 
@@ -69,19 +77,43 @@ impl RawTicker {
 /// assert!(coweave::run(|| ticker.wait())? >= 1);
 /// # Ok::<(), coweave::Error>(())
 /// ```
-pub struct Ticker(Rc<RawTicker>);
+pub struct Ticker(Rc<Schedule>);
 
 impl Ticker {
     /// A ticker whose first tick is one `period` from now. Fails with [`Error::INVAL`] if that is zero.
     pub fn new(period: Duration) -> Result<Self> {
-        RawTicker::new(clock::nanoseconds(period)).map(Ticker)
+        if period.is_zero() {
+            return Err(Error::INVAL);
+        }
+        Ok(Ticker(Rc::new(Schedule {
+            period,
+            next: Cell::new(crate::now().saturating_add(period)),
+            turn: PermitCount::new(1),
+            sleeper: WaitQueue::new(),
+        })))
     }
 
     /// Waits for the next tick, and returns how many have fallen since the last wait: more than one
     /// if some were missed.
     pub fn wait(&self) -> Result<u64> {
-        self.0.wait()
+        lowlevel::wait_with(NAME, || TickWait::new(self), TickWait::poll)
+    }
+
+    /// The `async` form of [`wait`](Self::wait).
+    pub async fn wait_async(&self) -> Result<u64> {
+        let wait = TickWait::new(self);
+        lowlevel::wait_async(NAME, |context| wait.poll(context)).await
+    }
+
+    /// Makes present and future waits fail with [`Error::CLOSED`].
+    pub(crate) fn close(&self) {
+        self.0.sleeper.close();
+        self.0.turn.close();
     }
 }
 
-opaque_debug!(Ticker);
+impl fmt::Debug for Ticker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ticker").finish_non_exhaustive()
+    }
+}

@@ -1,6 +1,8 @@
 //! System calls. What only one system has stays in its own folder here; both have the same items.
 
 #[cfg(feature = "runtime")]
+pub(crate) mod clock;
+#[cfg(feature = "runtime")]
 pub(crate) mod descriptor;
 mod errno;
 pub(crate) mod fault;
@@ -25,6 +27,8 @@ pub(crate) mod process;
 pub(crate) mod signal;
 #[cfg(feature = "runtime")]
 pub(crate) mod socket;
+#[cfg(feature = "runtime")]
+pub(crate) mod stderr;
 #[cfg(feature = "runtime")]
 pub(crate) mod thread;
 pub(crate) mod thread_exit;

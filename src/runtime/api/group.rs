@@ -1,10 +1,10 @@
 //! Groups as blocks, whose tasks may borrow.
 
 use super::scope::run_inside;
-use super::task::{Payload, spawn_closure};
+use super::task::{Payload, note_panic, spawn_closure};
 use crate::coro::Options;
-use crate::runtime::{RawGroup, Task};
-use crate::{Error, Result};
+use crate::runtime::{RawGroup, Task, panic_message};
+use crate::{Error, Result, report_error};
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
@@ -45,8 +45,9 @@ impl<'group> Group<'group, '_> {
     ) -> Result<()> {
         let body = move || {
             panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+                let error = note_panic(&payload);
                 self.keep_panic(payload);
-                Err(Error::PANIC)
+                Err(error)
             })
         };
         // SAFETY: `GroupOptions::run` joins every task before `'group` ends, even on a panic. It
@@ -119,49 +120,72 @@ impl GroupOptions {
         self,
         body: impl for<'group> FnOnce(&'group Group<'group, 'env>) -> Result<T>,
     ) -> Result<T> {
-        Task::current_stackful()?;
-        let handle = RawGroup::open(self.limit, self.isolate)?;
-        // SAFETY: `open` returns the pointer of an `Rc` that the tree keeps a count of.
-        let raw = unsafe {
-            Rc::increment_strong_count(handle);
-            Rc::from_raw(handle)
-        };
+        Task::require_stackful()?;
         let group = Group {
-            raw,
+            raw: RawGroup::open(self.limit, self.isolate)?,
             isolate: self.isolate,
             panic: Cell::new(None),
             lifetimes: PhantomData,
         };
-        let outcome = run_inside(handle.cast(), || body(&group));
+        let outcome = run_inside(&group.raw.scope, || body(&group));
+        let task_failed_first = group.raw.has_failed();
         if !matches!(outcome, Ok(Ok(_))) {
             group.cancel();
         }
-        // SAFETY: it was opened above. The task has a stack and the group is innermost, so this
-        // does wait for every member.
-        let joined = unsafe { RawGroup::join(handle) };
-        block_result(outcome, group.panic.take(), group.raw.has_failed(), joined)
+        // The task has a stack and the group is innermost, so this does wait for every member.
+        let joined = Rc::clone(&group.raw).join();
+        block_result(outcome, group.panic.take(), task_failed_first, joined)
     }
 }
 
-/// What a group's block comes to. A panic continues from here, the body's before a task's. The
-/// body's own error stands unless a task `has_failed`.
+/// What a group's block comes to, for plain and parallel groups alike. A panic continues from here, the
+/// body's before a task's. Otherwise the first failure is the result. Whichever loses is reported.
 pub(crate) fn block_result<T>(
     body: std::thread::Result<Result<T>>,
     task_panic: Option<Payload>,
-    has_failed: bool,
+    task_failed_first: bool,
     joined: Result<()>,
 ) -> Result<T> {
+    const BODY: &str = "a group's block";
+    const TASK: &str = "a task of a group";
+    let report = |result: Result<()>, what, returned| {
+        if let Err(error) = result {
+            error.report_superseded(what, returned);
+        }
+    };
     match (body, task_panic) {
-        (Err(payload), _) | (_, Some(payload)) => panic::resume_unwind(payload),
-        (Ok(Err(error)), _) if error != Error::CANCELED && !has_failed => Err(error),
-        (Ok(result), _) => joined.and(result),
+        (Err(payload), task_panic) => {
+            report(joined, TASK, Error::PANIC);
+            // Any panic but the group's first failure has been reported already.
+            if let Some(other) = task_panic.filter(|_| joined == Err(Error::PANIC)) {
+                let message = panic_message(&*other);
+                report_error(Error::PANIC, &format!("{TASK} panicked too: {message:?}"));
+            }
+            panic::resume_unwind(payload)
+        }
+        (Ok(result), Some(payload)) => {
+            report(joined, TASK, Error::PANIC);
+            report(result.map(drop), BODY, Error::PANIC);
+            panic::resume_unwind(payload)
+        }
+        (Ok(Ok(value)), None) => joined.map(|()| value),
+        (Ok(Err(own)), None) => match joined {
+            Err(first) if task_failed_first || own == Error::CANCELED => {
+                own.report_superseded(BODY, first);
+                Err(first)
+            }
+            _ => {
+                report(joined, TASK, own);
+                Err(own)
+            }
+        },
     }
 }
 
 /// Runs `body` with a group to spawn tasks into, and then waits for them all.
 ///
-/// The first task to fail cancels the group, and its error is the result; a panic continues from
-/// here. If `body` fails, the group is cancelled too.
+/// The first failure, of a task or of `body`, cancels the group and is the result. Later ones go to
+/// the [error hook](crate::set_error_hook). A panic continues from here.
 ///
 /// ```
 /// use std::cell::Cell;

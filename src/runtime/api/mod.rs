@@ -1,15 +1,18 @@
-//! The safe Rust face of the loop.
+//! The safe Rust interface to the loop: tasks, scopes and groups as closures and blocks.
 
+mod embed;
 mod group;
 mod scope;
+mod simulation;
 mod task;
 
+pub use embed::Loop;
 pub(crate) use group::block_result;
 pub use group::{Group, GroupOptions, group};
 pub(crate) use scope::run_inside;
 pub use scope::{Scope, scope, shield, timeout};
-pub(super) use task::run_on;
-pub(crate) use task::{Payload, call_boxed};
+pub use simulation::Simulation;
+pub(crate) use task::{Payload, call_boxed, note_panic};
 pub use task::{
     is_cancelled, now, pause, run, set_task_name, sleep, spawn, spawn_with, task_id,
     task_stack_used,

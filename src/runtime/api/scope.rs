@@ -1,6 +1,7 @@
 //! Scopes as blocks.
 
-use crate::runtime::{RawScope, Task, closing};
+use crate::runtime::RawScope;
+use crate::runtime::cancellation::unclosed;
 use crate::{Error, Result, clock};
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
@@ -34,9 +35,7 @@ pub(crate) fn run_inside<T>(
     body: impl FnOnce() -> T,
 ) -> std::thread::Result<T> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
-    if let Ok(task) = Task::current() {
-        closing::close_and_wait(task, |inner| !std::ptr::eq(inner, scope));
-    }
+    unclosed::close_and_wait(|inner| !std::ptr::eq(inner, scope));
     outcome
 }
 
@@ -45,9 +44,9 @@ fn within<T>(timeout: Duration, shield: bool, body: impl FnOnce(&Scope) -> Resul
     let scope = Scope(RawScope::enter(clock::nanoseconds(timeout), shield)?);
     let outcome = run_inside(scope.0.as_ptr(), || body(&scope));
     // SAFETY: it was entered above, and the only reference to it is gone.
-    let verdict = unsafe { RawScope::exit(scope.0.as_ptr()) }?;
+    let cause = unsafe { RawScope::exit(scope.0.as_ptr()) }?;
     match outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)) {
-        Err(Error::CANCELED) => verdict.and(Err(Error::CANCELED)),
+        Err(Error::CANCELED) => cause.and(Err(Error::CANCELED)),
         result => result,
     }
 }
@@ -83,7 +82,7 @@ pub fn timeout<T>(timeout: Duration, body: impl FnOnce() -> Result<T>) -> Result
     within(timeout, false, |_| body())
 }
 
-/// Like [`timeout`], but deaf to the scopes outside it, so that clean-up can wait.
+/// Like [`timeout`], but out of reach of the scopes around it, so that clean-up can wait.
 ///
 /// ```
 /// use std::time::Duration;

@@ -1,7 +1,7 @@
 //! Running a loop, and what a task can do by itself.
 
 use crate::coro::Options;
-use crate::runtime::{RawGroup, Scheduler, Task, sleep_for};
+use crate::runtime::{RawGroup, Scheduler, Task, panic_message, sleep_for};
 use crate::{Error, Result, Simulation, clock};
 use std::any::Any;
 use std::ffi::{c_int, c_void};
@@ -14,9 +14,28 @@ pub(crate) type Payload = Box<dyn Any + Send>;
 pub(crate) unsafe extern "C" fn call_boxed<F: FnOnce() -> Result<()>>(body: *mut c_void) -> c_int {
     // SAFETY: the task was spawned with this box, and runs once.
     let body = unsafe { Box::from_raw(body.cast::<F>()) };
-    // The panic hook has shown the message. Dropping the payload could panic again, which aborts.
-    let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Error::PANIC));
-    result.map_or_else(Error::code, |()| 0)
+    // Dropping the payload could panic again, which aborts.
+    let result = panic::catch_unwind(AssertUnwindSafe(body));
+    (result.unwrap_or_else(|payload| Err(note_panic(&payload)))).map_or_else(Error::code, |()| 0)
+}
+
+/// Keeps the message of the panic that is ending the calling task, for the report of its failure.
+#[cold]
+pub(crate) fn note_panic(payload: &Payload) -> Error {
+    let message = panic_message(&**payload);
+    let _ = Task::with_current(|task| task.extras().panic_message.replace(message.into()));
+    Error::PANIC
+}
+
+/// What a loop that closed with `code` comes to, given the `result` of its main task or host.
+pub(super) fn with_loop_failure<T>(code: i32, result: Result<T>) -> Result<T> {
+    let Some(failure) = Error::from_code(code) else {
+        return result;
+    };
+    if let Err(own) = result {
+        own.report_superseded("the main task", failure);
+    }
+    Err(failure)
 }
 
 /// # Safety
@@ -52,7 +71,7 @@ pub fn run<T>(main: impl FnOnce() -> Result<T>) -> Result<T> {
     run_on(None, main)
 }
 
-pub(crate) fn run_on<T>(
+pub(super) fn run_on<T>(
     simulation: Option<Simulation>,
     main: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
@@ -68,13 +87,13 @@ pub(crate) fn run_on<T>(
             .map(|main| panic::catch_unwind(AssertUnwindSafe(main)))
     };
     // SAFETY: `call` takes this argument.
-    let code = unsafe { Scheduler::run_on(simulation, call, (&raw mut body).cast()) };
+    let code = unsafe { Scheduler::run(simulation, call, (&raw mut body).cast()) };
     let result =
         outcome.map(|outcome| outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)));
-    Error::from_code(code)
-        .map(Err)
-        .or(result)
-        .unwrap_or(Err(Error::STATE))
+    match result {
+        Some(result) => with_loop_failure(code, result),
+        None => Err(Error::from_code(code).unwrap_or(Error::STATE)),
+    }
 }
 
 /// Queues a task in the loop's root group. Its failure goes to the [error hook](crate::set_error_hook).
@@ -119,21 +138,21 @@ pub fn pause() -> Result<()> {
 
 /// Whether the calling task's waits are being cut short. Long computations should ask.
 pub fn is_cancelled() -> bool {
-    Task::current().is_ok_and(Task::is_cancelled_from_anywhere)
+    Task::with_current(|task| task.is_cancelled_from_anywhere()).unwrap_or(false)
 }
 
 /// The calling task's number, which is unique in its thread.
 pub fn task_id() -> Option<u64> {
-    Task::current().ok().map(|task| task.id)
+    Task::with_current(|task| task.id).ok()
 }
 
 /// Names the calling task, of any kind, in reports, dumps and traces. The name is cut to 31 bytes.
 pub fn set_task_name(name: &str) -> Result<()> {
-    Task::current().map(|task| task.rename(name.as_bytes()))
+    Task::with_current(|task| task.rename(name.as_bytes()))
 }
 
 /// The most bytes of stack that the calling task has used. Fails with [`Error::STATE`] without
 /// [`Options::measure_stack`].
 pub fn task_stack_used() -> Result<usize> {
-    Task::current()?.coro().ok_or(Error::STATE)?.stack_used()
+    Task::with_current(|task| task.coro().ok_or(Error::STATE)?.stack_used())?
 }

@@ -59,12 +59,12 @@ impl Loop {
 
     /// As `Scheduler::hear_before_sleep`, and then the sleep if that allows it.
     pub fn watch_then_sleep(&self) -> Vec<u64> {
-        self.inbox.watch();
+        self.inbox.start_polling();
         if let Some(keys) = self.hear() {
             return keys;
         }
-        if !self.inbox.unwatch() {
-            self.inbox.watch();
+        if !self.inbox.stop_polling() {
+            self.inbox.start_polling();
             if let Some(keys) = self.hear() {
                 return keys;
             }
