@@ -136,6 +136,72 @@ fn a_coroutine_is_unwound_while_its_owner_unwinds() {
     assert!(!std::thread::panicking());
 }
 
+/// Panics as it is dropped, after it has caught the unwind.
+fn panicking_on_drop() -> Plain {
+    let coroutine = Plain::new(|yielder, ()| {
+        let _ = yielder.try_suspend(());
+        panic!("in the clean-up");
+    })
+    .unwrap();
+    coroutine.resume(()).unwrap();
+    coroutine
+}
+
+#[test]
+fn a_panic_during_a_drop_comes_out_of_it() {
+    let payload = catch_unwind(|| drop(panicking_on_drop())).unwrap_err();
+    assert_eq!(payload.downcast_ref(), Some(&"in the clean-up"));
+}
+
+#[test]
+fn a_second_panic_during_a_drop_goes_to_the_error_hook() {
+    let (sender, reports) = std::sync::mpsc::channel();
+    coweave::set_error_hook(move |error, text| sender.send((error, text.to_owned())).unwrap());
+    let owner = || {
+        let _coroutine = panicking_on_drop();
+        panic!("the owner");
+    };
+    let payload = catch_unwind(owner).unwrap_err();
+    assert_eq!(payload.downcast_ref(), Some(&"the owner"));
+    let (error, text) = reports.try_recv().unwrap();
+    assert_eq!(error, Error::PANIC);
+    assert!(text.ends_with("in the clean-up"), "{text}");
+}
+
+#[test]
+fn a_coroutine_that_catches_the_unwind_and_yields_again_is_leaked() {
+    let count = Rc::new(());
+    let held = Rc::clone(&count);
+    let coroutine = Plain::new(move |yielder, ()| {
+        let _held = held;
+        assert!(catch_unwind(AssertUnwindSafe(|| yielder.suspend(()))).is_err());
+        yielder.suspend(());
+    })
+    .unwrap();
+    coroutine.resume(()).unwrap();
+    drop(coroutine);
+    assert_eq!(Rc::strong_count(&count), 2);
+}
+
+#[test]
+fn an_iterator_that_was_cut_short_does_not_look_finished() {
+    let caught = Rc::new(Cell::new(None));
+    let slot = Rc::clone(&caught);
+    let thrown_into = Plain::new(move |yielder, ()| {
+        slot.set(catch_unwind(AssertUnwindSafe(|| yielder.suspend(()))).err())
+    })
+    .unwrap();
+    thrown_into.resume(()).unwrap();
+    thrown_into.throw(Error::STATE).unwrap();
+
+    let unwind = caught.take().unwrap();
+    let mut cut_short = Plain::new(|_, ()| std::panic::resume_unwind(unwind)).unwrap();
+    let payload = catch_unwind(AssertUnwindSafe(|| cut_short.next())).unwrap_err();
+    let text = payload.downcast_ref::<String>().unwrap();
+    assert!(text.contains("did not run to its end"), "{text}");
+    assert_eq!(cut_short.next(), None);
+}
+
 #[test]
 fn a_thrown_error_is_caught_or_comes_back() {
     let coroutine = Coroutine::<(), Option<Error>, ()>::new(|yielder, ()| {

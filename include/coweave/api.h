@@ -556,6 +556,11 @@ typedef void *(*cw_stack_allocate_fn)(void *context, size_t size);
 typedef void (*cw_stack_free_fn)(void *context, void *memory, size_t size);
 
 /**
+ * A C++ runtime's `__cxa_get_globals`.
+ */
+typedef void *(*cw_cxx_globals_fn)(void);
+
+/**
  * What a child gets as its standard input, output or error.
  */
 typedef struct cw_stdio {
@@ -1352,12 +1357,19 @@ int cw_stack_allocator_set(cw_stack_allocate_fn allocate,
                            void *context);
 
 /**
+ * Has each coroutine and task keep its own exception state in this C++ runtime too. `<coweave.h>` makes
+ * the call in every C++ file, for a runtime that the library cannot find by itself: one that is linked
+ * privately, or loaded later. The file that holds such a runtime is then never unloaded.
+ */
+int cw_cxx_runtime_add(cw_cxx_globals_fn get_globals);
+
+/**
  * Installs a SIGSEGV handler that turns a fault in a stack's guard into a message on standard error,
  * with the coroutine's or task's name and stack size. The process then dies as it would have. Any
  * other fault goes to the handler that was there before.
  *
- * It serves the calling thread, and those that make their first coroutine or loop later. Any other
- * thread must call it too.
+ * It serves the calling thread at once, every loop from its next round, and each thread that makes its
+ * first coroutine later. A thread that already has coroutines, and no loop, must call it too.
  */
 int cw_overflow_handler_install(void);
 

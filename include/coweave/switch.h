@@ -9,11 +9,29 @@
 #ifndef COWEAVE_SWITCH_H
 #define COWEAVE_SWITCH_H
 
-/* APX and SME add registers that only a real call is sure to keep. */
-#if defined(__GNUC__) && defined(__LP64__) && defined(__linux__) && !defined(__TINYC__) &&         \
-    !defined(CW_NO_INLINE) &&                                                                      \
-    ((defined(__x86_64__) && !defined(__APX_F__)) ||                                               \
-     (defined(__aarch64__) && !defined(__ARM_FEATURE_SME)))
+#include "cxx_runtime.h"
+
+/* These give a thread a second stack, which a switch would not change. */
+#ifdef __has_feature
+#if __has_feature(safe_stack)
+#error "coweave does not support -fsanitize=safe-stack; <coweave/pt.h> alone does"
+#elif __has_feature(shadow_call_stack)
+#error "coweave does not support -fsanitize=shadow-call-stack; <coweave/pt.h> alone does"
+#endif
+#endif
+
+/* The inlined switch names every register that it may change. With registers added (APX, SME) or
+ * switched off, which a compiler then refuses to have named, only a real call is sure to be right.
+ */
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__MMX__) && !defined(_SOFT_FLOAT) &&       \
+    !defined(__APX_F__) && !defined(__EGPR__)
+#define CW__KNOWS_REGISTERS
+#elif defined(__aarch64__) && !defined(__ARM_FEATURE_SME)
+#define CW__KNOWS_REGISTERS
+#endif
+
+#if defined(CW__KNOWS_REGISTERS) && defined(__GNUC__) && defined(__LP64__) &&                      \
+    defined(__linux__) && !defined(__TINYC__) && !defined(CW_NO_INLINE)
 
 #include "api.h"
 
@@ -53,12 +71,16 @@ struct cw__coro {
     uint32_t blockers;
 };
 
+CW__INLINE int cw__is_empty(const struct cw__exceptions *exceptions) {
+    return !(exceptions->caught | exceptions->uncaught);
+}
+
 /* Whether `co` has this layout, belongs to this thread, and the bare jump will do. */
-CW__INLINE int cw__is_plain(const struct cw__coro *co) {
+CW__INLINE int cw__has_fast_path(const struct cw__coro *co) {
     if (cw__has_unlisted_registers() || !co || co->layout != CW__LAYOUT)
         return 0;
     return __atomic_load_n(&co->thread->identity, __ATOMIC_RELAXED) == cw__thread_identity() &&
-           !(co->thread->exceptions->caught | co->thread->exceptions->uncaught);
+           cw__is_empty(__atomic_load_n(&co->thread->exceptions, __ATOMIC_RELAXED));
 }
 
 struct cw__received {
@@ -84,7 +106,7 @@ CW__INLINE int cw__deliver(struct cw__received received, void **result) {
 CW__INLINE int cw__resume(cw_coro *handle, void *in, void **out) {
     struct cw__coro *co = CW__CAST(struct cw__coro *, handle);
     struct cw__received passed;
-    if (__builtin_expect(!cw__is_plain(co) || co->state != CW_CORO_SUSPENDED, 0))
+    if (__builtin_expect(!cw__has_fast_path(co) || co->state != CW_CORO_SUSPENDED, 0))
         return cw__deliver(cw__call(cw_coro_resume, handle, in), out);
     co->state = CW_CORO_RUNNING;
     co->parent = co->thread->current;
@@ -98,7 +120,7 @@ CW__INLINE int cw__resume(cw_coro *handle, void *in, void **out) {
 CW__INLINE int cw__yield(cw_coro *handle, void *out, void **in) {
     struct cw__coro *co = CW__CAST(struct cw__coro *, handle);
     struct cw__received passed;
-    if (__builtin_expect(!cw__is_plain(co) || co->thread->current != co || co->blockers, 0))
+    if (__builtin_expect(!cw__has_fast_path(co) || co->thread->current != co || co->blockers, 0))
         return cw__deliver(cw__call(cw_coro_yield, handle, out), in);
     co->state = CW_CORO_SUSPENDED;
     co->thread->current = co->parent;

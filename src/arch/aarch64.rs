@@ -43,6 +43,15 @@ impl Registers {
             x19: argument as usize,
         }
     }
+
+    pub(crate) fn stack_pointer(&self) -> usize {
+        self.sp
+    }
+
+    /// The values that a switch keeps here, and not on the stack.
+    pub(crate) fn callee_saved(&self) -> [usize; 2] {
+        [self.fp, self.x19]
+    }
 }
 
 /// The outermost frame of every coroutine. The first switch's value is in x1 already.
@@ -187,6 +196,14 @@ pub(crate) fn thread_identity() -> usize {
         );
     }
     identity
+}
+
+/// Whether the processor keeps a second copy of this thread's return addresses (GCS).
+pub(crate) fn has_shadow_stack() -> bool {
+    let mut disabled = 1_usize;
+    // SAFETY: this is `chkfeat`, which clears the bit if GCS is on. Older processors ignore it.
+    unsafe { asm!("hint #40", inout("x16") disabled, options(nostack, nomem, preserves_flags)) };
+    disabled == 0
 }
 
 /// Rounding modes and exception masks, and sticky flags.

@@ -16,6 +16,9 @@
 //! A switch neither calls nor returns: either would unbalance the processor's return predictor and
 //! treble the cost. It pushes nothing, so the red zone survives. All but three registers are
 //! declared clobbered, and the compiler saves only those that are live.
+//!
+//! Rust has no names for APX's registers, so they cannot be declared. With APX (see `build.rs`) the
+//! switch is therefore a real call, around which the caller saves them.
 
 use super::{Entry, Word};
 use std::arch::{asm, naked_asm};
@@ -42,6 +45,15 @@ impl Registers {
             bp,
             bx: argument as usize,
         }
+    }
+
+    pub(crate) fn stack_pointer(&self) -> usize {
+        self.sp
+    }
+
+    /// The values that a switch keeps here, and not on the stack.
+    pub(crate) fn callee_saved(&self) -> [usize; 2] {
+        [self.bp, self.bx]
     }
 }
 
@@ -149,7 +161,8 @@ macro_rules! jump {
 /// # Safety
 /// `from` is writable. `to` is new or was saved on this thread, has not been continued since, and
 /// its stack is intact.
-#[inline(always)]
+#[cfg_attr(not(apx), inline(always))]
+#[cfg_attr(apx, inline(never))]
 pub(crate) unsafe fn switch(
     from: *mut Registers,
     to: *const Registers,
@@ -171,7 +184,8 @@ pub(crate) unsafe fn switch(
 ///
 /// # Safety
 /// As for [`switch`].
-#[inline(always)]
+#[cfg_attr(not(apx), inline(always))]
+#[cfg_attr(apx, inline(never))]
 pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
     record: *const u8,
     mut value: Word,
@@ -196,6 +210,14 @@ pub(crate) fn thread_identity() -> usize {
         asm!("mov {}, fs:0", out(reg) identity, options(nostack, pure, nomem, preserves_flags))
     };
     identity
+}
+
+/// Whether the processor keeps a second copy of this thread's return addresses (CET).
+pub(crate) fn has_shadow_stack() -> bool {
+    let mut pointer = 0_usize;
+    // SAFETY: without a shadow stack, and on older processors, the instruction does nothing.
+    unsafe { asm!("rdsspq {}", inout(reg) pointer, options(nostack, nomem, preserves_flags)) };
+    pointer != 0
 }
 
 /// Rounding modes, exception masks and sticky flags, of both x87 and SSE.

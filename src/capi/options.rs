@@ -1,8 +1,9 @@
 //! `cw_options`, and where stacks come from.
 
 use super::{boundary, c_string};
-use crate::coro::Thread;
+use crate::coro::{GetGlobals, Thread, add_cxx_runtime};
 use crate::stack::Allocator;
+use crate::sys::library;
 use crate::{Error, Options, Result};
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::NonNull;
@@ -138,12 +139,29 @@ pub unsafe extern "C" fn cw_stack_allocator_set(
     })
 }
 
+/// A C++ runtime's `__cxa_get_globals`.
+pub type cw_cxx_globals_fn = Option<unsafe extern "C" fn() -> *mut c_void>;
+
+/// Has each coroutine and task keep its own exception state in this C++ runtime too. `<coweave.h>` makes
+/// the call in every C++ file, for a runtime that the library cannot find by itself: one that is linked
+/// privately, or loaded later. The file that holds such a runtime is then never unloaded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_cxx_runtime_add(get_globals: cw_cxx_globals_fn) -> c_int {
+    boundary(|| {
+        let code = get_globals.ok_or(Error::INVAL)? as *const c_void;
+        // SAFETY: the caller vouches that it is that function.
+        let get_globals = unsafe { std::mem::transmute::<*const c_void, GetGlobals>(code) };
+        add_cxx_runtime(get_globals, || library::keep_loaded(code));
+        Ok(())
+    })
+}
+
 /// Installs a SIGSEGV handler that turns a fault in a stack's guard into a message on standard error,
 /// with the coroutine's or task's name and stack size. The process then dies as it would have. Any
 /// other fault goes to the handler that was there before.
 ///
-/// It serves the calling thread, and those that make their first coroutine or loop later. Any other
-/// thread must call it too.
+/// It serves the calling thread at once, every loop from its next round, and each thread that makes its
+/// first coroutine later. A thread that already has coroutines, and no loop, must call it too.
 #[unsafe(no_mangle)]
 pub extern "C" fn cw_overflow_handler_install() -> c_int {
     boundary(crate::install_overflow_handler)

@@ -2,32 +2,127 @@
 //!
 //! It is empty at every switch: a context that has exceptions in flight or being handled takes
 //! them along on its own stack. So the usual switch only has to see that there are none.
+//!
+//! The linker finds the usual runtime. One that is loaded later, or linked privately into a program or
+//! plug-in, is added by `<coweave.h>`. With more than one, every switch takes the slow path.
 
 use crate::arch::weak_function;
 use std::ffi::c_uint;
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 /// `__cxa_eh_globals`, as the Itanium C++ ABI lays it out.
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
-pub(super) struct Exceptions {
+#[derive(Clone, Copy)]
+pub(crate) struct Globals {
     caught: usize,
     uncaught: c_uint,
 }
 
-impl Exceptions {
-    pub(super) const NONE: Exceptions = Exceptions {
-        caught: 0,
-        uncaught: 0,
-    };
+/// Stands in when the program has no C++ runtime.
+static EMPTY: Globals = Globals {
+    caught: 0,
+    uncaught: 0,
+};
+/// Stands in when each runtime must be asked.
+static UNKNOWN: Globals = Globals {
+    uncaught: 1,
+    ..EMPTY
+};
 
-    /// The calling thread's state, if the program has a C++ runtime.
-    pub(super) fn of_this_thread() -> Option<*mut Exceptions> {
-        let get = weak_function!(__cxa_get_globals: extern "C" fn() -> *mut Exceptions);
-        get.map(|get| get())
+/// A C++ runtime's `__cxa_get_globals`, which returns the calling thread's state.
+pub(crate) type GetGlobals = extern "C" fn() -> *mut Globals;
+
+/// An entry in the list of added runtimes, which only grows.
+struct Runtime {
+    get_globals: GetGlobals,
+    next: *mut Runtime,
+}
+
+static ADDED: AtomicPtr<Runtime> = AtomicPtr::new(ptr::null_mut());
+
+/// The calling thread's state in each runtime.
+fn all_globals() -> impl Iterator<Item = *mut Globals> {
+    // SAFETY: an entry is never changed or freed once it is in the list.
+    let entry = |pointer: *mut Runtime| unsafe { pointer.as_ref() };
+    let added = std::iter::successors(entry(ADDED.load(SeqCst)), move |it| entry(it.next));
+    let linked = weak_function!(__cxa_get_globals: GetGlobals);
+    let all = linked.into_iter().chain(added.map(|it| it.get_globals));
+    all.map(|get_globals| get_globals())
+}
+
+/// Has every switch keep this runtime's state too. If it is new, `keep_loaded` must keep its code
+/// from ever being unloaded.
+#[cfg(feature = "capi")]
+pub(crate) fn add_cxx_runtime(get_globals: GetGlobals, keep_loaded: impl FnOnce()) {
+    let globals = get_globals();
+    if all_globals().any(|known| known == globals) {
+        return;
+    }
+    keep_loaded();
+    let next = ptr::null_mut();
+    let entry = Box::into_raw(Box::new(Runtime { get_globals, next }));
+    let _ = ADDED.fetch_update(SeqCst, SeqCst, |next| {
+        // SAFETY: no other thread sees the entry until this succeeds.
+        unsafe { (*entry).next = next };
+        Some(entry)
+    });
+    super::records::for_each(|_, exceptions| exceptions.forget());
+}
+
+/// Where a switch looks for exceptions: at the thread's state in the only runtime, or at a stand-in.
+/// Other threads only [`forget`](Self::forget) it.
+#[repr(transparent)]
+pub(super) struct Exceptions(AtomicPtr<Globals>);
+
+impl Exceptions {
+    pub(super) fn new() -> Exceptions {
+        Exceptions(AtomicPtr::new((&raw const UNKNOWN).cast_mut()))
     }
 
+    /// Has the next switch look for the runtimes again.
+    pub(super) fn forget(&self) {
+        self.0.store((&raw const UNKNOWN).cast_mut(), SeqCst);
+    }
+
+    /// Only for the thread that this belongs to.
     #[inline(always)]
-    pub(super) fn is_empty(&self) -> bool {
-        self.caught | self.uncaught as usize == 0
+    pub(super) fn are_none(&self) -> bool {
+        // SAFETY: it points to a static, or to this thread's state in a runtime that stays loaded.
+        let globals = unsafe { &*self.0.load(Relaxed) };
+        globals.caught | globals.uncaught as usize == 0
+    }
+
+    /// Runs `switch` with the thread's state empty, and puts it back when that returns.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn set_aside(&self, switch: &mut dyn FnMut()) {
+        fn set_aside_each(mut rest: impl Iterator<Item = *mut Globals>, switch: &mut dyn FnMut()) {
+            let Some(globals) = rest.next() else {
+                return switch();
+            };
+            // SAFETY: it is this thread's state, and a context continues on the thread that it left.
+            let own = unsafe { globals.replace(EMPTY) };
+            set_aside_each(rest, switch);
+            // SAFETY: as above.
+            unsafe { globals.write(own) };
+        }
+        if ptr::eq(self.0.load(SeqCst), &UNKNOWN) {
+            self.look_for_runtimes();
+        }
+        set_aside_each(all_globals(), switch);
+    }
+
+    fn look_for_runtimes(&self) {
+        let (added, mut all) = (ADDED.load(SeqCst), all_globals());
+        let first = all.next().unwrap_or((&raw const EMPTY).cast_mut());
+        if all.next().is_none() {
+            self.0.store(first, SeqCst);
+            // That may have overwritten the `forget` of a thread that was adding one.
+            if ADDED.load(SeqCst) != added {
+                self.forget();
+            }
+        }
     }
 }

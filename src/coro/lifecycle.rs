@@ -1,9 +1,9 @@
 //! Making, reusing and destroying a coroutine.
 
+use super::checkers;
 use super::options::Options;
 use super::raw::{Coro, DYING, LAYOUT, NAME_BYTES, Status};
 use super::thread::Thread;
-use super::tools;
 use crate::arch::{Entry, FpEnv, Registers, Word};
 use crate::stack::{Allocator, DEFAULT_STACK_SIZE, MIN_STACK_SIZE, Origin, SizeClass, Stack};
 use crate::{Error, Result};
@@ -30,6 +30,9 @@ impl Reservation {
     #[inline(always)]
     pub(crate) fn new(thread: &Thread, options: &Options<'_>) -> Result<Reservation> {
         let bytes = options.checked_size()?;
+        if options.memory.is_some() || thread.allocator.get().is_some() {
+            crate::stack::check_supported()?;
+        }
         match (options.memory, thread.allocator.get()) {
             (None, None) => (thread.stacks.borrow_mut().reserve(bytes)).map(Reservation::Pooled),
             (Some(memory), _) => Ok(Reservation::Given(Stack {
@@ -73,13 +76,13 @@ impl Reservation {
             let short = options.short_name();
             name[..short.len()].copy_from_slice(short.as_bytes());
         }
-        let is_plain = !options.own_fp_env && !thread.tools.get().sanitizer;
+        let has_fast_path = !options.own_fp_env && !thread.checkers.has_sanitizer;
         let coro = record.cast::<Coro>();
         thread.live.set(thread.live.get() + 1);
         // SAFETY: the stack is ours alone, and larger than a record and its alignment.
         unsafe {
             coro.write(Coro {
-                layout: if is_plain { LAYOUT } else { 0 },
+                layout: if has_fast_path { LAYOUT } else { 0 },
                 state: Cell::new(Status::Finished),
                 thread,
                 inner: Default::default(),
@@ -90,13 +93,13 @@ impl Reservation {
                 abandoned: Cell::new(false),
                 own_fp_env: options.own_fp_env,
                 measure_stack: options.measure_stack,
-                is_ordinary: options.is_default()
-                    && matches!(stack.origin, Origin::Pool(size) if size.is_default()),
+                is_default: options.is_default()
+                    && matches!(stack.origin, Origin::Pool { size, .. } if size.is_default()),
                 function: Cell::new(None),
                 argument: Cell::new(argument),
                 stack,
                 fp_env: Default::default(),
-                watch: Default::default(),
+                registration: Default::default(),
                 name,
             });
             (*coro).prepare(entry, argument);
@@ -117,12 +120,12 @@ impl Coro {
             return Coro::create_with(thread, options, entry, argument);
         }
         Coro::revive(thread, entry, argument)
-            .map_or_else(|| Coro::create_ordinary(thread, entry, argument), Ok)
+            .map_or_else(|| Coro::create_default(thread, entry, argument), Ok)
     }
 
     /// As [`create_with`](Self::create_with), which with constant options comes to a few stores.
     #[inline(never)]
-    fn create_ordinary(
+    fn create_default(
         thread: &'static Thread,
         entry: Entry,
         argument: *mut c_void,
@@ -131,7 +134,7 @@ impl Coro {
         Ok(Reservation::Pooled(size).build(thread, &Options::new(), entry, argument))
     }
 
-    /// Makes an ordinary coroutine of the thread's spare one, if there is one.
+    /// Makes a default coroutine of the thread's spare one, if there is one.
     #[inline(always)]
     pub(crate) fn revive(
         thread: &Thread,
@@ -145,7 +148,7 @@ impl Coro {
             coro.blockers.set(0);
             coro.abandoned.set(false);
             coro.function.set(None);
-            coro.prepare_plainly(entry, argument);
+            coro.prepare_entry(entry, argument);
         }
         Some(spare)
     }
@@ -174,7 +177,7 @@ impl Coro {
         }
         // SAFETY: by the contract.
         unsafe {
-            self.prepare_plainly(entry, argument);
+            self.prepare_entry(entry, argument);
             if self.measure_stack {
                 self.stack.base.write_bytes(PAINT, self.frame_bytes());
             }
@@ -183,7 +186,7 @@ impl Coro {
 
     /// The part of [`prepare`](Self::prepare) that no option changes.
     #[inline(always)]
-    unsafe fn prepare_plainly(&self, entry: Entry, argument: *mut c_void) {
+    unsafe fn prepare_entry(&self, entry: Entry, argument: *mut c_void) {
         self.state.set(Status::Suspended);
         self.started.set(false);
         self.argument.set(argument);
@@ -192,15 +195,14 @@ impl Coro {
         // SAFETY: nothing is running on the stack, and nothing else uses the saved registers.
         unsafe { self.inner.get().write(registers) };
         if self.thread.is_watched() {
-            self.watch.begin(&self.stack);
+            (self.thread.checkers).register(&self.registration, &self.stack);
         }
     }
 
     #[inline(always)]
-    fn stop_watching(&self) {
+    fn unregister_stack(&self) {
         if self.thread.is_watched() {
-            self.watch.end(&self.stack);
-            tools::wipe(self.stack.base, self.frame_bytes());
+            (self.thread.checkers).unregister(&self.registration, &self.stack, self.frame_bytes());
         }
     }
 
@@ -209,7 +211,7 @@ impl Coro {
     /// # Safety
     /// The coroutine is of this thread, and its stack holds no frame that is still needed.
     pub(crate) unsafe fn reset(&self, entry: Entry, argument: *mut c_void) {
-        self.stop_watching();
+        self.unregister_stack();
         // SAFETY: by the contract.
         unsafe { self.prepare(entry, argument) };
     }
@@ -231,7 +233,7 @@ impl Coro {
         // SAFETY: the range is the coroutine's stack, which was all written by the painting.
         let is_paint =
             |offset: &usize| unsafe { self.stack.base.add(*offset).read_volatile() } == PAINT;
-        Ok(bytes - tools::unreported(|| (0..bytes).take_while(is_paint).count()))
+        Ok(bytes - checkers::unreported(|| (0..bytes).take_while(is_paint).count()))
     }
 
     /// Makes the coroutine's pending yield, and its waits from then on, return `CANCELED`, and runs
@@ -260,10 +262,10 @@ impl Coro {
         // SAFETY: by the contract.
         unsafe {
             let spare = &(*this).thread.spare;
-            (*this).stop_watching();
+            (*this).unregister_stack();
             // A stale handle to a pooled stack then gets an error, until the stack is used again.
             (*this).state.set(Status::Running);
-            let is_kept = (*this).is_ordinary && spare.get().is_null();
+            let is_kept = (*this).is_default && spare.get().is_null();
             if is_kept {
                 spare.set(this);
             } else {
@@ -274,7 +276,7 @@ impl Coro {
     }
 
     /// # Safety
-    /// As for [`free`](Self::free), and no tool watches the stack any more.
+    /// As for [`free`](Self::free), and the stack is no longer registered with a checker.
     #[inline(never)]
     pub(super) unsafe fn give_back(this: *const Coro) {
         // SAFETY: by the contract. The record is not read once the stack is given back.
@@ -283,7 +285,7 @@ impl Coro {
             thread.live.set(thread.live.get() - 1);
             let (base, bytes) = (stack.base, stack.bytes);
             match stack.origin {
-                Origin::Pool(size) => thread.stacks.borrow_mut().give(size, base),
+                Origin::Pool { size, slab } => thread.stacks.borrow_mut().give(size, slab, base),
                 Origin::Caller => {}
                 Origin::Allocator(allocator) => {
                     (allocator.free)(allocator.context, base.cast(), bytes)

@@ -11,11 +11,11 @@ use std::io::Write;
 /// the coroutine's or task's name and stack size. The process then dies of SIGSEGV, as it would have.
 /// Any other fault goes to the handler that was there before.
 ///
-/// It serves the calling thread, and those that make their first coroutine or loop later. Any other
-/// thread must call it too.
+/// It serves the calling thread at once, every loop from its next round, and each thread that makes its
+/// first coroutine later. A thread that already has coroutines, and no loop, must call it too.
 pub fn install_overflow_handler() -> Result<()> {
     fault::install(report)?;
-    Thread::get()?.use_signal_stack()
+    Thread::get()?.install_signal_stack()
 }
 
 /// Runs in a signal handler, so it takes no lock and allocates nothing.
@@ -46,13 +46,6 @@ fn report(address: usize) -> bool {
     };
     let _ = writeln!(rest, ", whose stack has {} KiB", coro.stack.size() / 1024);
     let unused = rest.len();
-    // SAFETY: the range is within `line`.
-    unsafe {
-        libc::write(
-            libc::STDERR_FILENO,
-            line.as_ptr().cast(),
-            line.len() - unused,
-        )
-    };
+    fault::print(&line[..line.len() - unused]);
     true
 }

@@ -1,7 +1,7 @@
 //! The untyped coroutine: its record, and passing control. C, Rust and tasks all run this code.
 
+use super::checkers::StackRegistration;
 use super::thread::Thread;
-use super::tools::IoRegistration;
 use crate::arch::{FpEnv, Registers, Word};
 use crate::stack::Stack;
 use crate::{Error, Result};
@@ -57,14 +57,14 @@ pub(crate) struct Coro {
     pub(super) own_fp_env: bool,
     pub(super) measure_stack: bool,
     /// Whether it has the default options and a pooled stack.
-    pub(super) is_ordinary: bool,
+    pub(super) is_default: bool,
     /// What the entry function is to run. Only a C coroutine has a `function`.
     pub(crate) function:
         Cell<Option<unsafe extern "C" fn(*const Coro, *mut c_void) -> *mut c_void>>,
     pub(crate) argument: Cell<*mut c_void>,
     pub(super) stack: Stack,
     pub(super) fp_env: Cell<FpEnv>,
-    pub(super) watch: IoRegistration,
+    pub(super) registration: StackRegistration,
     pub(super) name: [u8; NAME_BYTES],
 }
 
@@ -192,7 +192,7 @@ impl Coro {
             }
             let to = &*to;
             to.outer.get().write(self.outer.get().read());
-            to.watch.outer.copy_from(&self.watch.outer);
+            to.registration.outer.copy_from(&self.registration.outer);
             to.parent.set(self.parent.get());
             to.state.set(Status::Running);
             self.state.set(Status::Suspended);
@@ -246,7 +246,7 @@ impl Coro {
             DONE
         };
         // SAFETY: by the contract.
-        unsafe { self.leave_for_good(value, status) }
+        unsafe { self.exit(value, status) }
     }
 
     /// Like [`finish`](Self::finish), for a task's own coroutine, whose scopes the loop closes.
@@ -254,7 +254,7 @@ impl Coro {
     #[inline(always)]
     pub(crate) unsafe fn finish_as_task(&self) -> ! {
         // SAFETY: as for `finish`.
-        unsafe { self.leave_for_good(Word::uninit(), DONE) }
+        unsafe { self.exit(Word::uninit(), DONE) }
     }
 
     /// Ends the coroutine where it stands, without unwinding.
@@ -266,7 +266,7 @@ impl Coro {
         self.close_scopes();
         self.abandoned.set(true);
         // SAFETY: by the contract.
-        unsafe { self.leave_for_good(Word::uninit(), ABANDONED) }
+        unsafe { self.exit(Word::uninit(), ABANDONED) }
     }
 
     /// Returns whether any was open.
@@ -280,7 +280,7 @@ impl Coro {
     }
 
     #[inline(always)]
-    unsafe fn leave_for_good(&self, value: Word, status: i32) -> ! {
+    unsafe fn exit(&self, value: Word, status: i32) -> ! {
         self.state.set(Status::Finished);
         self.thread.current.set(self.parent.get());
         // SAFETY: the caller is this coroutine, and a finished one is never switched to.

@@ -1,9 +1,9 @@
 //! A switch with all that it must keep: exception state, floating-point environments and the
-//! sanitizers' view. The plain case is the bare instructions, and the rest is out of line.
+//! sanitizers' view. The fast path is the bare instructions, and the slow path is out of line.
 
-use super::exceptions::Exceptions;
+use super::checkers::Fiber;
 use super::raw::{Coro, LAYOUT};
-use super::tools::{self, Place};
+use super::thread::Thread;
 use crate::arch::{self, FpEnv, Registers, Word};
 use std::mem::offset_of;
 use std::ptr;
@@ -15,7 +15,7 @@ const OUTER: usize = offset_of!(Coro, outer);
 #[derive(Clone, Copy)]
 pub(super) struct Side<'a> {
     pub(super) registers: *mut Registers,
-    pub(super) place: &'a Place,
+    pub(super) fiber: &'a Fiber,
 }
 
 impl Coro {
@@ -24,7 +24,7 @@ impl Coro {
     pub(super) fn inner(&self) -> Side<'_> {
         Side {
             registers: self.inner.get(),
-            place: &self.watch.inner,
+            fiber: &self.registration.inner,
         }
     }
 
@@ -33,13 +33,13 @@ impl Coro {
     pub(super) fn outer(&self) -> Side<'_> {
         Side {
             registers: self.outer.get(),
-            place: &self.watch.outer,
+            fiber: &self.registration.outer,
         }
     }
 
     #[inline(always)]
-    pub(super) fn is_plain(&self) -> bool {
-        self.layout == LAYOUT && !self.thread.has_exceptions()
+    pub(super) fn has_fast_path(&self) -> bool {
+        self.layout == LAYOUT && self.thread.exceptions.are_none()
     }
 
     /// Switches from the resumer into the coroutine.
@@ -52,20 +52,20 @@ impl Coro {
         // SAFETY: by the contract.
         unsafe {
             let coro = &*this;
-            if coro.is_plain() {
+            if coro.has_fast_path() {
                 arch::switch_within::<OUTER, INNER>(this.cast(), value, status)
             } else {
-                Coro::switch_in_carefully(this, value, status)
+                Coro::switch_in_slow(this, value, status)
             }
         }
     }
 
     #[cold]
     #[inline(never)]
-    unsafe fn switch_in_carefully(this: *const Coro, value: Word, status: i32) -> (Word, i32) {
+    unsafe fn switch_in_slow(this: *const Coro, value: Word, status: i32) -> (Word, i32) {
         // SAFETY: as for `switch_in`.
         unsafe {
-            switch_carefully(
+            switch_slow(
                 (*this).thread,
                 (*this).outer(),
                 (*this).inner(),
@@ -76,23 +76,18 @@ impl Coro {
         }
     }
 
-    /// Switches from the coroutine to its resumer, `for_good` if it will never run again.
+    /// Switches from the coroutine to its resumer, `is_last` if it will never run again.
     ///
     /// # Safety
     /// The caller is running on this coroutine's stack.
     #[inline(always)]
-    pub(super) unsafe fn switch_out(
-        &self,
-        for_good: bool,
-        value: Word,
-        status: i32,
-    ) -> (Word, i32) {
+    pub(super) unsafe fn switch_out(&self, is_last: bool, value: Word, status: i32) -> (Word, i32) {
         // SAFETY: a running coroutine's outer side is saved.
         unsafe {
-            if self.is_plain() {
+            if self.has_fast_path() {
                 arch::switch_within::<INNER, OUTER>(ptr::from_ref(self).cast(), value, status)
             } else {
-                self.switch_away(self.outer(), for_good, value, status)
+                self.switch_away(self.outer(), is_last, value, status)
             }
         }
     }
@@ -104,14 +99,14 @@ impl Coro {
     pub(super) unsafe fn switch_away(
         &self,
         to: Side<'_>,
-        for_good: bool,
+        is_last: bool,
         value: Word,
         status: i32,
     ) -> (Word, i32) {
         self.leave_fp_env();
         // SAFETY: by the contract.
         let received =
-            unsafe { switch_carefully(self.thread, self.inner(), to, for_good, value, status) };
+            unsafe { switch_slow(self.thread, self.inner(), to, is_last, value, status) };
         self.enter_fp_env();
         received
     }
@@ -121,7 +116,8 @@ impl Coro {
     pub(crate) fn begin(&self) {
         self.started.set(true);
         if self.layout != LAYOUT {
-            self.thread.arrive(ptr::null_mut());
+            // SAFETY: nothing has run since the switch.
+            unsafe { self.thread.checkers.finish_switch(ptr::null_mut()) };
             self.enter_fp_env();
         }
     }
@@ -176,14 +172,14 @@ impl Coro {
         let innermost = thread.current.take();
         // SAFETY: `unpark` saved the outer side.
         unsafe {
-            if self.is_plain() && thread.fp_owner.get().is_null() {
+            if self.has_fast_path() && thread.fp_owner.get().is_null() {
                 arch::switch_within::<INNER, OUTER>(
                     ptr::from_ref(self).cast(),
                     Word::uninit(),
                     super::raw::YIELDED,
                 );
             } else {
-                self.park_carefully();
+                self.park_slow();
             }
         }
         thread.current.set(innermost);
@@ -191,14 +187,14 @@ impl Coro {
 
     #[cold]
     #[inline(never)]
-    unsafe fn park_carefully(&self) {
+    unsafe fn park_slow(&self) {
         let thread = self.thread;
         // The outermost owner holds the thread's environment. It keeps the innermost meanwhile.
         // SAFETY: the owner is running, so it cannot be destroyed; the rest is as for `park`.
         unsafe {
             let owner = thread.fp_owner.take().as_ref();
             owner.inspect(|owner| owner.swap_fp_env());
-            switch_carefully(
+            switch_slow(
                 thread,
                 self.inner(),
                 self.outer(),
@@ -214,38 +210,31 @@ impl Coro {
     }
 }
 
-impl super::thread::Thread {
-    fn arrive(&self, frames: *mut std::ffi::c_void) {
-        if self.tools.get().sanitizer {
-            // SAFETY: under a sanitizer every switch sets `left`, and nothing has run since.
-            tools::arrive(frames, unsafe { &*self.left.get() });
-        }
-    }
-}
-
 /// # Safety
 /// As for [`arch::switch`].
 #[inline(always)]
-unsafe fn switch_carefully(
-    thread: &super::thread::Thread,
+unsafe fn switch_slow(
+    thread: &Thread,
     from: Side<'_>,
     to: Side<'_>,
-    for_good: bool,
+    is_last: bool,
     value: Word,
     status: i32,
 ) -> (Word, i32) {
-    let exceptions = thread.exceptions.get();
-    // SAFETY: `exceptions` is this thread's; the switch is sound by the contract.
-    unsafe {
-        let own = exceptions.replace(Exceptions::NONE);
-        let mut frames = ptr::null_mut();
-        if thread.tools.get().sanitizer {
-            thread.left.set(from.place);
-            frames = from.place.leave_for(to.place, for_good);
-        }
-        let received = arch::switch(from.registers, to.registers, value, status);
-        thread.arrive(frames);
-        exceptions.write(own);
-        received
+    let (checkers, mut passed) = (&thread.checkers, (value, status));
+    // The other side may free either record before this continues, so the closure holds no reference.
+    let (from_fiber, to_fiber) = (ptr::from_ref(from.fiber), ptr::from_ref(to.fiber));
+    let (from, to) = (from.registers, to.registers);
+    // SAFETY: by the contract, and it is called once.
+    let mut switch = || unsafe {
+        let fake_stack = checkers.start_switch((&*from_fiber, from), &*to_fiber, is_last);
+        passed = arch::switch(from, to, passed.0, passed.1);
+        checkers.finish_switch(fake_stack);
+    };
+    if thread.exceptions.are_none() {
+        switch();
+    } else {
+        thread.exceptions.set_aside(&mut switch);
     }
+    passed
 }

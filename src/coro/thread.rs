@@ -1,18 +1,18 @@
 //! What the coroutines of one thread share.
 
+use super::checkers::Checkers;
 use super::exceptions::Exceptions;
 use super::raw::Coro;
-use super::tools::{Place, Tools};
+use super::records;
 use crate::stack::{Allocator, Pool};
 use crate::sys::fault::{self, SignalStack};
 use crate::sys::thread_exit;
 use crate::{Result, arch};
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// How a coroutine reaches the loop, which is a layer above it.
 pub(crate) struct Host {
@@ -25,17 +25,17 @@ pub(crate) struct Host {
 }
 
 /// A thread's record. It outlives the thread if a coroutine does, so that the wrong thread can
-/// always be refused. Another thread reads `identity` and nothing else.
+/// always be refused. Other threads use only `identity` and `exceptions`.
 #[repr(C, align(128))]
 pub(crate) struct Thread {
     // `include/coweave/switch.h` knows the first three fields.
-    identity: AtomicUsize,
+    pub(super) identity: AtomicUsize,
     /// The innermost running coroutine, or null.
     pub(crate) current: Cell<*const Coro>,
-    pub(super) exceptions: Cell<*mut Exceptions>,
+    pub(super) exceptions: Exceptions,
 
-    /// An ordinary coroutine that has been destroyed, or null. The next one takes over its record
-    /// and its stack, and the pool hears of neither.
+    /// A coroutine with the default options that has been destroyed, or null. The next one takes over its record
+    /// and its stack, without a call to the pool.
     pub(super) spare: Cell<*const Coro>,
     /// How many coroutines hold a stack, the spare one too.
     ///
@@ -43,52 +43,39 @@ pub(crate) struct Thread {
     pub(super) live: Cell<usize>,
     /// The outermost running coroutine that has its own floating-point environment.
     pub(super) fp_owner: Cell<*const Coro>,
-    pub(super) tools: Cell<Tools>,
-    /// The side that the switch under way has left.
-    pub(super) left: Cell<*const Place>,
+    pub(super) checkers: Checkers,
     pub(crate) stacks: RefCell<Pool>,
     pub(crate) allocator: Cell<Option<Allocator>>,
     pub(crate) host: Cell<Option<&'static Host>>,
     signal_stack: Cell<Option<SignalStack>>,
-    no_exceptions: UnsafeCell<Exceptions>,
+    /// Whether it has that signal stack, or one of the host's.
+    has_signal_stack: Cell<bool>,
     is_ending: Cell<bool>,
 }
 
+/// The identity of a record whose thread is gone. A later thread may get the same control block, and
+/// must not pass for it.
 const ENDED: usize = usize::MAX;
-
-const STATIC_RECORDS: usize = 32;
-
-struct Records([UnsafeCell<MaybeUninit<Thread>>; STATIC_RECORDS]);
-
-// SAFETY: a thread uses a place only while it has the flag in `IS_TAKEN`.
-unsafe impl Sync for Records {}
-
-/// The first threads' records are static, so that a coroutine in the caller's memory needs no
-/// allocation at all. They start empty, and so take no room in the file.
-static RECORDS: Records =
-    Records([const { UnsafeCell::new(MaybeUninit::uninit()) }; STATIC_RECORDS]);
-static IS_TAKEN: [AtomicBool; STATIC_RECORDS] = [const { AtomicBool::new(false) }; STATIC_RECORDS];
 
 thread_local! {
     static THREAD: Cell<*const Thread> = const { Cell::new(ptr::null()) };
 }
 
 impl Thread {
-    fn new() -> Thread {
+    pub(super) fn new() -> Thread {
         Thread {
-            identity: AtomicUsize::new(arch::thread_identity()),
+            identity: AtomicUsize::new(ENDED),
             current: Cell::new(ptr::null()),
-            exceptions: Cell::new(ptr::null_mut()),
+            exceptions: Exceptions::new(),
             fp_owner: Cell::new(ptr::null()),
-            tools: Cell::new(Tools::NONE),
-            left: Cell::new(ptr::null()),
+            checkers: Checkers::detect(),
             spare: Cell::new(ptr::null()),
             live: Cell::new(0),
             stacks: RefCell::new(Pool::new()),
             allocator: Cell::new(None),
             host: Cell::new(None),
             signal_stack: Cell::new(None),
-            no_exceptions: UnsafeCell::new(Exceptions::NONE),
+            has_signal_stack: Cell::new(false),
             is_ending: Cell::new(false),
         }
     }
@@ -102,37 +89,43 @@ impl Thread {
 
     #[cold]
     fn claim() -> Result<&'static Thread> {
-        let take = |it: &AtomicBool| !it.load(Relaxed) && !it.swap(true, Acquire);
-        let pointer = match IS_TAKEN.iter().position(take) {
-            Some(index) => RECORDS.0[index].get().cast::<Thread>(),
-            None => Box::into_raw(Box::<Thread>::new_uninit()).cast(),
-        };
-        // SAFETY: the place is empty, and no other thread has it.
-        unsafe { pointer.write(Thread::new()) };
-        let pointer = pointer.cast_const();
-        // SAFETY: the record is static or leaked, and this thread's from now on.
-        let thread = unsafe { &*pointer };
-        thread
-            .exceptions
-            .set(Exceptions::of_this_thread().unwrap_or(thread.no_exceptions.get()));
-        thread.tools.set(Tools::detect());
-        if let Err(error) = thread_exit::register(Thread::end, pointer.cast()) {
+        let thread = records::take();
+        thread.identity.store(arch::thread_identity(), Relaxed);
+        let record = ptr::from_ref(thread).cast::<c_void>();
+        if let Err(error) = thread_exit::register(Thread::end, record) {
             // SAFETY: nothing else has seen the record.
-            unsafe { Thread::end(pointer.cast_mut().cast()) };
+            unsafe { Thread::end(record.cast_mut()) };
             return Err(error);
         }
-        THREAD.set(pointer);
-        if fault::is_installed() {
-            // Without it an overflow is as fatal, only less well explained.
-            let _ = thread.use_signal_stack();
-        }
+        thread_exit::register_for_fork(Thread::end_all_others);
+        THREAD.set(thread);
+        thread.prepare_round();
         Ok(thread)
     }
 
-    pub(super) fn use_signal_stack(&self) -> Result<()> {
+    /// Lets the overflow handler serve this thread, if any thread has installed it. A loop calls this
+    /// before it runs tasks.
+    #[inline(always)]
+    pub(crate) fn prepare_round(&self) {
+        if fault::is_installed() {
+            self.need_signal_stack();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn need_signal_stack(&self) {
+        if !self.has_signal_stack.get() {
+            // Without it an overflow is as fatal, only less well explained.
+            let _ = self.install_signal_stack();
+        }
+    }
+
+    pub(super) fn install_signal_stack(&self) -> Result<()> {
         if let Some(stack) = SignalStack::install()? {
             self.signal_stack.set(Some(stack));
         }
+        self.has_signal_stack.set(true);
         Ok(())
     }
 
@@ -159,31 +152,32 @@ impl Thread {
         }
         thread.is_ending.set(false);
         THREAD.set(ptr::null());
-        thread.stacks.borrow_mut().close(in_use);
+        thread.stacks.borrow_mut().close();
         thread.allocator.set(None);
         thread.signal_stack.take();
-        if in_use {
-            // A later thread may get the same control block, and must not pass for this one.
-            thread.identity.store(ENDED, Release);
-        } else if let Some(index) = RECORDS.0.iter().position(|it| it.get().cast() == record) {
-            // SAFETY: `claim` wrote it, and no coroutine or loop points to it.
-            unsafe { record.drop_in_place() };
-            IS_TAKEN[index].store(false, Release);
-        } else {
-            // SAFETY: `claim` boxed it, and no coroutine or loop points to it.
-            drop(unsafe { Box::from_raw(record) });
+        thread.has_signal_stack.set(false);
+        thread.checkers.end_thread();
+        thread.exceptions.forget();
+        thread.identity.store(ENDED, Release);
+        if !in_use {
+            // SAFETY: no coroutine or loop points to it.
+            unsafe { records::give_back(thread) };
         }
+    }
+
+    /// Runs in a forked child, which has only the calling thread. The others' records may be halfway
+    /// through a change, so they stay taken.
+    extern "C" fn end_all_others() {
+        records::for_each(|identity, _| {
+            if identity.load(Relaxed) != arch::thread_identity() {
+                identity.store(ENDED, Relaxed);
+            }
+        });
     }
 
     #[inline(always)]
     pub(crate) fn is_calling(&self) -> bool {
         self.identity.load(Relaxed) == arch::thread_identity()
-    }
-
-    #[inline(always)]
-    pub(super) fn has_exceptions(&self) -> bool {
-        // SAFETY: it points to this thread's C++ state, or to `no_exceptions`.
-        !unsafe { &*self.exceptions.get() }.is_empty()
     }
 
     #[cfg(feature = "runtime")]
@@ -195,7 +189,7 @@ impl Thread {
     /// Whether a sanitizer or Valgrind watches the process.
     #[inline(always)]
     pub(crate) fn is_watched(&self) -> bool {
-        self.tools.get() != Tools::NONE
+        self.checkers.is_any()
     }
 
     /// Keeps the running coroutine, if any, from yielding, as an open scope does. It is for code

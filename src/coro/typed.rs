@@ -4,7 +4,9 @@ use super::options::Options;
 use super::raw::{ABANDONED, Coro, Status, YIELDED};
 use super::thread_locals;
 use crate::arch::Word;
+use crate::sys::thread_exit;
 use crate::{Error, Result};
+use std::any::Any;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -41,8 +43,10 @@ pub enum Step<Y, R> {
 /// ```
 ///
 /// A panic in the coroutine comes out of the resume. Dropping a suspended coroutine unwinds it, so
-/// its destructors run. If it yields again instead, or if the program is built with
-/// `panic = "abort"`, it is abandoned and its stack is leaked.
+/// its destructors run. A panic in it then comes out of the drop, or goes to the error hook if the
+/// dropping code is panicking already. If it yields again instead, even after catching the unwind, or
+/// if the program is built with `panic = "abort"`, it is abandoned: its stack is leaked, with all
+/// that its frames own.
 ///
 /// One that is still suspended when its thread's thread-locals are destroyed is abandoned too, since
 /// it may be borrowing one. Do not yield inside [`LocalKey::with`](std::thread::LocalKey::with):
@@ -288,7 +292,7 @@ impl<I, Y, R> Drop for Coroutine<I, Y, R> {
         let (mut unused, mut outcome) = (None, None);
         match coro.status() {
             Status::New => unused = Some(coro.argument.get()),
-            Status::Suspended if thread_locals::are_being_destroyed() => return,
+            Status::Suspended if thread_exit::is_destroying_thread_locals() => return,
             // SAFETY: it has yielded, and unless abandoned it ends by packing this type.
             Status::Suspended => unsafe {
                 let (word, status) = coro.cancel();
@@ -309,9 +313,11 @@ impl<I, Y, R> Drop for Coroutine<I, Y, R> {
         }
         if let Some(Err(payload)) = outcome
             && !payload.is::<Unwind>()
-            && !thread::panicking()
         {
-            panic::resume_unwind(payload);
+            if !thread::panicking() {
+                panic::resume_unwind(payload);
+            }
+            report_second_panic(payload);
         }
     }
 }
@@ -319,14 +325,56 @@ impl<I, Y, R> Drop for Coroutine<I, Y, R> {
 impl<Y> Iterator for Coroutine<(), Y, ()> {
     type Item = Y;
 
-    /// The next value that the coroutine yields, until it can no longer be resumed.
+    /// The next value that the coroutine yields, until it has finished.
+    ///
+    /// # Panics
+    /// If it is running already, or ends in an error, as by returning with a scope open.
     #[inline]
     fn next(&mut self) -> Option<Y> {
+        if self.raw().check_resumable().is_err() {
+            check_finished(self.raw());
+            return None;
+        }
         match self.resume(()) {
             Ok(Step::Yielded(value)) => Some(value),
-            _ => None,
+            Ok(Step::Done(())) => None,
+            Err(error) => fail_iteration(error),
         }
     }
+}
+
+/// An iterator cannot return an error, and must not pass one off as its end.
+#[cold]
+fn fail_iteration(error: Error) -> ! {
+    panic!("a coroutine did not run to its end: {error}")
+}
+
+#[cold]
+fn check_finished(coro: &Coro) {
+    if coro.abandoned.get() {
+        // That happens while thread-locals are destroyed, where a panic would abort the process.
+        report(Error::CANCELED, "a coroutine was abandoned before its end");
+    } else if coro.status() != Status::Finished {
+        fail_iteration(Error::STATE);
+    }
+}
+
+/// For a panic in a coroutine that is dropped while its owner is panicking too.
+#[cold]
+fn report_second_panic(payload: Box<dyn Any + Send>) {
+    let text = (payload.downcast_ref::<&str>().copied())
+        .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
+        .unwrap_or("(no message)");
+    let message = format!("a coroutine panicked while it was dropped: {text}");
+    report(Error::PANIC, &message);
+}
+
+/// Hands on a failure that no caller can receive.
+fn report(error: Error, message: &str) {
+    #[cfg(feature = "runtime")]
+    crate::report_error(error, message);
+    #[cfg(not(feature = "runtime"))]
+    crate::sys::fault::print(format!("coweave: {message} ({error})\n").as_bytes());
 }
 
 impl<I, Y, R> fmt::Debug for Coroutine<I, Y, R> {

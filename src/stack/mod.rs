@@ -1,11 +1,16 @@
 //! Stacks: guarded and pooled by default, or the caller's own memory.
 
+mod cold;
 mod pool;
+mod slab;
 
 #[cfg(feature = "runtime")]
 pub(crate) use pool::Usage;
-pub(crate) use pool::{GUARD_BYTES, Pool, SizeClass};
+pub(crate) use pool::{Pool, SizeClass};
+pub(crate) use slab::GUARD_BYTES;
 
+use crate::arch::{self, weak_function};
+use crate::{Error, Result};
 use std::ffi::c_void;
 
 /// The stack size when none is asked for.
@@ -14,6 +19,19 @@ pub const DEFAULT_STACK_SIZE: usize = 256 * 1024;
 pub const MIN_STACK_SIZE: usize = 4096;
 /// The largest stack size that may be asked for.
 pub const MAX_STACK_SIZE: usize = 1024 * 1024 * 1024;
+
+/// Refuses, with a message, a thread that has a second stack, which a switch would not change.
+pub(crate) fn check_supported() -> Result<()> {
+    let message: &[u8] = if arch::has_shadow_stack() {
+        b"coweave: coroutines and stackful tasks cannot run with a shadow stack\n"
+    } else if weak_function!(__safestack_init: fn()).is_some() {
+        b"coweave: coroutines and stackful tasks cannot run with -fsanitize=safe-stack\n"
+    } else {
+        return Ok(());
+    };
+    crate::sys::fault::print(message);
+    Err(Error::EOPNOTSUPP)
+}
 
 /// The memory that a coroutine runs in.
 #[derive(Clone, Copy)]
@@ -27,7 +45,7 @@ pub(crate) struct Stack {
 /// Who gets a stack back.
 #[derive(Clone, Copy)]
 pub(crate) enum Origin {
-    Pool(SizeClass),
+    Pool { size: SizeClass, slab: u32 },
     Caller,
     Allocator(Allocator),
 }
@@ -44,7 +62,7 @@ impl Stack {
     /// The size that it serves: a pooled stack has a page more, for the coroutine's record.
     pub(crate) fn size(&self) -> usize {
         match self.origin {
-            Origin::Pool(_) => self.bytes - crate::sys::memory::page_size(),
+            Origin::Pool { .. } => self.bytes - crate::sys::memory::page_size(),
             _ => self.bytes,
         }
     }
@@ -54,7 +72,9 @@ impl Stack {
     #[inline]
     pub(crate) fn top(&self) -> *mut u8 {
         let lines = match self.origin {
-            Origin::Pool(_) => (self.base.addr() >> 12).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60,
+            Origin::Pool { .. } => {
+                (self.base.addr() >> 12).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60
+            }
             _ => 0,
         };
         self.base.wrapping_add(self.bytes - lines * 64)

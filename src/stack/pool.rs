@@ -1,21 +1,26 @@
-//! One thread's free stacks.
+//! One thread's free stacks, by size, and the rules for how many of them to keep.
 //!
-//! Stacks are carved from large mappings, each above its own guard, and reused last in, first out.
-//! A free stack is *warm* while it may still hold committed pages, and *cold* otherwise. Address
-//! space is kept until the thread ends; committed memory is not.
+//! ```text
+//!              reserve           take
+//!   unmapped ----------> cold ----------> in use
+//!       ^                |  ^             |    ^
+//!       +----- trim -----+  |        give |    | take
+//!                           |             v    |
+//!                           +--- trim ---- warm
+//! ```
+//!
+//! A *warm* stack may still hold committed pages, and is reused last in, first out. A *cold* one holds
+//! only address space and page tables. Without a loop to trim later, `give` does so at once.
 
+use super::cold::{ColdStacks, Slot};
 use super::{DEFAULT_STACK_SIZE, Origin, Stack};
 use crate::sys::memory;
 use crate::{Error, Result};
 
-/// A function without stack probes can skip any guard that is smaller than its frame.
-pub(crate) const GUARD_BYTES: usize = 64 * 1024;
 const SMALLEST_STACK: usize = 16 * 1024;
-const LARGEST_SLAB: usize = 1 << 30;
-/// How much of each size stays warm however long it is unused.
-const WARM_AT_REST: usize = 16 << 20;
-/// How much of each size may be warm while a loop is there to trim it later.
-#[cfg(feature = "runtime")]
+/// How many bytes of free stacks of each size are kept however long they are unused.
+const KEPT_AT_REST: usize = 16 << 20;
+/// How many may be warm while a loop is there to trim them later.
 const WARM_IN_LOOP: usize = 1 << 30;
 
 #[derive(Clone, Copy)]
@@ -28,36 +33,51 @@ impl SizeClass {
     }
 }
 
+/// The least that a count has been lately. That many stacks were not needed.
+#[derive(Default)]
+struct LowWater {
+    this_period: usize,
+    /// In this period and the one before.
+    two_periods: usize,
+}
+
+impl LowWater {
+    #[inline(always)]
+    fn note(&mut self, count: usize) {
+        self.this_period = self.this_period.min(count);
+        self.two_periods = self.two_periods.min(count);
+    }
+}
+
+/// The stacks of one size.
 #[derive(Default)]
 struct Class {
     /// The size that this class serves, and that plus a page for the coroutine's record.
     nominal: usize,
     bytes: usize,
-    /// Cold stacks, then warm ones, the most recently used last. It has room for every stack.
-    free: Vec<*mut u8>,
-    cold: usize,
-    /// How many of the free stacks are promised.
-    reserved: usize,
-    /// The shortest that `free` has been in this period, and in this and the previous one.
-    untouched: usize,
-    stale: usize,
-    carved: usize,
-    slabs: Vec<(*mut u8, usize)>,
-    /// How much of the newest slab is not carved yet.
-    uncarved: usize,
+    /// The most recently used is last. There is always room for one more than may be warm.
+    warm: Vec<Slot>,
+    cold: ColdStacks,
+    /// How many of the warm and cold stacks no reservation counts on.
+    unreserved: usize,
+    /// [`KEPT_AT_REST`], and the present limit on `warm`, as numbers of stacks.
+    kept: usize,
+    most_warm: usize,
+    idle_warm: LowWater,
+    idle_cold: LowWater,
 }
 
 pub(crate) struct Pool {
-    /// The first is that of the default size.
+    /// The first is that of the default size. There are at most 65.
     classes: Vec<Class>,
-    warm_limit: usize,
+    in_loop: bool,
 }
 
 impl Pool {
     pub(crate) const fn new() -> Pool {
         Pool {
             classes: Vec::new(),
-            warm_limit: WARM_AT_REST,
+            in_loop: false,
         }
     }
 
@@ -70,30 +90,45 @@ impl Pool {
         let nominal = (size + step - 1) & !(step - 1);
         let found = self
             .classes
-            .iter()
-            .position(|class| class.nominal == nominal);
-        let index = found.map_or_else(|| self.add_class(nominal), Ok)?;
-        let class = &mut self.classes[index];
-        if class.free.len() == class.reserved {
-            class.carve()?;
+            .iter_mut()
+            .enumerate()
+            .find(|(_, class)| class.nominal == nominal);
+        match found {
+            Some((index, class)) if class.unreserved > 0 => {
+                class.unreserved -= 1;
+                Ok(SizeClass(index as u8))
+            }
+            _ => self.reserve_new(nominal),
         }
-        class.reserved += 1;
-        Ok(SizeClass(index as u8))
     }
 
     #[cold]
+    fn reserve_new(&mut self, nominal: usize) -> Result<SizeClass> {
+        let found = self.classes.iter().position(|it| it.nominal == nominal);
+        let index = found.map_or_else(|| self.add_class(nominal), Ok)?;
+        let mut grown = self.classes[index].grow();
+        // The free stacks of other sizes may be what is in the way.
+        if matches!(grown, Err(Error::NO_MEMORY | Error::MAPLIMIT)) && self.unmap_unreserved() {
+            grown = self.classes[index].grow();
+        }
+        grown.map(|()| SizeClass(index as u8))
+    }
+
     fn add_class(&mut self, nominal: usize) -> Result<usize> {
         if self.classes.is_empty() && nominal != DEFAULT_STACK_SIZE {
             self.add_class(DEFAULT_STACK_SIZE)?;
         }
+        super::check_supported()?;
         self.classes.try_reserve(1)?;
         let page = memory::page_size();
-        let bytes = nominal.next_multiple_of(page) + page;
-        self.classes.push(Class {
+        let mut class = Class {
             nominal,
-            bytes,
+            bytes: nominal.next_multiple_of(page) + page,
             ..Class::default()
-        });
+        };
+        class.kept = class.stacks_in(KEPT_AT_REST);
+        class.set_in_loop(self.in_loop);
+        self.classes.push(class);
         Ok(self.classes.len() - 1)
     }
 
@@ -101,90 +136,91 @@ impl Pool {
     #[cfg(feature = "runtime")]
     #[inline(always)]
     pub(crate) fn release(&mut self, size: SizeClass) {
-        self.classes[usize::from(size.0)].reserved -= 1;
+        self.classes[usize::from(size.0)].unreserved += 1;
     }
 
     /// Redeems a reservation with the warmest stack there is.
     #[inline(always)]
     pub(crate) fn take(&mut self, size: SizeClass) -> Stack {
         let class = &mut self.classes[usize::from(size.0)];
-        class.reserved -= 1;
-        let base = class.free.pop().expect("a stack was reserved");
-        let left = class.free.len();
-        class.cold = class.cold.min(left);
-        class.untouched = class.untouched.min(left);
-        class.stale = class.stale.min(left);
+        let Slot { base, slab } = class.warm.pop().unwrap_or_else(|| class.take_cold());
+        class.idle_warm.note(class.warm.len());
         Stack {
             base,
             bytes: class.bytes,
-            origin: Origin::Pool(size),
+            origin: Origin::Pool { size, slab },
         }
     }
 
     /// # Safety
-    /// `base` is that of a stack which was taken from this class, and nothing uses it any more.
+    /// The arguments are those of a stack from [`take`](Self::take), and nothing uses it any more.
     #[inline(always)]
-    pub(crate) unsafe fn give(&mut self, size: SizeClass, base: *mut u8) {
+    pub(crate) unsafe fn give(&mut self, size: SizeClass, slab: u32, base: *mut u8) {
         let class = &mut self.classes[usize::from(size.0)];
-        class.free.push(base);
-        if class.is_warmer_than(self.warm_limit) {
-            class.cool_oldest();
+        class.warm.push(Slot { base, slab });
+        class.unreserved += 1;
+        if class.warm.len() > class.most_warm {
+            class.overflow(self.in_loop);
         }
     }
 
-    /// Gives back what it can at the end of the thread. Stacks that are still `in_use` stay mapped.
-    pub(crate) fn close(&mut self, in_use: bool) {
+    /// Unmaps every free stack that no reservation counts on. Returns whether there was any.
+    fn unmap_unreserved(&mut self) -> bool {
+        let mut has_any = false;
+        for class in self.classes.iter_mut().filter(|it| it.unreserved > 0) {
+            has_any = true;
+            class.cool_down_to(0);
+            class.unmap_down_to(0);
+            class.cold.unmap_unguarded();
+        }
+        has_any
+    }
+
+    /// Gives back what it can at the end of the thread. Stacks that are still in use stay mapped.
+    pub(crate) fn close(&mut self) {
         for mut class in std::mem::replace(self, Pool::new()).classes {
-            if in_use {
-                while class.cold < class.free.len() {
-                    class.cool_oldest();
-                }
-            } else {
-                for (start, bytes) in class.slabs {
-                    // SAFETY: the slab came from `map`, and none of its stacks is in use.
-                    unsafe { memory::unmap(start, bytes) };
-                }
-            }
+            class.unreserved = class.warm.len() + class.cold.len();
+            class.cool_down_to(0);
+            class.unmap_down_to(0);
+            class.cold.unmap_unguarded();
         }
     }
 }
 
-/// A loop lets a burst keep its stacks warm, and cools them once they have gone unused for a while.
+/// A loop lets a burst keep its stacks, and gives them back once they have gone unused for a while.
 #[cfg(feature = "runtime")]
 impl Pool {
     pub(crate) fn set_in_loop(&mut self, in_loop: bool) {
-        self.warm_limit = if in_loop { WARM_IN_LOOP } else { WARM_AT_REST };
+        self.in_loop = in_loop;
         for class in &mut self.classes {
-            while class.is_warmer_than(self.warm_limit) {
-                class.cool_oldest();
-            }
+            class.set_in_loop(in_loop);
         }
     }
 
+    /// Whether [`trim`](Self::trim) would find something to do, if the stacks stayed unused.
+    #[inline]
     pub(crate) fn has_surplus(&self) -> bool {
-        self.classes
-            .iter()
-            .any(|class| class.is_warmer_than(WARM_AT_REST))
+        self.classes.iter().any(|class| {
+            class.unreserved > class.kept
+                && (class.warm.len() > class.kept || class.cold.can_unmap())
+        })
     }
 
     /// Ends a period: the stacks that it did not use become fit for [`trim`](Self::trim).
     pub(crate) fn age(&mut self) {
         for class in &mut self.classes {
-            class.stale = std::mem::replace(&mut class.untouched, class.free.len());
+            for (idle, now) in [
+                (&mut class.idle_warm, class.warm.len()),
+                (&mut class.idle_cold, class.cold.len()),
+            ] {
+                idle.two_periods = std::mem::replace(&mut idle.this_period, now);
+            }
         }
     }
 
-    /// Cools a few stale stacks, so as not to hold up the loop. Returns whether more remain.
+    /// Gives back a few idle stacks, so as not to hold up the loop. Returns whether more remain.
     pub(crate) fn trim(&mut self) -> bool {
-        const AT_ONCE: usize = 32;
-        let is_due = |class: &Class| class.cold < class.stale && class.is_warmer_than(WARM_AT_REST);
-        for _ in 0..AT_ONCE {
-            match self.classes.iter_mut().find(|class| is_due(class)) {
-                Some(class) => class.cool_oldest(),
-                None => return false,
-            }
-        }
-        true
+        self.classes.iter_mut().any(Class::trim)
     }
 }
 
@@ -203,64 +239,101 @@ impl Pool {
     pub(crate) fn usage(&self, mut spare: usize) -> Usage {
         let mut usage = Usage::default();
         for class in &self.classes {
-            let unused = class.free.len() + std::mem::take(&mut spare);
-            let count = class.carved + class.reserved - unused;
+            let count = class.cold.total() - class.unreserved - std::mem::take(&mut spare);
             usage.count += count;
             usage.reserved += count * class.bytes;
-            for &(start, bytes) in &class.slabs {
-                usage.resident += memory::resident(start, bytes);
-            }
+            usage.resident += class.cold.resident();
         }
         usage
     }
 }
 
 impl Class {
-    #[inline]
-    fn is_warmer_than(&self, limit: usize) -> bool {
-        let warm = self.free.len() - self.cold;
-        warm > 2 && warm * self.nominal > limit
+    fn stacks_in(&self, bytes: usize) -> usize {
+        (bytes / self.nominal).max(2)
     }
 
-    #[cold]
-    fn cool_oldest(&mut self) {
-        // SAFETY: the stack is free.
-        unsafe { memory::discard(self.free[self.cold], self.bytes) };
-        self.cold += 1;
-    }
-
-    #[cold]
-    fn carve(&mut self) -> Result<()> {
-        let stride = GUARD_BYTES + self.bytes;
-        self.free.try_reserve(self.carved + 1 - self.free.len())?;
-        if self.uncarved == 0 {
-            self.add_slab(stride)?;
+    fn set_in_loop(&mut self, in_loop: bool) {
+        if in_loop {
+            self.most_warm = self.stacks_in(WARM_IN_LOOP);
+        } else {
+            self.most_warm = self.kept;
+            self.cool_down_to(self.kept);
+            self.unmap_down_to(self.kept);
         }
-        let (slab, slab_bytes) = self.slabs[self.slabs.len() - 1];
-        let guard = slab.wrapping_add(slab_bytes - self.uncarved);
-        // SAFETY: this part of the slab has never been handed out.
-        unsafe { memory::guard(guard, GUARD_BYTES)? };
-        self.uncarved -= stride;
-        self.carved += 1;
-        let last = self.free.len();
-        self.free.push(guard.wrapping_add(GUARD_BYTES));
-        self.free.swap(self.cold, last);
-        self.cold += 1;
-        Ok(())
     }
 
-    /// Doubles the class, or adds as much as the limits on address space allow.
-    fn add_slab(&mut self, stride: usize) -> Result<()> {
-        self.slabs.try_reserve(1)?;
-        let mut count = self.carved.max(4).min(LARGEST_SLAB / stride).max(1);
-        let start = loop {
-            match memory::map(count * stride) {
-                Err(Error::NO_MEMORY) if count > 1 => count /= 2,
-                other => break other?,
-            }
-        };
-        self.uncarved = count * stride;
-        self.slabs.push((start, self.uncarved));
-        Ok(())
+    /// Adds a cold stack, for a reservation.
+    fn grow(&mut self) -> Result<()> {
+        let room = self.cold.total().min(self.stacks_in(WARM_IN_LOOP)) + 1;
+        self.warm.try_reserve(room - self.warm.len())?;
+        self.cold.grow(self.bytes)
+    }
+
+    #[cold]
+    fn take_cold(&mut self) -> Slot {
+        let stack = self.cold.take().expect("a stack was reserved");
+        self.idle_cold.note(self.cold.len());
+        stack
+    }
+
+    /// Deals with one warm stack too many.
+    #[cold]
+    fn overflow(&mut self, in_loop: bool) {
+        self.cool_down_to(self.most_warm);
+        // Letting some gather means that neighbours go in one system call.
+        if !in_loop && self.unreserved > 2 * self.kept {
+            self.unmap_down_to(self.kept);
+        }
+    }
+
+    fn cool(&mut self, index: usize) {
+        let stack = self.warm.swap_remove(index);
+        self.idle_warm.note(self.warm.len());
+        // SAFETY: a warm stack came from `cold`, and is free.
+        unsafe { self.cold.give(stack, self.bytes) };
+    }
+
+    fn cool_down_to(&mut self, warm: usize) {
+        while self.warm.len() > warm {
+            self.cool(self.warm.len() - 1);
+        }
+    }
+
+    /// Unmaps up to `most` cold stacks, which no reservation needs. Returns how many.
+    fn unmap_some(&mut self, most: usize) -> usize {
+        let count = self.cold.unmap_some(most);
+        self.unreserved -= count;
+        self.idle_cold.note(self.cold.len());
+        count
+    }
+
+    fn unmap_down_to(&mut self, unreserved: usize) {
+        while self.unreserved > unreserved && self.cold.can_unmap() {
+            self.unmap_some(self.unreserved - unreserved);
+        }
+    }
+
+    /// Does one short step, and returns whether there was any to do.
+    #[cfg(feature = "runtime")]
+    fn trim(&mut self) -> bool {
+        const COOLED_AT_ONCE: usize = 32;
+        let surplus = self.warm.len().saturating_sub(self.kept);
+        let idle = self.idle_warm.two_periods;
+        let to_cool = idle.min(surplus).min(COOLED_AT_ONCE);
+        if to_cool > 0 {
+            // The idle ones are at the bottom.
+            (idle - to_cool..idle).rev().for_each(|it| self.cool(it));
+            self.idle_warm.two_periods = idle - to_cool;
+            self.idle_cold.two_periods += to_cool;
+            return true;
+        }
+        let idle = self.idle_cold.two_periods;
+        let to_unmap = idle.min(self.unreserved.saturating_sub(self.kept));
+        let is_due = to_unmap > 0 && self.cold.can_unmap();
+        if is_due {
+            self.idle_cold.two_periods = idle - self.unmap_some(to_unmap);
+        }
+        is_due
     }
 }

@@ -1,10 +1,11 @@
-//! A handler for faults that has a stack to run on, and shares the signal with the host's.
+//! A handler for memory faults, which shares the signal with the host's, and a stack for it to run on.
 
-use super::os::memory::GUARD_SIGNAL;
+use super::os::fault::{self as os, GUARD_SIGNAL};
 use super::{check, memory};
 use crate::Result;
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{mem, ptr};
 
 /// The host's handler may run on it too.
@@ -16,53 +17,55 @@ struct Installed {
     hosts: libc::sigaction,
 }
 
-static INSTALLED: OnceLock<Installed> = OnceLock::new();
+/// Set once, and never freed. It has no lock, which a forked child could find taken.
+static INSTALLED: AtomicPtr<Installed> = AtomicPtr::new(ptr::null_mut());
 
+#[inline(always)]
 pub(crate) fn is_installed() -> bool {
-    INSTALLED.get().is_some()
+    !INSTALLED.load(Relaxed).is_null()
 }
 
-/// Only the first call does anything.
+/// A later call changes nothing, unless the handler is again the one that the first call found.
 pub(crate) fn install(explain: fn(usize) -> bool) -> Result<()> {
-    // SAFETY: a zeroed action is valid, and every pointer is to a local or may be null.
-    unsafe {
+    // SAFETY: a zeroed action is valid, and the call only fills it in.
+    let mut action = unsafe {
         let mut action = mem::zeroed::<libc::sigaction>();
         check(libc::sigaction(GUARD_SIGNAL, ptr::null(), &mut action))?;
-        if INSTALLED
-            .set(Installed {
-                explain,
-                hosts: action,
-            })
-            .is_ok()
-        {
-            // The host's mask stays, since its handler is called from ours.
-            action.sa_sigaction = handle as *const () as usize;
-            action.sa_flags =
-                action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO | libc::SA_ONSTACK;
-            check(libc::sigaction(GUARD_SIGNAL, &action, ptr::null_mut()))?;
+        action
+    };
+    let hosts = action;
+    let new = Box::into_raw(Box::new(Installed { explain, hosts }));
+    if let Err(first) = INSTALLED.compare_exchange(ptr::null_mut(), new, SeqCst, SeqCst) {
+        // SAFETY: nothing else has seen `new`, and `first` is never freed.
+        let (_unused, first) = unsafe { (Box::from_raw(new), &*first) };
+        // If they are the same, the first caller may not have finished, or may be in the parent process.
+        if first.hosts.sa_sigaction != hosts.sa_sigaction {
+            return Ok(());
         }
     }
-    Ok(())
+    // The host's mask stays, since its handler is called from ours.
+    action.sa_sigaction = handle as *const () as usize;
+    action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO | libc::SA_ONSTACK;
+    // SAFETY: `handle` takes what `SA_SIGINFO` passes.
+    check(unsafe { libc::sigaction(GUARD_SIGNAL, &action, ptr::null_mut()) }).map(drop)
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     type WithInfo = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-    let Some(Installed { explain, hosts }) = INSTALLED.get() else {
-        return;
-    };
-    // SAFETY: the kernel passes a valid `info`, and the host's flags say what its handler takes.
+    // SAFETY: `INSTALLED` was set before this became the handler. The kernel passes a valid `info`, and
+    // the host's flags say what its handler takes.
     unsafe {
-        // A signal that was sent has a code below this range on Linux, and above it on macOS.
-        let is_fault = (1..0x1_0000).contains(&(*info).si_code);
-        let is_fatal = is_fault && explain((*info).si_addr().addr());
-        let has_handler = ![libc::SIG_DFL, libc::SIG_IGN].contains(&hosts.sa_sigaction);
-        if is_fatal || !has_handler && (is_fault || hosts.sa_sigaction == libc::SIG_DFL) {
-            // A fault comes again on return, so that a core file shows where it was.
+        let Installed { explain, hosts } = &*INSTALLED.load(SeqCst);
+        let address = os::address(&*info, context);
+        let is_fatal = address.is_some_and(explain)
+            || hosts.sa_sigaction == libc::SIG_DFL
+            || hosts.sa_sigaction == libc::SIG_IGN && address.is_some();
+        if is_fatal {
+            // Not every fault comes again by itself. The new signal is blocked until this returns, so
+            // a core file shows where the first one was.
             libc::signal(signal, libc::SIG_DFL);
-            if !is_fault {
-                libc::raise(signal);
-            }
-        } else if has_handler {
+            os::resend(&*info);
+        } else if hosts.sa_sigaction != libc::SIG_IGN {
             if hosts.sa_flags & libc::SA_RESETHAND != 0 {
                 libc::signal(signal, libc::SIG_DFL);
             }
@@ -73,6 +76,12 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             }
         }
     }
+}
+
+/// Writes to standard error in one call, without a lock, as a signal handler may.
+pub(crate) fn print(text: &[u8]) {
+    // SAFETY: the range is `text`.
+    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
 }
 
 /// An alternate stack for the signals of the thread that made it, which is the one to drop it.

@@ -14,6 +14,8 @@ pub(crate) mod fork;
 pub(crate) mod fork_lock;
 #[cfg(feature = "runtime")]
 pub(crate) mod handle;
+#[cfg(feature = "capi")]
+pub(crate) mod library;
 #[cfg(feature = "runtime")]
 pub(crate) mod location;
 pub(crate) mod memory;
@@ -34,15 +36,12 @@ pub(crate) mod thread;
 pub(crate) mod thread_exit;
 #[cfg(feature = "runtime")]
 mod transfer;
-#[cfg(feature = "runtime")]
 pub(crate) mod unwind;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod os;
 pub(crate) use errno::{UNKNOWN_ERRNO, errno_name};
-#[cfg(feature = "capi")]
-pub(crate) use os::library;
 #[cfg(target_os = "macos")]
 pub(crate) use os::symbol;
 #[cfg(feature = "runtime")]

@@ -1,4 +1,4 @@
-//! A call at the very end of a thread.
+//! Calls at the very end of a thread, and in a forked child, where all threads but one have ended.
 //!
 //! A key's destructor runs after those of C++ and Rust thread-locals, and not at all in `exit`, so
 //! thread-locals and statics may still destroy their coroutines.
@@ -6,9 +6,10 @@
 // A key has 32 bits on Linux and 64 on macOS.
 #![cfg_attr(target_os = "macos", allow(clippy::useless_conversion))]
 
+use super::unwind::{self, Frame, Visit};
 use crate::{Error, Result};
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 const NO_KEY: u64 = u64::MAX;
 static KEY: AtomicU64 = AtomicU64::new(NO_KEY);
@@ -45,6 +46,16 @@ pub(crate) fn register(
     check(unsafe { libc::pthread_setspecific(key as libc::pthread_key_t, argument) })
 }
 
+/// Has `callback` called in every forked child. Every call passes the same one, which may run twice.
+pub(crate) fn register_for_fork(callback: extern "C" fn()) {
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    // SAFETY: the callback is a safe function.
+    let register = || unsafe { libc::pthread_atfork(None, None, Some(callback)) } == 0;
+    if !IS_REGISTERED.load(SeqCst) && register() {
+        IS_REGISTERED.store(true, SeqCst);
+    }
+}
+
 /// What this thread has registered, or null. Unlike a thread-local, it never allocates.
 pub(crate) fn registered() -> *const c_void {
     match KEY.load(SeqCst) {
@@ -52,6 +63,29 @@ pub(crate) fn registered() -> *const c_void {
         // SAFETY: the key exists.
         key => unsafe { libc::pthread_getspecific(key as libc::pthread_key_t) },
     }
+}
+
+/// Whether the caller is a thread-local's destructor. It looks for glibc's frame on the stack, which
+/// costs about what the unwinding of a coroutine does. With another C library it is always false.
+#[cold]
+pub(crate) fn is_destroying_thread_locals() -> bool {
+    const UNKNOWN: usize = usize::MAX;
+    static CALLER: AtomicUsize = AtomicUsize::new(UNKNOWN);
+    if CALLER.load(SeqCst) == UNKNOWN {
+        // SAFETY: the name ends in a NUL. Looking it up leaves the program with no need of it.
+        let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__call_tls_dtors".as_ptr()) };
+        CALLER.store(found.addr(), SeqCst);
+    }
+    let (caller, mut is_found) = (CALLER.load(SeqCst), false);
+    let mut visit: Visit<'_> = &mut |frame: Frame| {
+        is_found = frame.function == caller;
+        !is_found
+    };
+    if caller != 0 {
+        // SAFETY: `visit` is what `walk` takes.
+        unsafe { unwind::walk((&raw mut visit).cast()) };
+    }
+    is_found
 }
 
 /// A plug-in that holds the static library may be unloaded before its threads end. macOS never

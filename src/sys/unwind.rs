@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 /// One frame, as the unwinder sees it.
+#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
 pub(crate) struct Frame {
     pub(crate) return_address: usize,
     pub(crate) stack_pointer: usize,

@@ -1,7 +1,9 @@
 /* The opt-in handler for stack overflows. */
 #include "support.h"
+#include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 static char message[512];
 
@@ -107,4 +109,45 @@ TEST(another_fault_goes_to_the_hosts_handler_of_either_kind) {
                  &(struct sigaction){.sa_sigaction = exit_with_address, .sa_flags = SA_SIGINFO},
                  NULL));
     EQUAL(WEXITSTATUS(outcome_of(fault_elsewhere)), 16);
+}
+
+static void ignore(int signal) {
+    (void)signal;
+}
+
+/* The kernel has no room for the signal's frame, and raises SIGSEGV once, with no address. */
+static int take_a_signal_near_the_guard(void *arg) {
+    long page = sysconf(_SC_PAGESIZE), process = getpid();
+    char *end = (char *)((uintptr_t)&page & -(uintptr_t)page);
+    while (access(end - page, F_OK) == 0 || errno != EFAULT)
+        end -= page;
+    syscall(SYS_kill, process, 0); /* Has the loader bind the function while there is room. */
+    volatile char filler[(char *)&page - end - 512];
+    filler[0] = 0;
+    syscall(SYS_kill, process, SIGUSR1);
+    return filler[0] || arg;
+}
+
+static void overflow_by_a_signal(void) {
+    signal(SIGUSR1, ignore);
+    OK(cw_overflow_handler_install());
+    cw_run(take_a_signal_near_the_guard, NULL);
+}
+
+TEST(a_signal_that_does_not_fit_is_an_overflow_whatever_the_hosts_handler) {
+    const char *expected = "coweave: stack overflow in task 1 \"main\", whose stack has 256 KiB\n";
+    dies_saying(overflow_by_a_signal, expected);
+    signal(SIGSEGV, ignore);
+    dies_saying(overflow_by_a_signal, expected);
+}
+
+/* As a crash reporter passes a fault on. */
+static void get_a_fault_that_does_not_recur(void) {
+    siginfo_t info = {.si_signo = SIGSEGV, .si_code = SEGV_MAPERR};
+    OK(cw_overflow_handler_install());
+    OK(syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), SIGSEGV, &info));
+}
+
+TEST(a_fault_that_does_not_recur_is_still_fatal) {
+    dies_saying(get_a_fault_that_does_not_recur, "");
 }

@@ -141,6 +141,10 @@ TEST(an_old_kernels_limit_is_named) {
     }
     EQUAL(status, CW_EMAPLIMIT);
     CHECK(strstr(cw_strerror(status), "vm.max_map_count"));
+    /* Neighbours of different kinds are not merged, so each of these takes a mapping. */
+    for (int i = 0; i < 500; i++)
+        CHECK(mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+              MAP_FAILED);
     OK(cw_coro_destroy(last));
     OK(cw_coro_create(&co, fill_stack, (void *)1, &(cw_options){.stack_size = 1}));
 }

@@ -7,8 +7,6 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 pub(crate) const MAP_FLAGS: c_int = libc::MAP_STACK;
 pub(crate) const DISCARD: c_int = libc::MADV_DONTNEED;
-/// What a touch of a guard raises.
-pub(crate) const GUARD_SIGNAL: c_int = libc::SIGSEGV;
 /// Since Linux 6.13: a guard kept in the page tables, which does not split the mapping.
 const MADV_GUARD_INSTALL: i32 = 102;
 

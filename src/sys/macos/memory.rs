@@ -5,8 +5,6 @@ use std::ffi::{c_int, c_void};
 pub(crate) const MAP_FLAGS: c_int = 0;
 /// The system takes the pages when it wants them. `MADV_DONTNEED` would keep their contents.
 pub(crate) const DISCARD: c_int = libc::MADV_FREE;
-/// What a touch of a guard raises.
-pub(crate) const GUARD_SIGNAL: c_int = libc::SIGBUS;
 
 /// Nothing to do: macOS gives huge pages only to those who ask.
 pub(crate) fn keep_pages_small(_: *mut c_void, _: usize) {}

@@ -6,8 +6,10 @@ pub(crate) mod alarm;
 pub(crate) mod cores;
 #[cfg(feature = "runtime")]
 pub(super) mod descriptor;
+pub(super) mod fault;
 #[cfg(feature = "capi")]
-pub(crate) mod library;
+pub(super) mod library;
+pub(super) mod limits;
 pub(super) mod memory;
 #[cfg(feature = "runtime")]
 pub(super) mod poller;

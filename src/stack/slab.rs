@@ -1,0 +1,149 @@
+//! One mapping of up to 64 stacks, which can be given back to the system in parts.
+//!
+//! ```text
+//!   slot 0          slot 1          slot 2
+//!   +-------+-------+-------+-------+-------+-------+--
+//!   | guard | stack | guard | stack | guard | stack |      addresses rise, stacks grow down
+//!   +-------+-------+-------+-------+-------+-------+--
+//! ```
+//!
+//! A set of slots is a `u64`, with one bit for each. A slot that has been unmapped is never used again,
+//! since the system may give its addresses to anyone.
+
+use crate::sys::memory;
+use crate::{Error, Result};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// A function without stack probes can skip any guard that is smaller than its frame.
+pub(crate) const GUARD_BYTES: usize = 64 * 1024;
+pub(super) const MOST_SLOTS: usize = u64::BITS as usize;
+
+/// Each piece of a partly unmapped slab is a mapping of its own, and Linux allows a process 65,530 of
+/// those by default. With this many, slabs are no longer cut into more.
+const MOST_PIECES: usize = 8192;
+/// What a new slab must leave free under a resource limit, for the small allocations that cannot fail.
+/// Each task makes some, so an eighth of all the stacks' address space is added.
+const LEAST_HEADROOM: usize = 2 << 20;
+const MOST_HEADROOM: usize = 256 << 20;
+
+// For all threads together, since the limits are the process's.
+static PIECES: AtomicUsize = AtomicUsize::new(0);
+static MAPPED_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) struct Slab {
+    start: *mut u8,
+    /// The bytes in a slot.
+    stride: usize,
+    mapped: u64,
+    /// The mapped slots that have no guard yet, and so have never been handed out.
+    unguarded: u64,
+    /// This slab's part of [`PIECES`].
+    pieces: usize,
+}
+
+/// The set of `count` slots from `first` on.
+fn span(first: u32, count: u32) -> u64 {
+    u64::MAX >> (u64::BITS - count) << first
+}
+
+/// The first slot and the length of each run of neighbours in a set.
+fn runs(mut slots: u64) -> impl Iterator<Item = (u32, u32)> {
+    std::iter::from_fn(move || {
+        let first = slots.trailing_zeros();
+        let count = slots.checked_shr(first)?.trailing_ones();
+        slots &= !span(first, count);
+        Some((first, count))
+    })
+}
+
+impl Slab {
+    /// Maps `wanted` slots for stacks of `bytes`, or fewer if the process is near a limit.
+    pub(super) fn map(bytes: usize, wanted: usize) -> Result<Slab> {
+        let stride = GUARD_BYTES + bytes;
+        let headroom = (LEAST_HEADROOM + MAPPED_BYTES.load(Relaxed) / 8).min(MOST_HEADROOM);
+        // Other threads may be counting on the same room, so take only a part of it.
+        let room = memory::room(headroom + 4 * wanted * stride).saturating_sub(headroom);
+        if room < stride {
+            return Err(Error::NO_MEMORY);
+        }
+        let mut count = (room / stride / 4).clamp(1, wanted);
+        let start = loop {
+            match memory::map(count * stride) {
+                Err(Error::NO_MEMORY) if count > 1 => count /= 2,
+                other => break other?,
+            }
+        };
+        MAPPED_BYTES.fetch_add(count * stride, Relaxed);
+        let all = span(0, count as u32);
+        Ok(Slab {
+            start,
+            stride,
+            mapped: all,
+            unguarded: all,
+            pieces: 0,
+        })
+    }
+
+    pub(super) fn mapped(&self) -> u64 {
+        self.mapped
+    }
+
+    pub(super) fn unguarded(&self) -> u64 {
+        self.unguarded
+    }
+
+    fn range(&self, (first, count): (u32, u32)) -> (*mut u8, usize) {
+        let start = self.start.wrapping_add(first as usize * self.stride);
+        (start, count as usize * self.stride)
+    }
+
+    /// The lowest address of a slot's stack.
+    pub(super) fn base_of(&self, slot: u32) -> *mut u8 {
+        self.range((slot, 1)).0.wrapping_add(GUARD_BYTES)
+    }
+
+    pub(super) fn slot_of(&self, base: *mut u8) -> u32 {
+        ((base.addr() - self.start.addr()) / self.stride) as u32
+    }
+
+    /// Makes the first unguarded slot ready for use, and returns it. There must be one.
+    pub(super) fn guard_next(&mut self) -> Result<u32> {
+        assert!(self.unguarded != 0);
+        let slot = self.unguarded.trailing_zeros();
+        // SAFETY: the slot is mapped, and has never been handed out.
+        unsafe { memory::guard(self.range((slot, 1)).0, GUARD_BYTES)? };
+        self.unguarded &= !(1 << slot);
+        Ok(slot)
+    }
+
+    /// Unmaps `slots`, except for runs that would leave the process with too many mappings. Returns
+    /// those that it did unmap.
+    ///
+    /// # Safety
+    /// The slots are mapped, and nothing uses their stacks.
+    pub(super) unsafe fn unmap(&mut self, slots: u64) -> u64 {
+        let before = self.mapped;
+        for run in runs(slots) {
+            let left = self.mapped & !span(run.0, run.1);
+            let (pieces, (start, bytes)) = (runs(left).count(), self.range(run));
+            let is_allowed = pieces <= self.pieces || PIECES.load(Relaxed) < MOST_PIECES;
+            // SAFETY: by the contract.
+            if is_allowed && unsafe { memory::unmap(start, bytes) } {
+                PIECES.fetch_add(pieces.wrapping_sub(self.pieces), Relaxed);
+                MAPPED_BYTES.fetch_sub(bytes, Relaxed);
+                (self.mapped, self.pieces) = (left, pieces);
+            }
+        }
+        self.unguarded &= self.mapped;
+        before & !self.mapped
+    }
+
+    /// How many of its bytes are in memory.
+    #[cfg(feature = "runtime")]
+    pub(super) fn resident(&self) -> usize {
+        let ranges = runs(self.mapped & !self.unguarded).map(|run| self.range(run));
+        ranges
+            .map(|(start, bytes)| memory::resident(start, bytes))
+            .sum()
+    }
+}

@@ -1,0 +1,21 @@
+//! What the kernel says of a memory fault.
+
+use std::ffi::{c_int, c_void};
+
+/// What a touch of a guard raises.
+pub(crate) const GUARD_SIGNAL: c_int = libc::SIGBUS;
+
+/// The address that could not be accessed, or `None` for a signal that was sent.
+///
+/// # Safety
+/// The arguments are those of the running signal handler.
+pub(crate) unsafe fn address(info: &libc::siginfo_t, _: *mut c_void) -> Option<usize> {
+    const FIRST_SENT_CODE: c_int = 0x1_0000;
+    ((1..FIRST_SENT_CODE).contains(&info.si_code)).then_some(info.si_addr.addr())
+}
+
+/// Sends the calling thread the signal again.
+pub(crate) fn resend(info: &libc::siginfo_t) {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::raise(info.si_signo) };
+}
