@@ -28,24 +28,73 @@ struct cw__registers {
 #define CW__AVX512_CLOBBERS
 #endif
 
-/* A `target` attribute can give one function AVX-512 registers that GCC will not let this file name
- * as clobbered. Such a function has AVX2 too, which `%~` reveals as an "i". If the whole file has
- * AVX2 that tells nothing, and such a function must call `(cw_coro_resume)(...)` itself. */
-CW__INLINE int cw__has_unlisted_registers(void) {
-#if !defined(__AVX2__) && !defined(__clang__)
-    __asm__ goto(".ifc %~,i\n\tjmp %l0\n\t.endif" : : : : wide);
-    return 0;
-wide:
-    return 1;
-#else
-    return 0;
-#endif
-}
-
 CW__INLINE uintptr_t cw__thread_identity(void) {
     uintptr_t identity;
     __asm__("mov {%%fs:0, %0|%0, qword ptr fs:0}" : "=r"(identity));
     return identity;
+}
+
+/* Named even without APX, which a `target` attribute can give to one function. */
+#if defined(__clang__) && __clang_major__ >= 18
+#define CW__APX_CLOBBERS                                                                           \
+    "r16", "r17", "r18", "r19", "r20", "r21", "r22", "r23", "r24", "r25", "r26", "r27", "r28",     \
+        "r29", "r30", "r31",
+#else
+#define CW__APX_CLOBBERS
+#endif
+
+/* A `target` attribute can give one function registers that GCC will not let this file name as
+ * clobbered. Such a function must call the exported switch, so it has to be recognised after this
+ * code has been inlined into it. */
+#ifdef __NO_INLINE__
+#define CW__DETECT(feature)                                                                        \
+    CW__INLINE int cw__may_have_##feature(void) {                                                  \
+        return 1;                                                                                  \
+    }
+#else
+/* GCC inlines a function with a `target` only into one that has the feature, and only then can it
+ * tell that `with` is constant. `without` shows that nothing else, such as an `optimize` attribute,
+ * stops the inlining. None of this leaves an instruction behind. */
+#define CW__PROBE static __attribute__((__const__, __unused__, __no_instrument_function__))
+CW__PROBE uintptr_t cw__invert(uintptr_t bits) {
+    return ~bits;
+}
+#define CW__DETECT(feature)                                                                        \
+    CW__PROBE __attribute__((__target__(#feature)))                                                \
+    uintptr_t cw__invert_##feature(uintptr_t bits) {                                               \
+        return ~bits;                                                                              \
+    }                                                                                              \
+    CW__INLINE int cw__may_have_##feature(void) {                                                  \
+        const uintptr_t unknown = cw__thread_identity();                                           \
+        const uintptr_t with = cw__invert_##feature(unknown) ^ unknown;                            \
+        const uintptr_t without = cw__invert(unknown) ^ unknown;                                   \
+        return __builtin_constant_p(with) || !__builtin_constant_p(without);                       \
+    }
+#endif
+
+#if !defined(__clang__) && __GNUC__ >= 14
+CW__DETECT(apxf)
+#endif
+#if !defined(__clang__) && defined(__AVX2__) && !defined(__AVX512F__)
+CW__DETECT(avx512f)
+#endif
+
+CW__INLINE int cw__has_unlisted_registers(void) {
+#if !defined(__clang__) && __GNUC__ >= 14
+    if (cw__may_have_apxf())
+        return 1;
+#endif
+#if defined(__clang__) || defined(__AVX512F__)
+    return 0;
+#elif defined(__AVX2__)
+    return cw__may_have_avx512f();
+#else
+    /* A function with AVX-512 has AVX2 too, which `%~` shows to the assembler as an "i". */
+    __asm__ goto(".ifc %~,i\n\tjmp %l0\n\t.endif" : : : : wide);
+    return 0;
+wide:
+    return 1;
+#endif
 }
 
 /* The instructions of src/arch/x86_64.rs. Saves in `co->from`, continues `co->to`, and exchanges
@@ -71,7 +120,7 @@ CW__INLINE uintptr_t cw__thread_identity(void) {
         : "rcx", "rsi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",                      \
           "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",                          \
           "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",                    \
-          CW__AVX512_CLOBBERS                                                                      \
+          CW__AVX512_CLOBBERS CW__APX_CLOBBERS                                                     \
           "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)",                     \
           "mm0", "mm1", "mm2", "mm3", "mm4", "mm5", "mm6", "mm7", "cc", "memory")
 /* clang-format on */
