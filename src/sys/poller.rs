@@ -2,7 +2,7 @@
 
 use super::descriptor::LAST_STANDARD;
 use super::handle::RawSource;
-use super::{check, os, uninterrupted};
+use super::{os, uninterrupted};
 use crate::{Error, Result};
 use mio::unix::SourceFd;
 use mio::{Poll, Token};
@@ -126,9 +126,9 @@ impl Probe {
 
     /// Answers all the probes with one system call, which does not block.
     pub(crate) fn ask(probes: &mut [Probe]) -> Result<()> {
-        let (start, count) = (probes.as_mut_ptr().cast(), probes.len() as _);
-        // SAFETY: the range is the slice's, and a probe has the layout of a `pollfd`.
-        uninterrupted(|| check(unsafe { libc::poll(start, count, 0) })).map(drop)
+        // SAFETY: a probe has the layout of a `pollfd`.
+        let entries = unsafe { &mut *(std::ptr::from_mut(probes) as *mut [libc::pollfd]) };
+        uninterrupted(|| os::poller::poll_now(entries))
     }
 
     /// Which of the directions are ready. A regular file always is.

@@ -231,6 +231,8 @@ WRAP(int, fcntl, int fd, int command, long argument) {
 WRAP(long, syscall, long number, long a, long b, long c, long d, long e, long f) {
     if (number == SYS_pidfd_open && fault_in("pidfd_open"))
         return -1;
+    if (number == SYS_ppoll && fault_in("poll"))
+        return -1;
     return __real_syscall(number, a, b, c, d, e, f);
 }
 

@@ -1,5 +1,5 @@
-//! What mio does not offer for epoll: one-shot registrations, and a waker that avoids descriptors 0
-//! to 2.
+//! What mio does not offer on Linux: one-shot registrations, a readiness probe, and a waker that
+//! avoids descriptors 0 to 2.
 
 use crate::sys::check;
 use crate::sys::descriptor::above_standard;
@@ -9,6 +9,7 @@ use libc::{EPOLLET, EPOLLIN, EPOLLONESHOT, EPOLLOUT, EPOLLPRI, EPOLLRDHUP};
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::ptr;
 
 /// See [`Poller::register`](crate::sys::poller::Poller::register).
 pub(crate) fn register(
@@ -41,6 +42,19 @@ pub(crate) fn register(
         Err(Error::ENOENT | Error::EEXIST) => control(!is_registered),
         done => done,
     }
+}
+
+/// `poll` with no timeout. It bypasses the C library's function, which a program may have replaced
+/// with one that lets other tasks run.
+pub(crate) fn poll_now(entries: &mut [libc::pollfd]) -> Result<()> {
+    let (start, count, no_mask) = (entries.as_mut_ptr(), entries.len(), ptr::null::<u8>());
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the range is the slice's, and the signal mask may be null.
+    check(unsafe { libc::syscall(libc::SYS_ppoll, start, count, &raw mut now, no_mask, 0usize) })
+        .map(drop)
 }
 
 /// Lets any thread end a poller's wait.

@@ -1,6 +1,7 @@
-//! Registering with kqueue.
+//! Registering with kqueue, and a readiness probe.
 
 use crate::Result;
+use crate::sys::check;
 use crate::sys::poller::Trigger;
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
@@ -18,6 +19,12 @@ pub(crate) fn register(
     let interest = Interest::READABLE | Interest::WRITABLE;
     registry.reregister(&mut SourceFd(&fd), token, interest)?;
     Ok(true)
+}
+
+/// `poll` with no timeout.
+pub(crate) fn poll_now(entries: &mut [libc::pollfd]) -> Result<()> {
+    // SAFETY: the range is the slice's.
+    check(unsafe { libc::poll(entries.as_mut_ptr(), entries.len() as _, 0) }).map(drop)
 }
 
 /// Lets any thread end a poller's wait. It holds a copy of the queue, which mio numbers above 2.
