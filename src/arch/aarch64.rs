@@ -272,4 +272,4 @@ macro_rules! weak_address {
 pub(crate) use weak_address;
 
 #[cfg(target_os = "macos")]
-pub(crate) use crate::sys::symbol::weak_address;
+pub(crate) use crate::sys::weak::weak_address;

@@ -43,7 +43,7 @@ pub(crate) mod unwind;
 mod os;
 pub(crate) use errno::{UNKNOWN_ERRNO, errno_name};
 #[cfg(target_os = "macos")]
-pub(crate) use os::symbol;
+pub(crate) use os::weak;
 #[cfg(feature = "runtime")]
 pub(crate) use os::{alarm, cores, sigpipe};
 

@@ -1,63 +1,70 @@
-//! The names of functions that are not exported, from the symbol table of a program or library.
-//!
-//! No debug information is read, and the table is streamed, so this is small in code and in memory.
+//! Which file an address of code is in, and the names of functions that the file does not export.
 
-use std::ffi::CStr;
+use crate::sys::location::Location;
+use object::read::elf::ElfFile64;
+use object::{NativeEndian, Object, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
+use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 
 /// This much of a file's start holds its program headers and build ID, and is mapped as it is.
-pub(crate) const START: usize = 1024;
-const MAX_NAME: usize = 1024;
+const HEADER_BYTES: usize = 1024;
 
-// From the ELF-64 specification.
-const SECTION_SIZE: usize = 64;
-const SYMBOL_SIZE: usize = 24;
-const SYMBOL_TABLE: u64 = 2;
-const FUNCTION: u8 = 2;
-
-/// Both processors are little-endian.
-fn number(bytes: &[u8]) -> u64 {
-    (bytes.iter().rev()).fold(0, |number, &byte| number << 8 | u64::from(byte))
+/// Sets the module of a location whose offset is still its address, and makes that relative to it.
+pub(crate) fn find_module(location: &mut Location, _: &libc::Dl_info) {
+    // `dladdr` gives where a file is mapped, which for a program at a fixed address is not the bias.
+    // SAFETY: the callback takes its last argument as the type that is passed.
+    unsafe { libc::dl_iterate_phdr(Some(try_module), (&raw mut *location).cast()) };
 }
 
-fn read<const N: usize>(file: &File, offset: u64) -> Option<[u8; N]> {
-    let mut bytes = [0; N];
-    file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+unsafe extern "C" fn try_module(
+    object: *mut libc::dl_phdr_info,
+    _: usize,
+    location: *mut c_void,
+) -> c_int {
+    // SAFETY: the loader describes a mapped object, and the last argument is `find_module`'s.
+    unsafe {
+        let (object, location) = (&*object, &mut *location.cast::<Location>());
+        let offset = location.offset.wrapping_sub(object.dlpi_addr as usize);
+        let is_inside = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into())
+            .iter()
+            .filter(|segment| segment.p_type == libc::PT_LOAD)
+            .any(|it| offset.wrapping_sub(it.p_vaddr as usize) < it.p_memsz as usize);
+        if is_inside {
+            location.offset = offset;
+            location.is_in_program = object.dlpi_name.is_null() || *object.dlpi_name == 0;
+            location.module = if location.is_in_program {
+                let program = std::env::current_exe().unwrap_or_default();
+                program.to_string_lossy().into()
+            } else {
+                CStr::from_ptr(object.dlpi_name).to_string_lossy().into()
+            };
+        }
+        is_inside.into()
+    }
 }
 
-/// Calls `found` with the index of each of the sorted `addresses` that is in a function, and with
-/// that function's name. Gives up if the file is stripped, or does not begin with `start`, as when a
-/// newer one has replaced the one that was loaded.
-pub(crate) fn name_functions(
-    path: &str,
-    start: &[u8; START],
-    addresses: &[u64],
-    found: &mut dyn FnMut(usize, &str),
-) -> Option<()> {
-    let file = &File::open(path).ok()?;
-    read(file, 0).filter(|now| now == start)?;
-    let (sections, count) = (number(&start[40..48]), number(&start[60..62]));
-    let section =
-        |index: u64| read::<SECTION_SIZE>(file, sections.checked_add(index * SECTION_SIZE as u64)?);
-    let table = (0..count)
-        .map_while(section)
-        .find(|section| number(&section[4..8]) == SYMBOL_TABLE)?;
-    let names = number(&section(number(&table[40..44]))?[24..32]);
-
-    let (mut symbols, mut symbol) = (BufReader::new(file), [0; SYMBOL_SIZE]);
-    symbols.seek(SeekFrom::Start(number(&table[24..32]))).ok()?;
-    for _ in 0..number(&table[32..40]) / SYMBOL_SIZE as u64 {
-        symbols.read_exact(&mut symbol).ok()?;
-        let (first, size) = (number(&symbol[8..16]), number(&symbol[16..24]));
-        let below = |limit| addresses.partition_point(|&address| address < limit);
-        let inside = below(first)..below(first.saturating_add(size));
-        if symbol[4] & 0xf == FUNCTION && !inside.is_empty() {
-            let (mut name, at) = ([0; MAX_NAME + 1], names.checked_add(number(&symbol[..4]))?);
-            file.read_at(&mut name[..MAX_NAME], at).ok()?;
-            let name = CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy();
-            inside.for_each(|index| found(index, &name));
+/// Names the sorted `locations` of one file from its symbol table. Gives up if the file is stripped, or
+/// a newer one has replaced the one that was loaded.
+pub(crate) fn name_from_file(locations: &mut [Location]) -> Option<()> {
+    let first = locations.first()?;
+    // SAFETY: the loader maps the first page of a file, which has its headers, for reading.
+    let loaded = unsafe { (first.base as *const [u8; HEADER_BYTES]).as_ref() }?;
+    let path = match first.is_in_program {
+        true => "/proc/self/exe", // It leads to the running program even after an upgrade.
+        false => &first.module,
+    };
+    let file = &ReadCache::new(File::open(path).ok()?);
+    if file.read_bytes_at(0, HEADER_BYTES as u64).ok()? != loaded {
+        return None;
+    }
+    let elf = ElfFile64::<NativeEndian, _>::parse(file).ok()?;
+    for symbol in elf.symbols().filter(|it| it.kind() == SymbolKind::Text) {
+        let below = |limit| locations.partition_point(|it| (it.offset as u64) < limit);
+        let inside = below(symbol.address())..below(symbol.address().saturating_add(symbol.size()));
+        for location in &mut locations[inside] {
+            if let Ok(name) = symbol.name_bytes() {
+                location.symbol = String::from_utf8_lossy(name).into();
+            }
         }
     }
     Some(())

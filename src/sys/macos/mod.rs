@@ -23,7 +23,9 @@ pub(super) mod signal;
 pub(crate) mod sigpipe;
 #[cfg(feature = "runtime")]
 pub(crate) mod socket;
-pub(crate) mod symbol;
+#[cfg(feature = "runtime")]
+pub(super) mod symbols;
+pub(crate) mod weak;
 
 /// Later ones exist, but not on every version of the system.
 pub(super) fn is_errno(errno: i32) -> bool {

@@ -28,7 +28,7 @@ impl Symbol {
 /// The address of a symbol, or null.
 macro_rules! weak_address {
     ($name:ident) => {{
-        use $crate::sys::symbol::Symbol;
+        use $crate::sys::weak::Symbol;
         static SYMBOL: Symbol = Symbol::new(concat!(stringify!($name), "\0"));
         SYMBOL.address()
     }};
