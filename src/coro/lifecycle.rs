@@ -194,14 +194,14 @@ impl Coro {
         let registers = Registers::new(top, entry, ptr::from_ref(self).cast());
         // SAFETY: nothing is running on the stack, and nothing else uses the saved registers.
         unsafe { self.inner.get().write(registers) };
-        if self.thread.is_watched() {
+        if self.thread.has_checker() {
             (self.thread.checkers).register(&self.registration, &self.stack);
         }
     }
 
     #[inline(always)]
     fn unregister_stack(&self) {
-        if self.thread.is_watched() {
+        if self.thread.has_checker() {
             (self.thread.checkers).unregister(&self.registration, &self.stack, self.frame_bytes());
         }
     }
@@ -246,8 +246,8 @@ impl Coro {
         let mut outcome = (Word::uninit(), 0);
         // SAFETY: by the contract.
         let mut clean_up = || outcome = unsafe { Coro::resume(self, Err(Error::CANCELED)) };
-        match self.thread.host.get() {
-            Some(host) => (host.while_cancelled)(&mut clean_up),
+        match self.thread.loop_hooks.get() {
+            Some(hooks) => (hooks.while_cancelled)(&mut clean_up),
             None => clean_up(),
         }
         outcome

@@ -29,5 +29,5 @@ pub(crate) use {
 };
 #[cfg(feature = "runtime")]
 pub(crate) use {
-    handover::Locked, lifecycle::Reservation, raw::Coro, thread::Host, thread::Thread,
+    handover::Locked, lifecycle::Reservation, raw::Coro, thread::LoopHooks, thread::Thread,
 };

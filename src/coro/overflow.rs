@@ -38,7 +38,10 @@ fn report(address: usize) -> bool {
 
     let mut line = [0; 256];
     let mut rest = &mut line[..];
-    let task = thread.host.get().and_then(|host| (host.task_on)(coro));
+    let task = thread
+        .loop_hooks
+        .get()
+        .and_then(|hooks| (hooks.task_on)(coro));
     let name = coro.name().to_str().unwrap_or_default();
     let _ = match task {
         Some((id, name)) => write!(rest, "coweave: stack overflow in task {id} {name:?}"),

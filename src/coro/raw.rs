@@ -273,8 +273,8 @@ impl Coro {
     #[inline(always)]
     fn close_scopes(&self) -> bool {
         let open = self.blockers.get() & !DYING != 0;
-        if open && let Some(host) = self.thread.host.get() {
-            (host.close_scopes)(self);
+        if open && let Some(hooks) = self.thread.loop_hooks.get() {
+            (hooks.close_scopes)(self);
         }
         open
     }

@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// How a coroutine reaches the loop, which is a layer above it.
-pub(crate) struct Host {
+pub(crate) struct LoopHooks {
     /// Runs a coroutine's clean-up with the task's waits cancelled.
     pub(crate) while_cancelled: fn(&mut dyn FnMut()),
     /// Cancels and joins the scopes and groups that the running coroutine has open.
@@ -46,7 +46,7 @@ pub(crate) struct Thread {
     pub(super) checkers: Checkers,
     pub(crate) stacks: RefCell<Pool>,
     pub(crate) allocator: Cell<Option<Allocator>>,
-    pub(crate) host: Cell<Option<&'static Host>>,
+    pub(crate) loop_hooks: Cell<Option<&'static LoopHooks>>,
     signal_stack: Cell<Option<SignalStack>>,
     /// Whether it has that signal stack, or one of the host's.
     has_signal_stack: Cell<bool>,
@@ -73,7 +73,7 @@ impl Thread {
             live: Cell::new(0),
             stacks: RefCell::new(Pool::new()),
             allocator: Cell::new(None),
-            host: Cell::new(None),
+            loop_hooks: Cell::new(None),
             signal_stack: Cell::new(None),
             has_signal_stack: Cell::new(false),
             is_ending: Cell::new(false),
@@ -142,7 +142,7 @@ impl Thread {
             // SAFETY: it was destroyed, and nothing else points to it.
             unsafe { Coro::give_back(thread.spare.take()) };
         }
-        let in_use = thread.live.get() > 0 || thread.host.get().is_some();
+        let in_use = thread.live.get() > 0 || thread.loop_hooks.get().is_some();
         // The destructors of later keys may yet destroy what is left. Wait for the next round.
         if in_use
             && !thread.is_ending.replace(true)
@@ -186,9 +186,9 @@ impl Thread {
         self.stacks.borrow().usage(spare)
     }
 
-    /// Whether a sanitizer or Valgrind watches the process.
+    /// Whether the process runs under a sanitizer or Valgrind.
     #[inline(always)]
-    pub(crate) fn is_watched(&self) -> bool {
+    pub(crate) fn has_checker(&self) -> bool {
         self.checkers.is_any()
     }
 

@@ -151,3 +151,35 @@ static void get_a_fault_that_does_not_recur(void) {
 TEST(a_fault_that_does_not_recur_is_still_fatal) {
     dies_saying(get_a_fault_that_does_not_recur, "");
 }
+
+static int pause_until_set(void *flag) {
+    *(_Atomic int *)flag = 1;
+    while (*(_Atomic int *)flag != 2)
+        cw_pause();
+    cw_pause();
+    return recurse(NULL);
+}
+
+static int install_after_a_pools_loop_has_started(void *arg) {
+    static _Atomic int stage;
+    cw_loop_pool *pool;
+    cw_parallel *group;
+    OK(cw_loop_pool_create(&pool, 1));
+    OK(cw_parallel_open(&group, pool, 0, 0));
+    OK(cw_parallel_spawn(group, 0, pause_until_set, &stage, &(cw_options){.name = "early"}));
+    while (stage != 1)
+        OK(cw_sleep(MILLISECOND));
+    OK(cw_overflow_handler_install());
+    stage = 2;
+    return cw_parallel_join(group) || arg;
+}
+
+static void overflow_on_an_earlier_loop(void) {
+    cw_run(install_after_a_pools_loop_has_started, NULL);
+}
+
+TEST(a_loop_that_exists_already_is_served_from_its_next_round) {
+    int status = outcome_of(overflow_on_an_earlier_loop);
+    CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
+    CHECK(strstr(message, "stack overflow in task") && strstr(message, "\"early\""));
+}

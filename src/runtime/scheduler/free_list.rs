@@ -20,7 +20,7 @@ impl<T> FreeList<T> {
         const { assert!(size_of::<T>() >= size_of::<usize>() && align_of::<T>() >= align_of::<usize>()) };
         FreeList {
             first: Cell::new(ptr::null_mut()),
-            room: Cell::new(if thread.is_watched() { 0 } else { MOST_KEPT }),
+            room: Cell::new(if thread.has_checker() { 0 } else { MOST_KEPT }),
         }
     }
 

@@ -21,7 +21,7 @@ use super::diagnostics::statistics::Statistics;
 use super::diagnostics::wait_for_graph::WaitForGraph;
 use super::remote::RemoteQueue;
 use super::task::{Task, TaskFn};
-use crate::coro::{Host, Options, Thread};
+use crate::coro::{LoopHooks, Options, Thread};
 use crate::pointer::NodeRef;
 use crate::sys::fork;
 use crate::{Error, Result, Simulation, clock};
@@ -72,7 +72,7 @@ thread_local! {
     static LAST_ID: Cell<u64> = const { Cell::new(0) };
 }
 
-static HOST: Host = Host {
+static HOOKS: LoopHooks = LoopHooks {
     while_cancelled: unclosed::while_cancelled,
     close_scopes: unclosed::close_scopes_of,
     task_on: super::task::task_on,
@@ -118,7 +118,7 @@ impl Scheduler {
         });
         CURRENT.set(Rc::into_raw(Rc::clone(&scheduler)));
         scheduler.debugger_entry.show(scheduler.root());
-        thread.host.set(Some(&HOST));
+        thread.loop_hooks.set(Some(&HOOKS));
         thread.stacks.borrow_mut().set_in_loop(true);
         Ok(scheduler)
     }
@@ -138,7 +138,7 @@ impl Scheduler {
         drop(unsafe { Rc::from_raw(CURRENT.replace(self.shadowed)) });
         clock::set_virtual(None);
         if self.shadowed.is_null() {
-            self.thread.host.set(None);
+            self.thread.loop_hooks.set(None);
             self.thread.stacks.borrow_mut().set_in_loop(false);
         }
         self.outcome.result()

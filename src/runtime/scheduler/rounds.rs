@@ -89,6 +89,7 @@ impl Scheduler {
     /// Runs each task that is ready now. Those that become ready meanwhile wait for the next round.
     #[inline(always)]
     pub(in crate::runtime) fn run_round(&self) {
+        self.thread.prepare_round();
         for task in self.ready.drain() {
             // SAFETY: this is the loop, the task has just left the queue, and it is not used again.
             unsafe {
