@@ -7,6 +7,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -38,7 +40,7 @@ def pointer(address: int) -> gdb.Value:
 
 @dataclass
 class Task:
-    loop: int
+    loop: str
     id: int
     name: str
     state: str
@@ -55,7 +57,7 @@ class Library:
         self.at: dict[str, int] = {}
         with gdb.with_parameter("language", "c"):
             start = self.find()
-            self.roots = number(start)
+            self.first_loop = number(number(start))
             entry = start + WORD
             while name := pointer(number(entry)).string():
                 self.at[name] = number(entry + WORD)
@@ -77,9 +79,33 @@ class Library:
             seen.add(node)
             yield node
 
+    def loops(self) -> Iterator[tuple[str, int]]:
+        """The label and the root group of each loop.
+
+        A pool's loop has its cw_loop_index, with a suffix if another pool has that index too.
+        Other loops have no index, and are numbered after those, from 1 at the least.
+        """
+        pooled: list[tuple[int, int]] = []
+        plain: list[int] = []
+        entry = self.first_loop
+        while entry:
+            index = int.from_bytes(read(entry + self.at["loop.index"], WORD), "little", signed=True)
+            root = number(entry + self.at["loop.root"])
+            if root and index >= 0:
+                pooled.append((index, root))
+            elif root:
+                plain.append(root)
+            entry = number(entry + self.at["loop.next"])
+
+        seen: Counter[int] = Counter()
+        for index, root in sorted(pooled, key=lambda loop: loop[0]):
+            seen[index] += 1
+            yield (f"{index}" if seen[index] == 1 else f"{index}-{seen[index]}"), root
+        for index, root in enumerate(plain, max(seen, default=0) + 1):
+            yield str(index), root
+
     def tasks(self) -> Iterator[Task]:
-        roots = (number(self.roots + WORD * i) for i in range(self.at["loops"]))
-        for loop, root in enumerate(filter(None, roots), 1):
+        for loop, root in self.loops():
             scopes = [root]
             while scopes:
                 scope = scopes.pop()
@@ -88,7 +114,7 @@ class Library:
                     for task in self.nodes(scope + self.at["group.members"]):
                         yield self.task(loop, task)
 
-    def task(self, loop: int, address: int) -> Task:
+    def task(self, loop: str, address: int) -> Task:
         def field(name: str, size: int = WORD) -> int:
             return number(address + self.at[f"task.{name}"], size)
 
@@ -117,8 +143,17 @@ class FrameId:
     pc: gdb.Value
 
 
-class Detour(gdb.unwinder.Unwinder):
-    """Makes a parked task the caller of the innermost frame.
+def innermost_real_level() -> int:
+    """Inlined calls have no frame of their own, and gdb offers them to no unwinder."""
+    frame: gdb.Frame | None = gdb.newest_frame()
+    level = 0
+    while frame and frame.type() == gdb.INLINE_FRAME:
+        frame, level = frame.older(), level + 1
+    return level
+
+
+class ParkedTaskUnwinder(gdb.unwinder.Unwinder):
+    """Makes a parked task the caller of the frame at `level`.
 
     Setting the registers would do in a live process, but a core file has none to set.
     """
@@ -126,9 +161,10 @@ class Detour(gdb.unwinder.Unwinder):
     def __init__(self) -> None:
         super().__init__("coweave")
         self.registers = 0
+        self.level = 0
 
     def __call__(self, pending_frame: gdb.PendingFrame) -> gdb.UnwindInfo | None:
-        if not self.registers or pending_frame.level() != 0:
+        if not self.registers or pending_frame.level() != self.level:
             return None
         # The lowest address, so that gdb takes any stack for further out.
         info = pending_frame.create_unwind_info(FrameId(pointer(WORD), pointer(0)))
@@ -156,10 +192,13 @@ class ShowStack(gdb.Command):
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         wanted, _, options = argument.partition(" ")
-        for task in Library().tasks():
-            if wanted in (str(task.id), f"{task.loop}.{task.id}"):
-                return self.show(task, options)
-        raise gdb.GdbError(f"no task {wanted!r}: cw-tasks lists them")
+        found = [it for it in Library().tasks() if wanted in (str(it.id), f"{it.loop}.{it.id}")]
+        if not found:
+            raise gdb.GdbError(f"no task {wanted!r}: cw-tasks lists them")
+        if len(found) > 1:
+            first = f"{found[0].loop}.{wanted}"
+            raise gdb.GdbError(f"{len(found)} loops have a task {wanted}: say which, as in {first}")
+        self.show(found[0], options)
 
     @staticmethod
     def show(task: Task, options: str) -> None:
@@ -167,17 +206,24 @@ class ShowStack(gdb.Command):
             raise gdb.GdbError(f"the task has no stack: it is {task.body}")
         if task.state == "running":
             raise gdb.GdbError("the task is running: use backtrace in its thread")
-        DETOUR.registers = task.registers
+        UNWINDER.level = innermost_real_level()
+        UNWINDER.registers = task.registers
+        hidden = UNWINDER.level + 1
+        # A count of frames is for the task's alone.
+        words = [str(int(it) + hidden) if it.isdigit() else it for it in options.split()]
         try:
             gdb.invalidate_cached_frames()
-            frames = gdb.execute(f"backtrace {options}", to_string=True)
+            frames = gdb.execute(" ".join(["backtrace", *words]), to_string=True)
         finally:
-            DETOUR.registers = 0
+            UNWINDER.registers = 0
             gdb.invalidate_cached_frames()
-        print(frames[frames.find("\n#1 ") + 1 :], end="")
+        for frame in re.split(r"^#(?=\d)", frames, flags=re.MULTILINE)[1:]:
+            level, rest = frame.split(maxsplit=1)
+            if int(level) >= hidden:
+                print(f"#{int(level) - hidden:<2} {rest}", end="")
 
 
-DETOUR = Detour()
-gdb.unwinder.register_unwinder(None, DETOUR, replace=True)
+UNWINDER = ParkedTaskUnwinder()
+gdb.unwinder.register_unwinder(None, UNWINDER, replace=True)
 ListTasks("cw-tasks", gdb.COMMAND_STATUS)
 ShowStack("cw-backtrace", gdb.COMMAND_STACK)

@@ -24,6 +24,9 @@ FRAME static int misbehave(void) {
         free(block);
     if (strcmp(what, "abort") == 0)
         abort();
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    while (strcmp(what, "block") == 0)
+        pthread_mutex_lock(&mutex);
     if (strcmp(what, "use-after-free") == 0)
         sink = block[0];
     if (strcmp(what, "overrun") == 0)
