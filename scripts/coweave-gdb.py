@@ -16,8 +16,8 @@ import gdb
 import gdb.unwinder
 
 WORD = 8
-SYMBOLS = ("cw_debugger_facts", "coweave::runtime::debugger::cw_debugger_facts")
-# In the order of `State` and `Body` in src/runtime/task.rs, and of `Registers` in src/arch.
+SYMBOLS = ("cw_debugger_facts", "coweave::runtime::diagnostics::debugger::cw_debugger_facts")
+# In the order of `State` and `Body` in src/runtime/task, and of `Registers` in src/arch.
 STATES = ("ready", "running", "waiting", "waiting")
 BODIES = ("not started", "stackful", "stackless")
 REGISTERS = {

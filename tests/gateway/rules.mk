@@ -32,5 +32,6 @@ test-gateway-curl test-gateway-wrk: test-gateway-%: $(GATEWAY)
 test: test-gateway
 test-gateway: $(GATEWAY_TESTS:%=test-gateway-%)
 test-all: test-gateway-all
-test-gateway-all: $(GATEWAY_TESTS:%=test-sanitized-gateway-%) test-gateway-curl test-gateway-wrk
+test-gateway-all: $(addprefix test-sanitized-gateway-,$(filter-out bare_%,$(GATEWAY_TESTS)))
+test-gateway-all: test-gateway-curl test-gateway-wrk
 test-gateway-all: $(addprefix test-threaded-gateway-,threads requests handlers)

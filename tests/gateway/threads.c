@@ -57,6 +57,26 @@ TEST(the_limit_on_connections_is_for_all_threads_together) {
     stop();
 }
 
+TEST(on_every_thread_a_wait_renews_the_cpu_budget_and_a_spin_exhausts_it) {
+    START("--threads=2", "--cpu-budget=1", SCRIPT);
+    int clients[2];
+    dial_both(clients);
+    const char *sliced = "local stop = cw.now() + 1.5 while cw.now() < stop do "
+                         "for _ = 1, 20000 do end cw.sleep(0.001) end return 'done'";
+    for (int i = 0; i < 2; i++)
+        say(clients[i], running(sliced));
+    for (int i = 0; i < 2; i++) {
+        hear(clients[i]);
+        GOT(200, "done");
+    }
+    for (int i = 0; i < 2; i++)
+        say(clients[i], running("while true do end"));
+    for (int i = 0; i < 2; i++)
+        EQUAL(hear(clients[i]), 500);
+    EQUAL(times_logged("CPU budget exceeded"), 2);
+    stop();
+}
+
 static void both_have(const int clients[2], const char *version) {
     for (int i = 0; i < 2; i++) {
         ask_on(clients[i], running("return version"));
