@@ -37,6 +37,8 @@ for _, page in ipairs { select(4, ...) } do
         works = run(build_c .. " -o @.out && @.out", "example.c", source)
       elseif _VERSION == "Lua 5.4" or not source:find("<close>") then
         works = run(run_lua, "example.lua", source)
+      else
+        print(("excluded: an example of %s, since %s has no <close>"):format(page, _VERSION))
       end
     end
     assert(works ~= false, page .. ": this example failed:\n" .. source)

@@ -6,6 +6,8 @@ local cw = require "coweave"
 for _, file in ipairs { ... } do
   if check.has_close or not file:find("close_variables") then
     dofile(file)
+  else
+    print(("excluded: %s, since %s has no <close>"):format(file, _VERSION))
   end
 end
 
