@@ -49,7 +49,7 @@ static int backend(void *listener) {
     return 0;
 }
 
-static int visit(void *arg) {
+static int run_client(void *arg) {
     struct client *client = arg;
     cw_stream *stream;
     cw_sleep(client->start * MILLISECOND);
@@ -76,7 +76,7 @@ static int visit_all(void *listener) {
     if (status < 0 || (status = cw_group_open(&group, 0, 0)) < 0)
         return status;
     for (int i = 0; i < CLIENTS && status == 0; i++)
-        status = cw_spawn(group, visit, &clients[i], NULL);
+        status = cw_spawn(group, run_client, &clients[i], NULL);
     int joined = cw_group_join(group);
     return joined < 0 ? joined : status;
 }

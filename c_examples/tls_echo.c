@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PATIENCE INT64_C(60000000000)
+#define CLIENT_TIMEOUT INT64_C(60000000000)
 
 static SSL_CTX *context;
 static BIO_METHOD *stream_method;
@@ -42,7 +42,7 @@ static void converse(SSL *tls, cw_scope *deadline) {
     size_t count;
     while (SSL_read_ex(tls, buffer, sizeof buffer, &count) &&
            SSL_write_ex(tls, buffer, count, &count))
-        cw_scope_set_timeout(deadline, PATIENCE);
+        cw_scope_set_timeout(deadline, CLIENT_TIMEOUT);
     if (SSL_get_shutdown(tls) & SSL_RECEIVED_SHUTDOWN)
         SSL_shutdown(tls);
 }
@@ -55,7 +55,7 @@ static int echo(void *stream) {
         BIO_set_data(bio, stream);
         BIO_set_init(bio, 1);
         SSL_set_bio(tls, bio, bio);
-        if (cw_scope_enter(&deadline, PATIENCE, 0) == 0) {
+        if (cw_scope_enter(&deadline, CLIENT_TIMEOUT, 0) == 0) {
             converse(tls, deadline);
             cw_scope_exit(deadline);
         }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TASKS = 10000, PATIENCE = 20000000 };
+enum { TASKS = 10000, QUERY_TIMEOUT = 20000000 };
 
 static struct database database;
 static int answered, cancelled;
@@ -30,7 +30,7 @@ static int square(struct connection *connection, long number) {
 static int give_up(struct connection *connection) {
     cw_scope *deadline;
     int status = database_query(connection, "BEGIN", NULL, NULL);
-    if (status < 0 || (status = cw_scope_enter(&deadline, PATIENCE, 0)) < 0)
+    if (status < 0 || (status = cw_scope_enter(&deadline, QUERY_TIMEOUT, 0)) < 0)
         return status;
     status = database_query(connection, "SELECT pg_sleep(3600)", NULL, NULL);
     if (cw_scope_exit(deadline) != CW_ETIMEDOUT)

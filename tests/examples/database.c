@@ -41,8 +41,8 @@ TASK_TEST(a_transaction_cancelled_at_any_moment_is_undone_and_its_connection_kep
     int backend = PQbackendPID(connection->pg);
     OK(database_query(connection, "CREATE TEMPORARY TABLE dirt (n int)", NULL, NULL));
     const char *steps[] = {"BEGIN", "INSERT INTO dirt VALUES (1)", "SELECT pg_sleep(3600)"};
-    for (int64_t patience = 1000; patience < 50 * MILLISECOND; patience += patience / 8) {
-        cw_scope *deadline = enter_scope(patience, 0);
+    for (int64_t timeout = 1000; timeout < 50 * MILLISECOND; timeout += timeout / 8) {
+        cw_scope *deadline = enter_scope(timeout, 0);
         int status = 0;
         for (int i = 0; i < 3 && status == 0; i++)
             status = database_query(connection, steps[i], NULL, NULL);
