@@ -168,6 +168,11 @@
 #define CW_CASE_FUTURE 4
 
 /**
+ * A case like `cw_wait`. Its `item` points to a `cw_wait_case`.
+ */
+#define CW_CASE_WAIT 5
+
+/**
  * Of the cases that are ready at once, the select takes the first. Without it each has a chance.
  */
 #define CW_IN_ORDER 4

@@ -2,10 +2,13 @@
 
 use super::channel::{cw_chan, place};
 use super::future::{cw_future, shared};
+use super::wait::{cw_poll_fn, polled, waiter_of};
 use super::{boundary, handle, only_flag, put, range};
 use crate::fallible;
-use crate::sync::raw_select::{Arm, Prize, select};
+use crate::lowlevel::Context;
+use crate::sync::raw_select::{CaseState, Cases, Outcome, select};
 use crate::{Error, Result, Sides};
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
 /// A case that is passed over.
@@ -18,6 +21,8 @@ pub const CW_CASE_RECV: u32 = 2;
 pub const CW_CASE_FD: u32 = 3;
 /// A case like `cw_future_wait(future, item)`.
 pub const CW_CASE_FUTURE: u32 = 4;
+/// A case like `cw_wait`. Its `item` points to a `cw_wait_case`.
+pub const CW_CASE_WAIT: u32 = 5;
 
 /// Of the cases that are ready at once, the select takes the first. Without it each has a chance.
 pub const CW_IN_ORDER: u32 = 4;
@@ -39,17 +44,40 @@ pub struct cw_case {
     pub events: u32,
 }
 
-unsafe fn arm(case: &cw_case) -> Result<Arm> {
+/// The wait of a `CW_CASE_WAIT`. It wins when its poll returns something other than `CW_PENDING`.
+#[repr(C)]
+pub struct cw_wait_case {
+    /// Called as by `cw_wait`.
+    pub poll: cw_poll_fn,
+    /// The poll's argument.
+    pub arg: *mut c_void,
+}
+
+/// Polls a `CW_CASE_WAIT`, or without a `context` only checks that the case is one.
+unsafe fn poll(case: &cw_case, context: Option<&Context<'_>>) -> Result<c_int> {
+    let item = (case.kind == CW_CASE_WAIT).then_some(case.item);
+    // SAFETY: the module's contract; the caller vouches for the function and its argument.
+    unsafe {
+        let wait = item.and_then(|item| item.cast::<cw_wait_case>().as_ref());
+        let (poll, arg) =
+            (wait.and_then(|wait| Some((wait.poll?, wait.arg)))).ok_or(Error::INVAL)?;
+        Ok(context.map_or(0, |context| poll(arg, waiter_of(context))))
+    }
+}
+
+unsafe fn state_of(case: &cw_case) -> Result<CaseState> {
     // SAFETY: the module's contract.
     let chan =
         || unsafe { handle(case.chan) }.and_then(|chan| place(&chan, case.item).map(|_| chan));
     Ok(match case.kind {
-        CW_CASE_NONE => Arm::idle(),
-        CW_CASE_SEND => Arm::send(&*chan()?),
-        CW_CASE_RECV => Arm::recv(&*chan()?),
-        CW_CASE_FD => Arm::fd(case.fd, Sides::from_bits(case.events)?),
+        CW_CASE_NONE => CaseState::idle(),
+        CW_CASE_SEND => CaseState::send(&*chan()?),
+        CW_CASE_RECV => CaseState::recv(&*chan()?),
+        CW_CASE_FD => CaseState::fd(case.fd.into(), Sides::from_bits(case.events)?),
         // SAFETY: the module's contract.
-        CW_CASE_FUTURE => Arm::future(&*unsafe { shared(case.future) }?),
+        CW_CASE_FUTURE => CaseState::future(&*unsafe { shared(case.future) }?),
+        // SAFETY: the module's contract.
+        CW_CASE_WAIT => unsafe { poll(case, None) }.map(|_| CaseState::custom())?,
         _ => return Err(Error::INVAL),
     })
 }
@@ -60,23 +88,31 @@ unsafe fn run(
     flags: u32,
     index: *mut usize,
     may_wait: bool,
-) -> Result<()> {
+) -> Result<c_int> {
     // SAFETY: the module's contract. No reference to the cases is kept across the wait.
     unsafe {
         put(index, count);
         let in_order = only_flag(flags, CW_IN_ORDER)?;
-        let arms = (*range(cases.cast_mut(), count)?)
+        let states = (*range(cases.cast_mut(), count)?)
             .iter()
-            .map(|case| arm(case));
+            .map(|case| state_of(case));
         let item = |index: usize| (*cases.add(index)).item.cast::<u8>();
-        let (winner, outcome) =
-            select(fallible::collect_results(arms)?, &item, in_order, may_wait)?;
+        let status = Cell::new(0);
+        let source = Cases {
+            item: &item,
+            poll: &|index, context| {
+                polled(poll(&*cases.add(index), Some(context))?).map_ok(|ready| status.set(ready))
+            },
+            in_order,
+        };
+        let (winner, outcome) = select(fallible::collect_results(states)?, &source, may_wait)?;
         put(index, winner);
-        outcome.map(|prize| match prize {
-            Prize::Moved => {}
-            Prize::Ready(sides) => put(item(winner).cast(), sides.0),
-            Prize::Value(value) => put(item(winner).cast(), value.pointer),
-        })
+        match outcome? {
+            Outcome::Done => {}
+            Outcome::Ready(sides) => put(item(winner).cast(), sides.0),
+            Outcome::Value(value) => put(item(winner).cast(), value.pointer),
+        }
+        Ok(status.get())
     }
 }
 

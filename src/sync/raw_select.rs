@@ -1,4 +1,4 @@
-//! Waiting for the first of several things.
+//! The untyped select, which C and Rust share: waiting for the first of several cases.
 //!
 //! The task queues at all of them. A channel serves only a task that is still waiting, so the first to
 //! wake it wins and the rest pass it over. Descriptors and futures give up nothing by waking it.
@@ -6,15 +6,17 @@
 use super::raw_channel::{Parcel, RawChannel};
 use super::raw_future::{FutureWait, RawFuture, Value};
 use crate::io::FdWait;
+use crate::lowlevel::{Context, Registrations};
 use crate::runtime::{Cx, Progress, Reason, wait};
+use crate::sys::handle::RawSource;
 use crate::{Error, Result, Sides};
 use std::cell::Cell;
-use std::os::fd::RawFd;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::task::Poll;
 
 /// One case's part of the wait's state.
-pub(crate) struct Arm(Source);
+pub(crate) struct CaseState(Source);
 
 enum Source {
     Idle,
@@ -22,74 +24,87 @@ enum Source {
     Recv(Parcel, Rc<RawChannel>),
     Fd(FdWait),
     Future(FutureWait),
+    Custom(Box<Registrations>),
 }
 
-/// What the winning case has to show.
-pub(crate) enum Prize {
-    /// Its item was sent or received.
-    Moved,
+/// What the winning case gives.
+pub(crate) enum Outcome {
+    /// Its item was sent or received, or its poll was ready.
+    Done,
     Ready(Sides),
     Value(Value),
 }
 
 /// The winning case's index and outcome.
-pub(crate) type Winner = (usize, Result<Prize>);
+pub(crate) type Winner = (usize, Result<Outcome>);
 
-impl Arm {
+impl CaseState {
     /// A case that never wins.
-    pub(crate) fn idle() -> Arm {
-        Arm(Source::Idle)
+    pub(crate) fn idle() -> CaseState {
+        CaseState(Source::Idle)
     }
 
-    pub(crate) fn send(channel: &Rc<RawChannel>) -> Arm {
-        Arm(Source::Send(Parcel::default(), Rc::clone(channel)))
+    pub(crate) fn send(channel: &Rc<RawChannel>) -> CaseState {
+        CaseState(Source::Send(Parcel::default(), Rc::clone(channel)))
     }
 
-    pub(crate) fn recv(channel: &Rc<RawChannel>) -> Arm {
-        Arm(Source::Recv(Parcel::default(), Rc::clone(channel)))
+    pub(crate) fn recv(channel: &Rc<RawChannel>) -> CaseState {
+        CaseState(Source::Recv(Parcel::default(), Rc::clone(channel)))
     }
 
-    pub(crate) fn fd(fd: RawFd, sides: Sides) -> Arm {
-        Arm(Source::Fd(FdWait::new(fd, sides)))
+    pub(crate) fn fd(source: RawSource, sides: Sides) -> CaseState {
+        CaseState(Source::Fd(FdWait::new(source, sides)))
     }
 
-    pub(crate) fn future(future: &Arc<RawFuture>) -> Arm {
-        Arm(Source::Future(FutureWait::new(future)))
+    pub(crate) fn future(future: &Arc<RawFuture>) -> CaseState {
+        CaseState(Source::Future(FutureWait::new(future)))
+    }
+
+    /// A case that is a low-level wait.
+    pub(crate) fn custom() -> CaseState {
+        CaseState(Source::Custom(Box::default()))
+    }
+
+    fn registrations(&self) -> Option<&Registrations> {
+        match &self.0 {
+            Source::Custom(registrations) => Some(registrations),
+            _ => None,
+        }
     }
 
     /// The outcome, if a channel has served this case.
     ///
     /// # Safety
     /// As for [`select`].
-    unsafe fn collect(&self, item: *mut u8) -> Option<Result<Prize>> {
+    unsafe fn collect(&self, item: *mut u8) -> Option<Result<Outcome>> {
         let outcome = match &self.0 {
             Source::Send(parcel, _) => parcel.outcome(),
             // SAFETY: by the contract.
             Source::Recv(parcel, channel) => unsafe { channel.collect(parcel, item) },
             _ => None,
         };
-        Some(outcome?.map(|()| Prize::Moved))
+        Some(outcome?.map(|()| Outcome::Done))
     }
 
-    /// Does what the case asks, if that takes no waiting.
+    /// Does what a built-in case asks, if that takes no waiting.
     ///
     /// # Safety
     /// As for [`select`].
-    unsafe fn attempt(&self, item: *mut u8, is_first: bool) -> Option<Result<Prize>> {
+    unsafe fn attempt(&self, item: *mut u8, is_first: bool) -> Option<Result<Outcome>> {
         let moved = |result: Result<()>| {
-            (result != Err(Error::WOULDBLOCK)).then(|| result.map(|()| Prize::Moved))
+            (result != Err(Error::WOULDBLOCK)).then(|| result.map(|()| Outcome::Done))
         };
         match &self.0 {
-            Source::Idle => None,
+            Source::Idle | Source::Custom(_) => None,
             // SAFETY: by the contract.
             Source::Send(_, channel) => moved(unsafe { channel.try_send(item) }),
             // SAFETY: by the contract.
             Source::Recv(_, channel) => moved(unsafe { channel.try_recv(item) }),
             Source::Fd(wait) => {
                 let ready = wait.ready(is_first);
-                (ready != Ok(0)).then(|| ready.map(|events| Prize::Ready(Sides(events))))
+                (ready != Ok(0)).then(|| ready.map(|events| Outcome::Ready(Sides(events))))
             }
-            Source::Future(wait) => Some(wait.future.poll(!item.is_null())?.map(Prize::Value)),
+            Source::Future(wait) => Some(wait.future.poll(!item.is_null())?.map(Outcome::Value)),
         }
     }
 
@@ -106,6 +121,7 @@ impl Arm {
             Source::Recv(parcel, channel) => unsafe { channel.queue_recv(parcel, item, cx) }?,
             Source::Fd(wait) => wait.join(cx)?,
             Source::Future(wait) => return wait.join(cx),
+            Source::Custom(registrations) => return registrations.prepare_to_park(cx),
         }
         Ok(true)
     }
@@ -124,28 +140,70 @@ fn shuffled_start(count: usize) -> usize {
     ((u128::from(STATE.get()) * count as u128) >> 64) as usize
 }
 
-/// How a select finds each case's item. A future's case claims the value unless its item is null.
-type Items<'a> = &'a dyn Fn(usize) -> *mut u8;
+/// The caller's side of a select, by the index of the case.
+pub(crate) struct Cases<'a> {
+    /// Where a case's item is. A future's case claims the value unless this is null.
+    pub(crate) item: &'a dyn Fn(usize) -> *mut u8,
+    /// Polls a case that is a low-level wait.
+    pub(crate) poll: &'a dyn Fn(usize, &Context<'_>) -> Poll<Result<()>>,
+    pub(crate) in_order: bool,
+}
 
-/// # Safety
-/// As for [`select`].
-unsafe fn attempt(
-    arms: &[Arm],
-    items: Items<'_>,
-    in_order: bool,
-    is_first: bool,
-) -> Option<Winner> {
-    let start = if in_order {
-        0
-    } else {
-        shuffled_start(arms.len())
-    };
-    let mut order = (start..arms.len()).chain(0..start);
-    order.find_map(|index| {
-        // SAFETY: by the contract.
-        let outcome = unsafe { arms[index].attempt(items(index), is_first) }?;
-        Some((index, outcome))
-    })
+impl Cases<'_> {
+    fn poll<'s>(
+        &self,
+        index: usize,
+        state: &'s Registrations,
+        cx: Option<Cx<'s>>,
+    ) -> Option<Winner> {
+        match state.poll(cx, |context| (self.poll)(index, context)) {
+            Poll::Ready(result) => Some((index, result.map(|()| Outcome::Done))),
+            Poll::Pending => None,
+        }
+    }
+
+    /// Lets one case take effect, if any can without waiting.
+    ///
+    /// # Safety
+    /// As for [`select`].
+    unsafe fn attempt<'s>(&self, states: &'s [CaseState], cx: Option<Cx<'s>>) -> Option<Winner> {
+        let is_first = cx.is_none_or(Cx::is_first);
+        let start = match self.in_order {
+            true => 0,
+            false => shuffled_start(states.len()),
+        };
+        let order = || (start..states.len()).chain(0..start);
+        let built_in = |index: usize| {
+            // SAFETY: by the contract.
+            let outcome = unsafe { states[index].attempt((self.item)(index), is_first) }?;
+            Some((index, outcome))
+        };
+        let mut has_polled = false;
+        let winner = order().find_map(|index| match states[index].registrations() {
+            Some(state) => {
+                has_polled = true;
+                self.poll(index, state, cx)
+            }
+            None => built_in(index),
+        });
+        // A poll is the user's code, and may have made an earlier case ready. To queue at a channel
+        // that is ready would lose its wake-up.
+        winner.or_else(|| has_polled.then(|| order().find_map(built_in))?)
+    }
+
+    /// The case that has woken the task, if that has handed it something.
+    ///
+    /// # Safety
+    /// As for [`select`].
+    unsafe fn served<'s>(&self, states: &'s [CaseState], cx: Cx<'s>) -> Option<Winner> {
+        (states.iter().enumerate()).find_map(|(index, state)| match state.registrations() {
+            Some(state) => state
+                .has_wake()
+                .then(|| self.poll(index, state, Some(cx)))?,
+            // SAFETY: by the contract.
+            None => Some((index, unsafe { state.collect((self.item)(index)) }?)),
+        })
+    }
 }
 
 /// Waits for one case, or without `may_wait` fails with `WOULDBLOCK`.
@@ -153,33 +211,36 @@ unsafe fn attempt(
 /// # Safety
 /// The item of a channel's case holds, or has room for, one of its items, until this returns.
 pub(crate) unsafe fn select(
-    arms: Vec<Arm>,
-    items: Items<'_>,
-    in_order: bool,
+    states: Vec<CaseState>,
+    cases: &Cases<'_>,
     may_wait: bool,
 ) -> Result<Winner> {
     if !may_wait {
         // SAFETY: by the contract.
-        return unsafe { attempt(&arms, items, in_order, true) }.ok_or(Error::WOULDBLOCK);
+        return unsafe { cases.attempt(&states, None) }.ok_or(Error::WOULDBLOCK);
     }
-    let count = arms.len();
+    let count = states.len();
     wait(
         Reason::Select,
-        || arms,
+        || states,
         // SAFETY: by the contract, and the caller's frame outlives a stackful wait.
-        |arms, cx| unsafe {
-            if arms.len() != count {
+        |states, cx| unsafe {
+            if states.len() != count {
                 return Progress::Done(Err(Error::STATE)); // A protothread changed its cases.
             }
-            let mut cases = arms.iter().enumerate();
-            let served = cases.find_map(|(index, arm)| Some((index, arm.collect(items(index))?)));
-            if let Some(winner) = served.or_else(|| attempt(arms, items, in_order, cx.is_first())) {
+            if let Some(winner) =
+                (cases.served(states, cx)).or_else(|| cases.attempt(states, Some(cx)))
+            {
                 return Progress::Done(Ok(winner));
             }
             let mut progress = Progress::Park;
-            for (index, arm) in arms.iter().enumerate() {
-                match arm.join(items(index), cx) {
+            for (index, state) in states.iter().enumerate() {
+                match state.join((cases.item)(index), cx) {
                     Ok(true) => {}
+                    // A poll that always asks for another must not outlast a cancellation.
+                    Ok(false) if state.registrations().is_some() && cx.is_cancelled() => {
+                        return cx.cut_short();
+                    }
                     Ok(false) => progress = Progress::Again,
                     Err(error) => return Progress::Done(Err(error)),
                 }

@@ -1,13 +1,15 @@
-//! The typed select.
+//! Rust's select, which gives each case a type and a closure.
 
-use super::raw_select::{self, Arm, Prize};
+use super::raw_select::{self, CaseState, Cases, Outcome};
+use crate::lowlevel::Context;
 use crate::runtime::Task;
 use crate::{Channel, Error, FutureValue, Result, Sides};
+use std::cell::RefCell;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr;
+use std::task::Poll;
 
-/// A wait for the first of several sends, receives, descriptors and futures. Exactly one case takes
+/// A wait for the first of several sends, receives, descriptors, futures and waits of your own. Exactly one case takes
 /// effect, and its closure makes the result.
 ///
 /// ```
@@ -26,7 +28,7 @@ use std::ptr;
 /// ```
 #[must_use = "a select does nothing until it is waited for"]
 pub struct Select<'a, R> {
-    arms: Vec<Arm>,
+    states: Vec<CaseState>,
     cases: Vec<Box<dyn Case<R> + 'a>>,
     in_order: bool,
 }
@@ -35,18 +37,47 @@ trait Case<R> {
     /// Where its item is. That stays so until the case is next used.
     fn item(&mut self) -> *mut u8;
 
-    fn win(self: Box<Self>, outcome: Result<Prize>) -> Result<R>;
+    fn poll(&mut self, _: &Context<'_>) -> Poll<Result<()>> {
+        Poll::Pending
+    }
+
+    fn win(self: Box<Self>, outcome: Result<Outcome>) -> Result<R>;
+}
+
+/// A low-level wait, its value once it is ready, and what to do with that.
+struct Custom<P, T, F> {
+    poll: P,
+    value: Option<T>,
+    then: F,
+}
+
+impl<P, T, F, R> Case<R> for Custom<P, T, F>
+where
+    P: FnMut(&Context<'_>) -> Poll<Result<T>>,
+    F: FnOnce(Result<T>) -> Result<R>,
+{
+    fn item(&mut self) -> *mut u8 {
+        ptr::null_mut()
+    }
+
+    fn poll(&mut self, context: &Context<'_>) -> Poll<Result<()>> {
+        (self.poll)(context).map_ok(|value| self.value = Some(value))
+    }
+
+    fn win(self: Box<Self>, outcome: Result<Outcome>) -> Result<R> {
+        (self.then)(outcome.and(self.value.ok_or(Error::STATE)))
+    }
 }
 
 /// A case's item, how to find its bytes, and what to do with it if the case wins.
 struct Typed<I, F>(I, fn(&mut I) -> *mut u8, F);
 
-impl<I, R, F: FnOnce(I, Result<Prize>) -> Result<R>> Case<R> for Typed<I, F> {
+impl<I, R, F: FnOnce(I, Result<Outcome>) -> Result<R>> Case<R> for Typed<I, F> {
     fn item(&mut self) -> *mut u8 {
         self.1(&mut self.0)
     }
 
-    fn win(self: Box<Self>, outcome: Result<Prize>) -> Result<R> {
+    fn win(self: Box<Self>, outcome: Result<Outcome>) -> Result<R> {
         self.2(self.0, outcome)
     }
 }
@@ -55,7 +86,7 @@ impl<'a, R> Select<'a, R> {
     /// A select with no cases, which would wait until it is cancelled.
     pub fn new() -> Self {
         Select {
-            arms: Vec::new(),
+            states: Vec::new(),
             cases: Vec::new(),
             in_order: false,
         }
@@ -69,12 +100,12 @@ impl<'a, R> Select<'a, R> {
 
     fn add<I: 'a>(
         mut self,
-        arm: Arm,
+        state: CaseState,
         item: I,
         locate: fn(&mut I) -> *mut u8,
-        win: impl FnOnce(I, Result<Prize>) -> Result<R> + 'a,
+        win: impl FnOnce(I, Result<Outcome>) -> Result<R> + 'a,
     ) -> Self {
-        self.arms.push(arm);
+        self.states.push(state);
         self.cases.push(Box::new(Typed(item, locate, win)));
         self
     }
@@ -87,7 +118,7 @@ impl<'a, R> Select<'a, R> {
     ) -> Self {
         let locate = |item: &mut MaybeUninit<T>| item.as_mut_ptr().cast();
         self.add(
-            Arm::recv(channel.raw()),
+            CaseState::recv(channel.raw()),
             MaybeUninit::uninit(),
             locate,
             |item, outcome| {
@@ -111,26 +142,32 @@ impl<'a, R> Select<'a, R> {
             item.as_mut()
                 .map_or(ptr::null_mut(), |item| ptr::from_mut(item).cast())
         };
-        self.add(Arm::send(channel.raw()), item, locate, |item, outcome| {
-            // The channel has its bytes.
-            then(outcome.map(|_| std::mem::forget(item.take())))
-        })
+        self.add(
+            CaseState::send(channel.raw()),
+            item,
+            locate,
+            |item, outcome| {
+                // The channel has its bytes.
+                then(outcome.map(|_| std::mem::forget(item.take())))
+            },
+        )
     }
 
     /// Adds a wait like [`fd_wait`](crate::fd_wait).
+    #[cfg(unix)]
     pub fn fd(
         self,
-        fd: BorrowedFd<'a>,
+        fd: std::os::fd::BorrowedFd<'a>,
         sides: Sides,
         then: impl FnOnce(Result<Sides>) -> Result<R> + 'a,
     ) -> Self {
         self.add(
-            Arm::fd(fd.as_raw_fd(), sides),
+            CaseState::fd(std::os::fd::AsRawFd::as_raw_fd(&fd).into(), sides),
             (),
             |()| ptr::null_mut(),
             |(), outcome| {
-                then(outcome.and_then(|prize| match prize {
-                    Prize::Ready(sides) => Ok(sides),
+                then(outcome.and_then(|outcome| match outcome {
+                    Outcome::Ready(sides) => Ok(sides),
                     _ => Err(Error::STATE),
                 }))
             },
@@ -144,25 +181,41 @@ impl<'a, R> Select<'a, R> {
         then: impl FnOnce(Result<T>) -> Result<R> + 'a,
     ) -> Self {
         self.add(
-            Arm::future(&future.0),
+            CaseState::future(&future.0),
             (),
             |()| ptr::dangling_mut(),
             |(), outcome| {
-                then(outcome.and_then(|prize| match prize {
+                then(outcome.and_then(|outcome| match outcome {
                     // SAFETY: the case's item is not null, so it has claimed the value.
-                    Prize::Value(value) => unsafe { future.take(value) },
+                    Outcome::Value(value) => unsafe { future.take(value) },
                     _ => Err(Error::STATE),
                 }))
             },
         )
     }
 
+    /// Adds a wait like [`lowlevel::wait`](crate::lowlevel::wait). It wins when `poll` is ready.
+    pub fn poll<T: 'a>(
+        mut self,
+        poll: impl FnMut(&Context<'_>) -> Poll<Result<T>> + 'a,
+        then: impl FnOnce(Result<T>) -> Result<R> + 'a,
+    ) -> Self {
+        let value = None;
+        self.states.push(CaseState::custom());
+        self.cases.push(Box::new(Custom { poll, value, then }));
+        self
+    }
+
     fn run(mut self, may_wait: bool) -> Result<R> {
         let items: Vec<_> = self.cases.iter_mut().map(|case| case.item()).collect();
-        // SAFETY: each item has its channel's type, and its case is left alone meanwhile.
-        let (index, outcome) = unsafe {
-            raw_select::select(self.arms, &|index| items[index], self.in_order, may_wait)
-        }?;
+        let typed = RefCell::new(&mut self.cases[..]);
+        let cases = Cases {
+            item: &|index| items[index],
+            poll: &|index, context| typed.borrow_mut()[index].poll(context),
+            in_order: self.in_order,
+        };
+        // SAFETY: each item has its channel's type, and a case that has one is left alone meanwhile.
+        let (index, outcome) = unsafe { raw_select::select(self.states, &cases, may_wait) }?;
         // The losers are dropped after the winner has settled who owns its item: they may panic.
         self.cases.swap_remove(index).win(outcome)
     }
@@ -170,7 +223,7 @@ impl<'a, R> Select<'a, R> {
     /// Waits for one case, and returns what its closure returns. If it is cancelled, no case has taken
     /// effect.
     pub fn wait(self) -> Result<R> {
-        Task::current_stackful()?;
+        Task::require_stackful()?;
         self.run(true)
     }
 

@@ -11,7 +11,7 @@ pub type TaskId = usize;
 
 pub const ROOT: ScopeId = 0;
 /// Where the shielded waits of futures are.
-const SHELTER: ScopeId = 1;
+const FUTURE_SHIELD: ScopeId = 1;
 const MAIN: TaskId = 0;
 const DEADLOCK: i32 = Error::DEADLOCK.code();
 
@@ -74,7 +74,7 @@ struct Task {
     scope: ScopeId,
     /// A future's open timeouts, and whether each is a shield.
     limits: Vec<(WaitId, bool)>,
-    was_sheltered: bool,
+    was_shielded: bool,
     is_in_new_step: bool,
     /// The cancelled scope that a protothread's present step began in.
     warned_by: Option<ScopeId>,
@@ -96,8 +96,13 @@ pub struct Model {
     is_shuffled: bool,
     /// What the error hook is about to be told.
     reports: VecDeque<i32>,
+    /// What it has been told besides: the failures of groups that were left open, which come at some
+    /// time before their opener's end, and that of a main task whose loop has deadlocked.
+    unmatched_reports: Vec<i32>,
     is_deadlocked: bool,
     main_result: i32,
+    /// The main task's own failure, if it left a scope open. It is reported when the loop has ended.
+    hidden_by_open_scope: Option<i32>,
 }
 
 impl Model {
@@ -174,7 +179,10 @@ impl Model {
         if code == DEADLOCK {
             self.catch_up(now);
         }
-        assert_eq!(Some(code), self.reports.pop_front(), "the error hook");
+        match self.reports.pop_front() {
+            Some(expected) => assert_eq!(code, expected, "the error hook"),
+            None => self.unmatched_reports.push(code),
+        }
     }
 
     pub fn observe(&mut self, now: i64, id: TaskId, event: Event) -> usize {
@@ -195,7 +203,7 @@ impl Model {
 
     fn apply(&mut self, id: TaskId, event: Event) -> usize {
         let (task, waits) = (&mut self.tasks[id], &mut self.waits);
-        let (scope, is_sheltered) = (task.scope, task.limits.iter().any(|&(_, shield)| shield));
+        let (scope, is_shielded) = (task.scope, task.limits.iter().any(|&(_, shield)| shield));
         match event {
             Event::Stepped => {}
             Event::Started => {
@@ -217,7 +225,7 @@ impl Model {
                 return task.scope;
             }
             Event::Began(want) => {
-                return waits.begin(want, if is_sheltered { SHELTER } else { scope });
+                return waits.begin(want, if is_shielded { FUTURE_SHIELD } else { scope });
             }
             Event::Limited { timeout, shield } => {
                 let want = if timeout == 0 {
@@ -225,12 +233,12 @@ impl Model {
                 } else {
                     Want::Sleep(timeout)
                 };
-                let wait = waits.begin(want, SHELTER);
+                let wait = waits.begin(want, FUTURE_SHIELD);
                 task.limits.push((wait, shield));
                 return wait;
             }
             Event::Blocked(wait) => {
-                (task.state, task.was_sheltered) = (State::Blocked(wait), is_sheltered);
+                (task.state, task.was_shielded) = (State::Blocked(wait), is_shielded);
             }
             Event::Finished(wait, status) => {
                 assert_eq!(Some(status), waits.end(wait), "the wait's result");
@@ -269,10 +277,16 @@ impl Model {
             }
             Event::Returned(result) => {
                 let is_tidy = scope == task.group;
+                if !is_tidy && result < 0 && result != CANCELED {
+                    match id {
+                        MAIN => self.hidden_by_open_scope = Some(result),
+                        _ => self.reports.push_back(result),
+                    }
+                }
                 self.finish(id, if is_tidy { result } else { Error::SCOPE.code() });
             }
             Event::GivenUp => {
-                assert!(!task.was_sheltered, "a shielded future was dropped");
+                assert!(!task.was_shielded, "a shielded future was dropped");
                 let result = waits.scopes.charge(scope);
                 self.finish(id, result);
             }
@@ -288,7 +302,7 @@ impl Model {
             group,
             scope: group,
             limits: Vec::new(),
-            was_sheltered: false,
+            was_shielded: false,
             is_in_new_step: false,
             warned_by: None,
         });
@@ -312,6 +326,12 @@ impl Model {
     }
 
     fn retire(&mut self, id: TaskId) {
+        for scope in self.opened_by(id).collect::<Vec<_>>() {
+            if let Some(failure) = self.groups.get(&scope).and_then(|group| group.failure) {
+                let told = self.unmatched_reports.iter().position(|&it| it == failure);
+                (self.unmatched_reports).remove(told.expect("an open group's failure was lost"));
+            }
+        }
         let task = &mut self.tasks[id];
         let State::Returned(result) = std::mem::replace(&mut task.state, State::Ended) else {
             panic!("the task was ended before it returned");
@@ -322,10 +342,10 @@ impl Model {
         if id == MAIN {
             self.main_result = result;
             waits.cancel(ROOT, CANCELED);
-        } else if has_failed && group.isolate {
+        } else if has_failed && (group.isolate || group.failure.is_some()) {
             self.reports.push_back(result);
         } else if has_failed {
-            group.failure.get_or_insert(result);
+            group.failure = Some(result);
             waits.cancel(scope, CANCELED);
         }
         group.members -= 1;
@@ -338,6 +358,13 @@ impl Model {
         let has_ended = |task: &Task| task.state == State::Ended;
         assert!(self.tasks.iter().all(has_ended), "a task outlived the loop");
         assert_eq!(self.reports, [], "the error hook was not told");
+        let is_lost = self.main_result < 0 && ![CANCELED, DEADLOCK].contains(&self.main_result);
+        let superseded = (self.is_deadlocked && is_lost).then_some(self.main_result);
+        let last: Vec<_> = superseded
+            .into_iter()
+            .chain(self.hidden_by_open_scope)
+            .collect();
+        assert_eq!(self.unmatched_reports, last, "the error hook");
         let expected = if self.is_deadlocked {
             DEADLOCK
         } else {
