@@ -690,6 +690,20 @@ typedef struct cw_slice {
  */
 typedef int (*cw_poll_fn)(void *arg, struct cw_waiter *waiter);
 
+/**
+ * The wait of a `CW_CASE_WAIT`. It wins when its poll returns something other than `CW_PENDING`.
+ */
+typedef struct cw_wait_case {
+  /**
+   * Called as by `cw_wait`.
+   */
+  cw_poll_fn poll;
+  /**
+   * The poll's argument.
+   */
+  void *arg;
+} cw_wait_case;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus

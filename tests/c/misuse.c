@@ -125,6 +125,21 @@ ENTRY(IN_THREAD, CW_ENOTASK, cw_spawn_pt(NULL, succeed, NULL));
 ENTRY(TASK, 0, cw_gather(JOBS, SIZE(1), SIZE_MAX));
 ENTRY(TASK, 0, cw_race(JOBS, INVALID(SIZE(1), 0), NULL));
 
+/* Waits of one's own */
+ENTRY(WAIT, 0, cw_wait(NEEDED("\xff"), NEEDED(poll_for_waker), &made.waker));
+ENTRY(IN_POLL, CW_PENDING, cw_waiter_enqueue(NEEDED(polled), SHARED(queue)));
+ENTRY(IN_POLL, 0, cw_waiter_woken_by(NEEDED(polled), SHARED(queue)));
+ENTRY(IN_POLL, CW_PENDING, cw_waiter_wake_at(NEEDED(polled), INT64_MIN));
+ENTRY(IN_POLL, CW_PENDING, cw_waiter_watch(NEEDED(polled), STDERR_FILENO, SIDES(CW_WRITE)));
+ENTRY(IN_POLL, CW_PENDING, cw_waiter_waker(NEEDED(polled), MADE(waker)));
+ENTRY(ANYWHERE, 0, cw_wait_queue_create(MADE(queue)));
+ENTRY(ANYWHERE, 0, cw_wait_queue_wake_one(OWN(queue)));
+ENTRY(ANYWHERE, 0, cw_wait_queue_wake_all(OWN(queue)));
+ENTRY(ANYWHERE, 0, cw_wait_queue_take_unclaimed(OWN(queue), NULL));
+ENTRY(ANYWHERE, 0, cw_wait_queue_destroy(FREED(queue)));
+ENTRY(ANYWHERE, 0, cw_waker_wake(SHARED(waker)));
+ENTRY(ANYWHERE, 0, cw_waker_release(SPENT(waker)));
+
 /* Channels and select */
 #define CASES(chan_)                                                                               \
     NEEDED((&(cw_case){.kind = FLAGS(CW_CASE_RECV), chan_, NEEDED(&item), 0, 0, 0}))

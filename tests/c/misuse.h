@@ -20,6 +20,7 @@ enum where {
     /* These are tried in one place alone, for calls whose answer depends on it. */
     IN_TASK,
     IN_CORO, /* which is `self` */
+    IN_POLL, /* whose waiter is `polled` */
     IN_HOST,
     IN_THREAD /* another one, which has no loop */
 };
@@ -78,6 +79,7 @@ static struct trial {
 } trial;
 
 static cw_coro *self;
+static cw_waiter *polled;
 static int is_for_the_host;
 
 static int is_next_fault(int code) {
@@ -112,6 +114,15 @@ static void *as_coro(cw_coro *co, void *arg) {
     self = co;
     here();
     return arg;
+}
+
+static int as_poll(void *arg, cw_waiter *waiter) {
+    polled = waiter;
+    return as_task(arg);
+}
+
+static void in_a_poll(void) {
+    OK(cw_wait("misuse", as_poll, NULL));
 }
 
 static void in_another_thread(void) {
@@ -199,6 +210,8 @@ static void try_the_entry(void) {
         FAULTS_THEN_GOOD(in_the_host);
     if (entry->where == IN_CORO)
         FAULTS_THEN_GOOD(in_a_coroutine);
+    if (entry->where == IN_POLL)
+        FAULTS_THEN_GOOD(in_a_poll);
     if (entry->where == IN_THREAD)
         FAULTS_THEN_GOOD(in_another_thread);
     free_objects();

@@ -33,6 +33,8 @@
     X(cw_semaphore, semaphore, cw_semaphore_create(&have.semaphore, 1), cw_semaphore_destroy(it))  \
     X(cw_resource_pool, resources, make_resources(), cw_resource_pool_destroy(it))                 \
     X(cw_ticker, ticker, cw_ticker_create(&have.ticker, 1), cw_ticker_destroy(it))                 \
+    X(cw_wait_queue, queue, cw_wait_queue_create(&have.queue), cw_wait_queue_destroy(it))          \
+    X(cw_waker, waker, cw_wait("waker", poll_for_waker, &have.waker), cw_waker_release(it))        \
     X(cw_future, future, make_future(), cw_future_destroy(it))                                     \
     X(cw_promise, promise, make_promise(), cw_promise_complete(it, NULL))                          \
     X(cw_stream, stream, make_stream(), cw_stream_close(it))                                       \
@@ -59,6 +61,10 @@ static const char *const program[] = {"true", NULL};
 static int succeed(void *arg) {
     (void)arg;
     return 0;
+}
+
+static int poll_for_waker(void *waker, cw_waiter *waiter) {
+    return cw_waiter_waker(waiter, waker) != CW_PENDING;
 }
 
 static void *yield_once(cw_coro *co, void *arg) {

@@ -35,6 +35,8 @@ fn generate() -> String {
     };
     let builder = cbindgen::Builder::new()
         .with_config(config)
+        // No function names it: a `cw_case` points to it.
+        .include_item("cw_wait_case")
         .with_src("src/capi/mod.rs");
     let mut bytes = Vec::new();
     builder.generate().unwrap().write(&mut bytes);
