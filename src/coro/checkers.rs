@@ -1,4 +1,4 @@
-//! Telling the memory checkers (AddressSanitizer, ThreadSanitizer, Valgrind) about stacks and switches.
+//! Telling the memory checkers (the sanitizers and Valgrind) about stacks and switches.
 //!
 //! The sanitizers are found at run time, so the ordinary build of the library serves a program
 //! that was built with one.
@@ -79,6 +79,7 @@ pub(super) struct Checkers {
 impl Checkers {
     pub(super) fn detect() -> Checkers {
         let has_sanitizer = weak_function!(__sanitizer_start_switch_fiber: fn()).is_some()
+            || weak_function!(__lsan_register_root_region: fn()).is_some()
             || weak_function!(__tsan_switch_to_fiber: fn()).is_some();
         Checkers {
             is_any: has_sanitizer || valgrind_request(RUNNING_ON_VALGRIND, 0, 0) != 0,
@@ -95,26 +96,39 @@ impl Checkers {
 
     #[cold]
     pub(super) fn register(&self, entry: &StackRegistration, stack: &Stack) {
-        let (base, bytes) = (stack.base, stack.bytes);
-        let last = base.addr() + bytes - 1;
-        (entry.valgrind_stack).set(valgrind_request(STACK_REGISTER, base.addr(), last));
+        let (first, last) = (stack.base.addr(), stack.base.addr() + stack.bytes - 1);
+        (entry.valgrind_stack).set(valgrind_request(STACK_REGISTER, first, last));
+        if self.has_sanitizer {
+            self.register_with_sanitizers(entry, stack);
+        }
+    }
+
+    #[inline(never)]
+    fn register_with_sanitizers(&self, entry: &StackRegistration, stack: &Stack) {
         self.leak_roots.borrow_mut().add_coroutine(stack);
         let fiber =
             call_sanitizer!(__tsan_create_fiber: unsafe extern "C" fn(c_uint) -> *mut c_void, 0);
         entry.own_fiber.set(fiber.unwrap_or_default());
         entry.inner.handle.set(entry.own_fiber.get());
-        entry.inner.base.set(base);
-        entry.inner.bytes.set(bytes);
+        entry.inner.base.set(stack.base);
+        entry.inner.bytes.set(stack.bytes);
     }
 
     /// Also clears what old frames left marked as off limits, in the stack's first `frame_bytes`.
     #[cold]
     pub(super) fn unregister(&self, entry: &StackRegistration, stack: &Stack, frame_bytes: usize) {
         valgrind_request(STACK_DEREGISTER, entry.valgrind_stack.get(), 0);
+        valgrind_request(MAKE_MEM_UNDEFINED, stack.base.addr(), frame_bytes);
+        if self.has_sanitizer {
+            self.unregister_with_sanitizers(entry, stack, frame_bytes);
+        }
+    }
+
+    #[inline(never)]
+    fn unregister_with_sanitizers(&self, entry: &StackRegistration, stack: &Stack, bytes: usize) {
         self.leak_roots.borrow_mut().remove_coroutine(stack);
         call_sanitizer!(__tsan_destroy_fiber: unsafe extern "C" fn(*mut c_void), entry.own_fiber.get());
-        valgrind_request(MAKE_MEM_UNDEFINED, stack.base.addr(), frame_bytes);
-        call_sanitizer!(__asan_unpoison_memory_region: RegionFn, stack.base, frame_bytes);
+        call_sanitizer!(__asan_unpoison_memory_region: RegionFn, stack.base, bytes);
     }
 
     pub(super) fn end_thread(&self) {
@@ -161,6 +175,7 @@ impl Checkers {
     ///
     /// # Safety
     /// Nothing has run since the switch, so the side that it left is as it was saved.
+    #[inline(never)]
     pub(super) unsafe fn finish_switch(&self, own: FakeStack) {
         let Some(left) = self.departure.take() else {
             return;

@@ -9,7 +9,6 @@
 use super::checkers::{FakeStack, RegionFn, call_sanitizer};
 use crate::arch::Registers;
 use crate::stack::Stack;
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ops::Range;
 
@@ -44,8 +43,8 @@ pub(super) struct LeakRoots {
     /// The base of the thread's own stack, once a switch has left it, and the part that was in use.
     thread_base: Option<*const u8>,
     thread_stack: Region,
-    /// By the base of the real stack.
-    fake_stacks: BTreeMap<*const u8, Region>,
+    /// Sorted by the base of the real stack.
+    fake_stacks: Vec<(*const u8, Region)>,
 }
 
 impl LeakRoots {
@@ -71,9 +70,13 @@ impl LeakRoots {
     }
 
     pub(super) fn remove_fake_stack(&mut self, base: *const u8) {
-        if let Some(mut region) = self.fake_stacks.remove(&base) {
-            region.clear();
+        if let Ok(index) = self.find_fake_stack(base) {
+            self.fake_stacks.remove(index).1.clear();
         }
+    }
+
+    fn find_fake_stack(&self, base: *const u8) -> Result<usize, usize> {
+        self.fake_stacks.binary_search_by_key(&base, |it| it.0)
     }
 
     /// Covers the locals of the context that a switch has just saved in `registers`.
@@ -105,8 +108,11 @@ impl LeakRoots {
         for word in addresses.map(read).chain(registers.callee_saved()) {
             if let Some(frame) = fake_frame_around(fake_stack, word) {
                 let pages = frame.start & !(PAGE - 1)..frame.end.next_multiple_of(PAGE);
-                let region = self.fake_stacks.entry(stack.start).or_default();
-                region.include(pages);
+                let index = self.find_fake_stack(stack.start).unwrap_or_else(|index| {
+                    (self.fake_stacks).insert(index, (stack.start, Region::default()));
+                    index
+                });
+                self.fake_stacks[index].1.include(pages);
             }
         }
     }
