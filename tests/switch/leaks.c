@@ -63,12 +63,10 @@ int main(int argc, char **argv) {
         run(hold_and_resume, NULL, &co);
     if (strcmp(place, "parked") == 0)
         cw_run(hold_and_wait, NULL);
-    if (run(hold_and_yield, NULL, &co) != CW_YIELDED)
+    if (run(hold_and_yield, strcmp(place, "argument") ? NULL : malloc(8), &co) != CW_YIELDED)
         return 2;
     if (strcmp(place, "nowhere") == 0)
         cw_coro_destroy(co);
-    else if (strcmp(place, "suspended") != 0)
-        return 2;
     clear_stack();
     return 0;
 }
