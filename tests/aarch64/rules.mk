@@ -22,7 +22,7 @@ emulated-libraries: $(STATIC) $(SHARED)
 
 # The list is not known yet where this file is included.
 emulated-c:
-	$(MAKE) -s $(patsubst %,test-c-%,$(or $(C_TESTS),$(error no C tests))) test-exported-coro
+	$(MAKE) -s --keep-going $(patsubst %,test-c-%,$(or $(C_TESTS),$(error no C tests))) test-exported-coro
 
 emulated-switch: $(STATIC) $(SHARED)
 	tests/aarch64/switch $(BUILD)/lib
