@@ -12,8 +12,8 @@ const UNTIMED_ROUNDS: u32 = 256;
 /// A long round counts as recent for between one and two of these.
 const WINDOW: i64 = 1000 * MILLISECOND;
 
-/// Gives the task its turn, through the function, and returns what that returns.
-type TurnObserver = fn(&Task, &dyn Fn() -> bool) -> bool;
+/// Gives the task its turn, by calling the function once, and returns what that returns.
+pub(in crate::runtime) type TurnObserver = fn(&Task, &dyn Fn() -> bool) -> bool;
 
 /// How the loop reaches `inspect`, which is a layer above it.
 pub(crate) struct Observer {

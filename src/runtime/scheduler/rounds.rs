@@ -4,6 +4,7 @@
 use super::Scheduler;
 use crate::clock::{self, FOREVER};
 use crate::runtime::diagnostics::deadlock_report;
+use crate::runtime::diagnostics::statistics::TurnObserver;
 use crate::runtime::task::{State, Task, TaskRef, future_waiter};
 use crate::sys::handle::RawSource;
 use crate::{Error, Result};
@@ -112,16 +113,33 @@ impl Scheduler {
     #[inline(always)]
     unsafe fn give_turn(&self, task: TaskRef<'_>) -> bool {
         // SAFETY: by the contract.
-        let run = || self.turn.give(task, || unsafe { Task::resume(task) });
-        match self.statistics.turn_observer() {
-            None => run(),
-            Some(observe) => {
-                #[cold]
-                fn seldom() {}
-                seldom();
-                observe(&task, &run)
+        unsafe {
+            match self.statistics.turn_observer() {
+                None => self.run_task(task),
+                Some(observe) => self.run_observed(task, observe),
             }
         }
+    }
+
+    /// # Safety
+    /// As for [`Task::resume`].
+    #[inline(always)]
+    unsafe fn run_task(&self, task: TaskRef<'_>) -> bool {
+        self.turn.give(
+            task,
+            #[inline(always)]
+            // SAFETY: by the contract.
+            || unsafe { Task::resume(task) },
+        )
+    }
+
+    /// # Safety
+    /// As for [`Task::resume`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn run_observed(&self, task: TaskRef<'_>, observe: TurnObserver) -> bool {
+        // SAFETY: by the contract, and an observer calls it once.
+        observe(&task, &|| unsafe { self.run_task(task) })
     }
 
     /// Queues the tasks that timers and descriptors wake. With `block`, waits if there are none.

@@ -34,9 +34,16 @@ fn give_way_stackless() -> Result<()> {
 
 /// Sleeps for `duration` nanoseconds. Zero or less lets the other ready tasks run.
 #[inline(always)]
+#[allow(
+    clippy::redundant_closure,
+    reason = "only a closure can be forced inline"
+)]
 pub(crate) fn sleep_for(duration: i64) -> Result<()> {
     if duration <= 0 {
-        return Task::with_current(give_way)?;
+        return Task::with_current(
+            #[inline(always)]
+            |task| give_way(task),
+        )?;
     }
     wait(
         Reason::Sleep,
