@@ -55,7 +55,7 @@ fn open(path: &Path, options: OpenOptions) -> Result<Stream> {
     let stream = RawStream::new(handle, Backend::for_opened(kind)?);
     if kind == Kind::Fifo && options.is_read_only() {
         // Until its first writer comes, a read would report the end.
-        stream.endpoint.watch.not_ready(READ);
+        stream.endpoint.registration.not_ready(READ);
     }
     Ok(Stream(stream))
 }

@@ -682,6 +682,44 @@ typedef struct cw_slice {
 } cw_slice;
 
 /**
+ * What moves the bytes of a stream of your own. Each function is a poll, like a `cw_poll_fn`: it never
+ * blocks, and returns 0, an error, or `CW_PENDING` once it has told `waiter` what to wait for. One that
+ * is pending has taken and given none of the caller's bytes, and may never be repeated.
+ *
+ * One task may be reading while another writes, so calls of both kinds alternate; they never overlap.
+ */
+typedef struct cw_transport {
+  /**
+   * `sizeof(cw_transport)`, which lets the struct grow.
+   */
+  size_t size;
+  /**
+   * Puts up to `capacity` bytes in `buffer`, and stores how many in `count`. Zero is the end. If it is
+   * NULL, reads get `-EBADF`.
+   */
+  int (*read)(void *state, struct cw_waiter *waiter, void *buffer, size_t capacity, size_t *count);
+  /**
+   * Takes from 1 to `length` bytes of `data`, and stores how many in `count`. It may keep them until
+   * a flush. If it is NULL, writes get `-EBADF`.
+   */
+  int (*write)(void *state, struct cw_waiter *waiter, const void *data, size_t length, size_t *count);
+  /**
+   * Sends all that was taken. Every write on the stream ends with this. NULL flushes the inner stream.
+   */
+  int (*flush)(void *state, struct cw_waiter *waiter);
+  /**
+   * Shows the peer the end of the stream, after a flush. No write follows. NULL shuts the inner
+   * stream's writing side.
+   */
+  int (*shutdown)(void *state, struct cw_waiter *waiter);
+  /**
+   * The last call, which frees `state`. Closing does not wait: polls with `waiter` do what they can at
+   * once, and `CW_PENDING` counts as 0. It may be NULL.
+   */
+  int (*close)(void *state, struct cw_waiter *waiter);
+} cw_transport;
+
+/**
  * The poll of a wait of your own. It never blocks. It returns the wait's result, or tells `waiter` what
  * should have it called again and returns `CW_PENDING`.
  *
@@ -922,7 +960,7 @@ int cw_coro_stack_used(const struct cw_coro *co, size_t *bytes);
 
 /**
  * Takes the stream out of this thread, and on success frees `stream`. Returns `CW_ESTATE` while a task
- * waits on it, and `-EOPNOTSUPP` for a stream in memory. It needs no task.
+ * waits on it, and `-EOPNOTSUPP` for a stream in memory or from `cw_stream_create`. It needs no task.
  */
 int cw_stream_detach(struct cw_stream *stream,
                      struct cw_detached_stream **detached);
@@ -1754,6 +1792,9 @@ int cw_stream_peer_address(const struct cw_stream *stream, struct cw_address *ad
 /**
  * Makes present and future waits on `sides` (`CW_READ`, `CW_WRITE` or both) return `CW_ECLOSED`, and
  * frees nothing. Shutting the writing side shows the peer the end of the stream.
+ *
+ * It needs no task, and waits only for a stream from `cw_stream_create` that has something to send and
+ * no room. Where it cannot wait it returns `CW_EWOULDBLOCK`, and may be repeated.
  */
 int cw_stream_shutdown(struct cw_stream *stream,
                        uint32_t sides);
@@ -1969,6 +2010,48 @@ int cw_ticker_wait(struct cw_ticker *ticker,
  * Frees the ticker. Tasks that wait on it get `CW_ECLOSED`.
  */
 int cw_ticker_destroy(struct cw_ticker *ticker);
+
+/**
+ * Makes a stream whose bytes are moved by the functions of `transport`, which is copied. Each is given
+ * `state`. It needs no task, and if it fails it has called none of them.
+ *
+ * `inner` is NULL, or the stream that this one is layered on. On success the new stream owns it, has its
+ * descriptor and addresses, and closes it after calling `close`. Until then the functions may use it.
+ */
+int cw_stream_create(struct cw_stream **stream,
+                     const struct cw_transport *transport,
+                     void *state,
+                     struct cw_stream *inner);
+
+/**
+ * The poll form of `cw_read`, for a transport or a `cw_poll_fn`. If there is nothing to read it returns
+ * `CW_PENDING`, and has `waiter` woken when it is worth repeating.
+ */
+int cw_stream_poll_read(struct cw_stream *stream,
+                        struct cw_waiter *waiter,
+                        void *buffer,
+                        size_t capacity,
+                        size_t *count);
+
+/**
+ * Takes some of `data` and stores how much in `count`, or takes none and returns `CW_PENDING`. A file or
+ * a transport may keep the bytes until `cw_stream_poll_flush`.
+ */
+int cw_stream_poll_write(struct cw_stream *stream,
+                         struct cw_waiter *waiter,
+                         const void *data,
+                         size_t length,
+                         size_t *count);
+
+/**
+ * Returns 0 once all that `cw_stream_poll_write` took has gone out, and until then `CW_PENDING`.
+ */
+int cw_stream_poll_flush(struct cw_stream *stream, struct cw_waiter *waiter);
+
+/**
+ * Like `cw_stream_poll_flush`, and then shuts the writing side.
+ */
+int cw_stream_poll_shutdown(struct cw_stream *stream, struct cw_waiter *waiter);
 
 /**
  * Opens a UDP socket on `host`, at `port` or with 0 at any free one. A NULL host is 127.0.0.1;

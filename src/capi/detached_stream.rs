@@ -17,7 +17,7 @@ unsafe fn take(detached: *mut cw_detached_stream) -> Result<DetachedStream> {
 }
 
 /// Takes the stream out of this thread, and on success frees `stream`. Returns `CW_ESTATE` while a task
-/// waits on it, and `-EOPNOTSUPP` for a stream in memory. It needs no task.
+/// waits on it, and `-EOPNOTSUPP` for a stream in memory or from `cw_stream_create`. It needs no task.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_stream_detach(
     stream: *mut cw_stream,

@@ -45,6 +45,7 @@ mod task_handle;
 mod task_local;
 mod thread_channel;
 mod ticker;
+mod transport;
 mod udp;
 mod wait;
 mod wait_queue;

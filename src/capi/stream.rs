@@ -262,6 +262,9 @@ pub unsafe extern "C" fn cw_stream_peer_address(
 
 /// Makes present and future waits on `sides` (`CW_READ`, `CW_WRITE` or both) return `CW_ECLOSED`, and
 /// frees nothing. Shutting the writing side shows the peer the end of the stream.
+///
+/// It needs no task, and waits only for a stream from `cw_stream_create` that has something to send and
+/// no room. Where it cannot wait it returns `CW_EWOULDBLOCK`, and may be repeated.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_stream_shutdown(stream: *mut cw_stream, sides: u32) -> c_int {
     // SAFETY: the module's contract.

@@ -1,7 +1,7 @@
 //! The kinds of thing that can be behind a stream.
 
+use super::custom::Custom;
 use super::file::OpenFile;
-use super::memory::MemoryEnd;
 use super::pipe::Pipe;
 use crate::sys::descriptor::Kind;
 use crate::{Error, Result};
@@ -15,8 +15,8 @@ pub(crate) enum Backend {
     Pipe(Pipe),
     /// What is always reported ready and blocks all the same, and so is left to workers.
     File(OpenFile),
-    /// No descriptor at all.
-    Memory(MemoryEnd),
+    /// A user's [`Transport`](crate::Transport).
+    Custom(Custom),
 }
 
 impl Backend {

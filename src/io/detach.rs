@@ -4,6 +4,7 @@ use super::backend::Backend;
 use super::raw_stream::RawStream;
 use super::stream::Stream;
 use crate::owner::Owner;
+use crate::reactor::{READ, WRITE};
 use crate::{Error, Result};
 use std::fmt;
 use std::rc::Rc;
@@ -37,16 +38,18 @@ pub struct DetachError {
 impl RawStream {
     /// Takes the stream out of its loop, if the caller's count is the only reference to it.
     pub(crate) fn leave_thread(self: &Rc<Self>) -> Result<()> {
-        if matches!(self.backend, Backend::Memory(_)) {
+        if matches!(self.backend, Backend::Custom(_)) {
             return Err(Error::EOPNOTSUPP);
         }
         // Each wait has a count, for as long as it has a place in any of the stream's queues.
         self.leave_table();
         if Rc::strong_count(self) == 1 && Rc::weak_count(self) == 0 {
-            self.endpoint.watch.unregister();
-            if Rc::strong_count(&self.endpoint.watch) == 1 {
+            self.endpoint.registration.unregister();
+            if Rc::strong_count(&self.endpoint.registration) == 1 {
                 return Ok(());
             }
+            // A pending poll has it, and must register it again.
+            self.endpoint.registration.wake(READ | WRITE);
         }
         self.enter_table();
         Err(Error::STATE)
@@ -57,7 +60,7 @@ impl Stream {
     /// Takes the stream out of this thread, so that another can [attach](DetachedStream::attach) it.
     ///
     /// Fails with [`Error::STATE`] while a wait is using it, and with `EOPNOTSUPP` for a stream in
-    /// memory.
+    /// memory or over a [`Transport`](crate::Transport).
     pub fn detach(self) -> Result<DetachedStream, DetachError> {
         match self.0.leave_thread() {
             Ok(()) => Ok(DetachedStream(self.0)),

@@ -142,6 +142,17 @@ impl Disk {
         Ok((piece.next.load(SeqCst) - piece.start) as u64)
     }
 
+    /// Writes a piece for which no caller waits. A failure is [deferred](Self::defer), and ends it.
+    pub(super) fn write_all(&self, file: BorrowedHandle<'_>, piece: &Piece) {
+        while !piece.is_finished() {
+            if let Err(error) = self.write(file, piece) {
+                self.defer(error);
+                let _no_write_under_way = self.lock();
+                piece.next.store(piece.bytes.len(), SeqCst);
+            }
+        }
+    }
+
     pub(super) fn seek(&self, file: BorrowedHandle<'_>, target: SeekFrom) -> Result<u64> {
         let mut fetched = self.lock();
         self.rewind(file, &mut fetched)?;
@@ -210,6 +221,10 @@ impl Piece {
         }
         let next = AtomicUsize::new(start);
         Ok(Piece { bytes, start, next })
+    }
+
+    pub(super) fn length(&self) -> usize {
+        self.bytes.len() - self.start
     }
 
     pub(super) fn is_finished(&self) -> bool {

@@ -9,12 +9,15 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+/// Joins the shut sides when the endpoint is closed.
+const CLOSED: u32 = 1 << 31;
+
 pub(crate) struct Endpoint {
     pub(crate) owner: Owner,
     /// Shared with a worker thread while that makes a call on it. `None` once closed.
     source: RefCell<Option<Arc<OwnedSource>>>,
     shut_sides: Cell<u32>,
-    pub(crate) watch: Rc<IoRegistration>,
+    pub(crate) registration: Rc<IoRegistration>,
     /// One wait at a time has each direction, so writes do not interleave and no one overtakes.
     read_turn: Permits,
     write_turn: Permits,
@@ -43,10 +46,13 @@ impl Endpoint {
     }
 
     /// `source` is the one that the endpoint shows to those who ask.
-    pub(super) fn with(source: Option<Arc<OwnedSource>>, watch: Rc<IoRegistration>) -> Endpoint {
+    pub(super) fn with(
+        source: Option<Arc<OwnedSource>>,
+        registration: Rc<IoRegistration>,
+    ) -> Endpoint {
         Endpoint {
             owner: Owner::current(),
-            watch,
+            registration,
             source: RefCell::new(source),
             shut_sides: Cell::new(0),
             read_turn: Permits::new(1),
@@ -68,7 +74,7 @@ impl Endpoint {
 
     #[cold]
     fn why_no_source(&self) -> Error {
-        match self.watch.has_source() {
+        match self.registration.has_source() {
             true => Error::CLOSED,
             false => Error::EOPNOTSUPP,
         }
@@ -91,6 +97,11 @@ impl Endpoint {
 
     pub(crate) fn is_shut(&self, direction: u32) -> bool {
         self.shut_sides.get() & direction != 0
+    }
+
+    /// A number that changes whenever a side is newly shut or the endpoint is closed.
+    pub(super) fn shut_state(&self) -> u32 {
+        self.shut_sides.get()
     }
 
     #[inline]
@@ -125,7 +136,7 @@ impl Endpoint {
     ) -> Progress<T> {
         match self.call_if_ready(direction, call) {
             Some(done) => Progress::Done(done),
-            None => Progress::park_unless(self.watch.join(direction, &turn.waiter, cx)),
+            None => Progress::park_unless(self.registration.join(direction, &turn.waiter, cx)),
         }
     }
 
@@ -137,10 +148,10 @@ impl Endpoint {
         mut call: impl FnMut(BorrowedSource<'_>) -> Result<T>,
     ) -> Option<Result<T>> {
         // Only a registered source is told of changes, and registering reports what it has missed.
-        while self.watch.ready(direction) != 0 {
+        while self.registration.ready(direction) != 0 {
             match self.with_source(&mut call) {
                 Err(Error::EINTR) => {}
-                Err(Error::EAGAIN) => self.watch.not_ready(direction),
+                Err(Error::EAGAIN) => self.registration.not_ready(direction),
                 done => return Some(done),
             }
         }
@@ -168,10 +179,12 @@ impl Endpoint {
 
     /// Makes present and future waits on these `sides` fail with `CLOSED`.
     pub(crate) fn shut(&self, sides: u32) {
-        self.shut_sides.set(self.shut_sides.get() | sides);
+        if self.shut_sides.replace(self.shut_sides.get() | sides) & sides == sides {
+            return;
+        }
         for direction in [READ, WRITE] {
             if sides & direction != 0 {
-                self.watch.wake(direction);
+                self.registration.wake(direction);
                 self.turns(direction).close();
             }
         }
@@ -180,12 +193,12 @@ impl Endpoint {
     /// Closes the source now, although waits may still hold the endpoint. If a worker or another
     /// endpoint shares it, the last of those closes it.
     pub(crate) fn try_close(&self) -> Result<()> {
-        self.shut(READ | WRITE);
+        self.shut(READ | WRITE | CLOSED);
         let source = self.source.take().and_then(Arc::into_inner);
         if source.is_some() {
-            self.watch.fail_borrowers();
+            self.registration.fail_borrowers();
         }
-        self.watch.unregister();
+        self.registration.unregister();
         source.map_or(Ok(()), OwnedSource::close)
     }
 

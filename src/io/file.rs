@@ -17,12 +17,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 /// The direction of a call that is neither a read nor a write, and that no shutdown stops.
-const NEITHER: u32 = 0;
+pub(super) const NEITHER: u32 = 0;
 
 /// Boxed, so that one copy of the waiting code serves every call.
-type Work = Box<dyn FnOnce(&Disk, BorrowedHandle<'_>) -> Outcome + Send>;
+pub(super) type Work = Box<dyn FnOnce(&Disk, BorrowedHandle<'_>) -> Outcome + Send>;
 
-enum Outcome {
+pub(super) enum Outcome {
     /// A failure matters only to a caller who is still waiting.
     Query(Result<u64>),
     /// A failure means that data was not stored, and someone must learn of it.
@@ -56,12 +56,14 @@ struct Job {
     disk: Arc<Disk>,
     file: Result<Arc<OwnedSource>>,
     handovers: u64,
+    unwritten: Option<Arc<Piece>>,
 }
 
 impl Job {
     fn run(self, work: Work) -> Result<Receipt> {
         let file = self.file.as_ref().map_err(|error| *error)?;
         let file = file.borrowed().handle();
+        (self.unwritten.iter()).for_each(|piece| self.disk.write_all(file, piece));
         let outcome = work(&self.disk, file);
         let rewound = self.disk.finish_handover(file, self.handovers);
         rewound.unwrap_or_else(|error| self.disk.defer(error));
@@ -83,6 +85,8 @@ pub(crate) struct OpenFile {
     /// There is one position, so reads and writes wait in one queue.
     pub(super) turn: Permits,
     disk: RefCell<Arc<Disk>>,
+    /// See [`file_polling`](super::file_polling).
+    pub(super) unwritten: RefCell<Option<Arc<Piece>>>,
     /// The fork generation of the process that last used the file.
     generation: Cell<u32>,
 }
@@ -93,11 +97,12 @@ impl OpenFile {
         OpenFile {
             turn: Permits::new(1),
             disk: RefCell::default(),
+            unwritten: RefCell::default(),
             generation: Cell::new(fork::generation()),
         }
     }
 
-    fn disk(&self) -> Arc<Disk> {
+    pub(super) fn disk(&self) -> Arc<Disk> {
         let is_forked = self.generation.replace(fork::generation()) != fork::generation();
         if is_forked && self.disk.borrow().collect().is_none() {
             self.disk.take(); // A worker of the parent's had locked it.
@@ -105,7 +110,14 @@ impl OpenFile {
         Arc::clone(&self.disk.borrow())
     }
 
-    fn job(
+    /// What `poll_write` has taken, unless it has been written.
+    pub(super) fn unwritten(&self) -> Option<Arc<Piece>> {
+        let mut unwritten = self.unwritten.borrow_mut();
+        unwritten.take_if(|piece| piece.is_finished());
+        unwritten.clone()
+    }
+
+    pub(super) fn job(
         &self,
         stream: &RawStream,
         work: Work,
@@ -114,6 +126,7 @@ impl OpenFile {
         let job = Job {
             handovers: disk.handovers(),
             file: stream.endpoint.share(),
+            unwritten: self.unwritten(),
             disk,
         };
         move || job.run(work)
@@ -149,6 +162,11 @@ impl OpenFile {
         // A forked child that only closes what it inherited must leave its parent's position alone.
         if self.generation.get() != fork::generation() {
             return Ok(());
+        }
+        if let Some(piece) = self.unwritten() {
+            // Closing cannot wait for a worker, and these bytes have been reported as taken.
+            let file = stream.endpoint.share()?;
+            self.disk().write_all(file.borrowed().handle(), &piece);
         }
         if stream.is_shared() {
             (self.hand_over(stream, false)).unwrap_or_else(|error| self.disk().defer(error));

@@ -1,107 +1,86 @@
-//! Streams with no descriptor behind them, for tests.
+//! Streams with no descriptor behind them, for tests. They use only the public interface.
 
-use super::backend::Backend;
-use super::endpoint::Endpoint;
-use super::raw_stream::{Access, RawStream};
-use super::stream::Stream;
-use crate::reactor::{READ, WRITE, Watcher};
-use crate::runtime::{Cx, IoRegistration, Progress, charge_for_bytes};
-use crate::{Error, Result};
+use crate::lowlevel::{Context, WaitQueue};
+use crate::{Error, Result, Stream, Transport};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::io::Read;
 use std::rc::Rc;
+use std::task::Poll;
 
 const DEFAULT_CAPACITY: usize = 64 * 1024;
-const WOULD_BLOCK: Error = Error::EAGAIN;
 
 /// The bytes on their way in one direction.
-struct Lane {
+#[derive(Default)]
+struct Buffer {
     bytes: RefCell<VecDeque<u8>>,
     capacity: usize,
-    has_writer: Cell<bool>,
-    has_reader: Cell<bool>,
+    is_writer_gone: Cell<bool>,
+    is_reader_gone: Cell<bool>,
+    readers: WaitQueue,
+    writers: WaitQueue,
 }
 
-impl Lane {
-    fn new(capacity: usize) -> Result<Rc<Lane>> {
-        let mut bytes = VecDeque::new();
-        bytes.try_reserve_exact(capacity)?;
-        Ok(Rc::new(Lane {
-            bytes: RefCell::new(bytes),
+impl Buffer {
+    fn new(capacity: usize) -> Result<Rc<Buffer>> {
+        let buffer = Buffer {
             capacity,
-            has_writer: Cell::new(true),
-            has_reader: Cell::new(true),
-        }))
+            ..Buffer::default()
+        };
+        buffer.bytes.borrow_mut().try_reserve_exact(capacity)?;
+        Ok(Rc::new(buffer))
+    }
+
+    fn end_writing(&self) {
+        self.is_writer_gone.set(true);
+        self.readers.wake_all();
     }
 }
 
-/// One end of a pair. It answers as a non-blocking socket would.
-pub(crate) struct MemoryEnd {
-    incoming: Rc<Lane>,
-    outgoing: Rc<Lane>,
-    peer: Rc<IoRegistration>,
+/// One end of a pair. It answers as a socket would.
+struct End {
+    incoming: Rc<Buffer>,
+    outgoing: Rc<Buffer>,
 }
 
-impl MemoryEnd {
-    #[cold]
-    pub(super) fn receive(&self, space: &mut [u8]) -> Result<usize> {
+impl Transport for End {
+    fn poll_read(&mut self, context: &Context<'_>, buffer: &mut [u8]) -> Poll<Result<usize>> {
         let mut bytes = self.incoming.bytes.borrow_mut();
-        if bytes.is_empty() && self.incoming.has_writer.get() {
-            return Err(WOULD_BLOCK);
+        if bytes.is_empty() && !self.incoming.is_writer_gone.get() {
+            context.enqueue(&self.incoming.readers);
+            return Poll::Pending;
         }
-        let count = bytes.len().min(space.len());
-        for (slot, byte) in space.iter_mut().zip(bytes.drain(..count)) {
-            *slot = byte;
-        }
-        self.peer.notify(WRITE);
-        Ok(count)
+        let count = bytes.len().min(buffer.len());
+        bytes.read_exact(&mut buffer[..count])?;
+        self.incoming.writers.wake_all();
+        Poll::Ready(Ok(count))
     }
 
-    #[cold]
-    pub(super) fn send<'a>(&self, parts: impl Iterator<Item = &'a [u8]>) -> Result<usize> {
-        if !self.outgoing.has_reader.get() {
-            return Err(Error::EPIPE);
+    fn poll_write(&mut self, context: &Context<'_>, data: &[u8]) -> Poll<Result<usize>> {
+        if self.outgoing.is_reader_gone.get() {
+            return Poll::Ready(Err(Error::EPIPE));
         }
         let mut bytes = self.outgoing.bytes.borrow_mut();
-        let before = bytes.len();
-        if before == self.outgoing.capacity {
-            return Err(WOULD_BLOCK);
+        let count = data.len().min(self.outgoing.capacity - bytes.len());
+        if count == 0 {
+            context.enqueue(&self.outgoing.writers);
+            return Poll::Pending;
         }
-        for part in parts {
-            let room = self.outgoing.capacity - bytes.len();
-            bytes.extend(&part[..room.min(part.len())]);
-        }
-        self.peer.notify(READ);
-        Ok(bytes.len() - before)
+        bytes.extend(&data[..count]);
+        self.outgoing.readers.wake_all();
+        Poll::Ready(Ok(count))
     }
 
-    /// Shows the peer the end of the stream.
-    pub(super) fn finish(&self) {
-        self.outgoing.has_writer.set(false);
-        self.peer.notify(READ);
+    fn poll_shutdown(&mut self, _: &Context<'_>) -> Poll<Result<()>> {
+        self.outgoing.end_writing();
+        Poll::Ready(Ok(()))
     }
 
-    pub(super) fn close(&self) {
-        self.finish();
-        self.incoming.has_reader.set(false);
-        self.peer.notify(WRITE);
-    }
-}
-
-impl Access {
-    /// Parks if `moved` says that a call on a stream in memory would block.
-    pub(super) fn on_memory<'s>(
-        &'s self,
-        direction: u32,
-        moved: Result<usize>,
-        cx: Cx<'s>,
-    ) -> Progress<usize> {
-        if moved == Err(WOULD_BLOCK) {
-            let watch = &self.stream.endpoint.watch;
-            return Progress::park_unless(watch.join(direction, &self.turn.waiter, cx));
-        }
-        charge_for_bytes(moved.unwrap_or(0));
-        Progress::Done(moved)
+    fn close(&mut self, _: &Context<'_>) -> Result<()> {
+        self.outgoing.end_writing();
+        self.incoming.is_reader_gone.set(true);
+        self.incoming.writers.wake_all();
+        Ok(())
     }
 }
 
@@ -125,20 +104,12 @@ pub fn stream_pair_in_memory(capacity: usize) -> Result<(Stream, Stream)> {
         0 => DEFAULT_CAPACITY,
         _ => capacity,
     };
-    let lanes = [Lane::new(capacity)?, Lane::new(capacity)?];
-    let watches = [
-        IoRegistration::without_source(),
-        IoRegistration::without_source(),
-    ];
-    let end = |own: usize, other: usize| {
-        Stream(RawStream::on(
-            Endpoint::with(None, Rc::clone(&watches[own])),
-            Backend::Memory(MemoryEnd {
-                incoming: Rc::clone(&lanes[own]),
-                outgoing: Rc::clone(&lanes[other]),
-                peer: Rc::clone(&watches[other]),
-            }),
-        ))
+    let (forth, back) = (Buffer::new(capacity)?, Buffer::new(capacity)?);
+    let end = |incoming: &Rc<Buffer>, outgoing: &Rc<Buffer>| {
+        Stream::from_transport(End {
+            incoming: Rc::clone(incoming),
+            outgoing: Rc::clone(outgoing),
+        })
     };
-    Ok((end(0, 1), end(1, 0)))
+    Ok((end(&back, &forth), end(&forth, &back)))
 }

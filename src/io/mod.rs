@@ -1,20 +1,34 @@
-//! Descriptors and byte streams.
+//! Byte streams, and waiting on other people's descriptors.
+//!
+//! | files | job |
+//! |---|---|
+//! | `stream`, `transport`, `adopt`, `detach` | the Rust interface |
+//! | `raw_stream`, `backend`, `endpoint` | the stream that Rust and C share, and whose turn it is |
+//! | `reading`, `writing`, `line_buffer`, `polling` | its waits, and their poll forms |
+//! | `pipe`, `file`, `file_polling`, `disk`, `custom` | what each backend needs beyond a socket's calls |
+//! | `sharing` | handing a stream's source to a child or to the user |
+//! | `memory` | the stream in memory, which is a transport like any user's |
+//! | `fd_wait` | waiting on a descriptor that someone else owns |
 
 #[cfg(unix)]
 mod adopt;
 mod backend;
+mod custom;
 mod detach;
 mod disk;
 mod endpoint;
 mod fd_wait;
 mod file;
+mod file_polling;
 mod line_buffer;
 mod memory;
 mod pipe;
+mod polling;
 mod raw_stream;
 mod reading;
 mod sharing;
 mod stream;
+mod transport;
 mod writing;
 
 pub(crate) mod public {
@@ -27,15 +41,16 @@ pub(crate) mod public {
     pub use super::memory::stream_pair_in_memory;
     pub use super::pipe::pipe;
     pub use super::stream::{Stream, WriteError};
+    pub use super::transport::Transport;
 }
 
 #[cfg(unix)]
 pub(crate) use adopt::adopt_with;
-pub(crate) use backend::{Backend, Backend as Transport};
+pub(crate) use backend::Backend;
 pub(crate) use endpoint::{Endpoint, Turn};
 pub(crate) use fd_wait::FdWait;
 pub(crate) use raw_stream::RawStream;
 pub(crate) use sharing::{before_inheriting, for_child};
 
 #[cfg(feature = "capi")]
-pub(crate) use fd_wait::{raw_fd_wait, raw_fd_wait_many};
+pub(crate) use {fd_wait::raw_fd_wait, fd_wait::raw_fd_wait_many, raw_stream::first_failure};

@@ -85,8 +85,8 @@ impl Pipe {
         let handle = source.borrowed().handle();
         if handle.is_write_only()? {
             let nothing = pipe::null_device()?;
-            stream.endpoint.watch.fail_borrowers();
-            stream.endpoint.watch.unregister();
+            stream.endpoint.registration.fail_borrowers();
+            stream.endpoint.registration.unregister();
             source.replace(nothing)?;
             self.close_twin();
         }

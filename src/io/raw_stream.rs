@@ -4,6 +4,7 @@ use super::backend::Backend;
 use super::endpoint::{Endpoint, Turn, report_close_failure};
 use super::file::Receipt;
 use super::line_buffer::LineBuffer;
+use crate::lowlevel::Registrations;
 use crate::offload::Call;
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress};
@@ -27,10 +28,19 @@ pub(crate) struct RawStream {
 /// The state of a wait on a stream.
 pub(super) struct Access {
     pub(super) turn: Turn,
-    /// For a file: the call on a worker, and whether it is one whose result must be reported.
-    call: OnceCell<Box<Call<Receipt>>>,
+    extra: OnceCell<Box<Extra>>,
+    /// Whether a worker is making a call on a file whose result must be reported.
     pub(super) is_changing: Cell<bool>,
     pub(super) stream: Rc<RawStream>,
+}
+
+/// The state that a wait on a socket or pipe does without.
+#[derive(Default)]
+struct Extra {
+    /// For a file.
+    call: Call<Receipt>,
+    /// For a user's transport.
+    registrations: Registrations,
 }
 
 impl Access {
@@ -38,14 +48,18 @@ impl Access {
     pub(super) fn new(stream: &Rc<RawStream>) -> Access {
         Access {
             turn: Turn::default(),
-            call: OnceCell::new(),
+            extra: OnceCell::new(),
             is_changing: Cell::new(false),
             stream: Rc::clone(stream),
         }
     }
 
     pub(super) fn call(&self) -> &Call<Receipt> {
-        self.call.get_or_init(Box::default)
+        &self.extra.get_or_init(Box::default).call
+    }
+
+    pub(super) fn registrations(&self) -> &Registrations {
+        &self.extra.get_or_init(Box::default).registrations
     }
 
     /// Done once it is this wait's turn, or with `CLOSED` if the direction is shut.
@@ -79,7 +93,7 @@ impl RawStream {
 
     /// Makes present and future waits on `sides` fail. Shutting the writing side shows the peer
     /// the end of the stream.
-    pub(crate) fn shutdown(&self, sides: u32) -> Result<()> {
+    pub(crate) fn shutdown(self: &Rc<Self>, sides: u32) -> Result<()> {
         match &self.backend {
             _ if sides & WRITE == 0 => {}
             Backend::Tcp | Backend::Socket => {
@@ -87,10 +101,22 @@ impl RawStream {
             }
             Backend::Pipe(pipe) => pipe.shutdown_write(self)?,
             Backend::File(_) => {}
-            Backend::Memory(end) => end.finish(),
+            Backend::Custom(custom) => {
+                let _kept = Rc::clone(self); // The transport may close a C handle.
+                self.endpoint.shut(sides);
+                return self.finish_output(|context| custom.poll_shutdown(context));
+            }
         }
         self.endpoint.shut(sides);
         Ok(())
+    }
+
+    /// Waits until a transport has sent what it took in a write that was cut short.
+    pub(super) fn flush(self: &Rc<Self>) -> Result<()> {
+        match &self.backend {
+            Backend::Custom(custom) => self.finish_output(|context| custom.poll_flush(context)),
+            _ => Ok(()),
+        }
     }
 
     /// Closes the source now, although waits may still hold the stream. It is closed even if this
@@ -106,10 +132,14 @@ impl RawStream {
             Backend::Pipe(pipe) => pipe.close_twin(),
             Backend::File(file) => {
                 // A worker may keep the file open, but its number is no longer the user's.
-                self.endpoint.watch.fail_borrowers();
+                self.endpoint.registration.fail_borrowers();
                 finished = file.finish(self);
             }
-            Backend::Memory(end) => end.close(),
+            Backend::Custom(custom) => {
+                // This lets go of an inner stream's source, so that it is closed with that stream.
+                let released = self.endpoint.try_close();
+                finished = first_failure(released, custom.close());
+            }
         }
         let written = self.write_failure.take().map_or(Ok(()), Err);
         [finished, self.endpoint.try_close()]
@@ -125,7 +155,7 @@ impl Drop for RawStream {
 }
 
 /// If both have failed in different ways, the second failure goes to the error hook.
-fn first_failure(first: Result<()>, second: Result<()>) -> Result<()> {
+pub(crate) fn first_failure(first: Result<()>, second: Result<()>) -> Result<()> {
     if first.is_err() && first != second {
         report_close_failure(second);
     }

@@ -18,7 +18,7 @@ impl RawStream {
             _ => source.socket().receive(space)?,
         };
         if matches!(self.backend, Backend::Tcp) && (1..space.len()).contains(&count) {
-            self.endpoint.watch.drained();
+            self.endpoint.registration.drained();
         }
         charge_for_bytes(count);
         Ok(count)
@@ -97,8 +97,8 @@ impl Access {
     #[inline]
     fn receive<'s>(&'s self, space: &mut [u8], cx: Cx<'s>) -> Progress<usize> {
         let stream = &self.stream;
-        if let Backend::Memory(end) = &stream.backend {
-            return self.on_memory(READ, end.receive(space), cx);
+        if let Backend::Custom(custom) = &stream.backend {
+            return self.step_custom(READ, cx, |context| custom.poll_read(context, space));
         }
         let receive = |source: BorrowedSource<'_>| stream.receive(source, space);
         stream.endpoint.attempt(READ, &self.turn, cx, receive)

@@ -55,6 +55,11 @@ impl RawStream {
     /// The stream's source, for a user who may do anything with it but close it.
     pub(crate) fn lend(self: &Rc<Self>) -> Result<RawSource> {
         let source = self.endpoint.raw()?;
+        if let Backend::Custom(custom) = &self.backend {
+            // The source is the inner stream's. We keep it open even if that has been closed.
+            let _ = custom.inner.upgrade().map(|inner| inner.lend());
+            return Ok(source);
+        }
         if !self.is_shared() {
             // If this fails, the next loan tries again.
             let found = self.endpoint.with_source(descriptor::describe);
@@ -64,7 +69,7 @@ impl RawStream {
         match &self.backend {
             // A read stops short at the mark of urgent data, and if the user has taken that byte no
             // event says so. It also stops at each record, if the user turns on the kernel's TLS.
-            Backend::Tcp => self.endpoint.watch.distrust_short_reads(),
+            Backend::Tcp => self.endpoint.registration.distrust_short_reads(),
             Backend::File(file) => file.show_position(self),
             _ => {}
         }

@@ -10,7 +10,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 use std::{fmt, io};
 
-/// A stream of bytes: a connection, one end of a pipe, or a file. Dropping it closes it.
+/// A stream of bytes: a connection, one end of a pipe, a file, or a [`Transport`](crate::Transport)
+/// of your own. Dropping it closes it.
 ///
 /// Several tasks may use one at once: they take turns, and their writes do not interleave.
 ///
@@ -76,8 +77,16 @@ impl Stream {
 
     /// Makes present and future waits on `sides` fail with [`Error::CLOSED`]. Shutting the writing
     /// side shows the peer the end of the stream.
+    ///
+    /// It waits only for a [`Transport`](crate::Transport) that has something to send and no room.
+    /// Where it cannot, it fails with [`Error::WOULDBLOCK`], and may be repeated.
     pub fn shutdown(&self, sides: Sides) -> Result<()> {
         self.0.shutdown(sides.0)
+    }
+
+    /// The `async` form of [`shutdown`](Self::shutdown).
+    pub async fn shutdown_async(&self, sides: Sides) -> Result<()> {
+        crate::runtime::awaited(|| self.shutdown(sides)).await
     }
 
     /// Moves a file's position, and returns it, counted from the start. Any other stream fails with
@@ -107,7 +116,8 @@ impl Stream {
     }
 }
 
-/// It panics for a stream [in memory](crate::stream_pair_in_memory).
+/// It panics for a stream [in memory](crate::stream_pair_in_memory), and for any other transport that
+/// is not layered on a stream with a descriptor.
 #[cfg(unix)]
 impl AsFd for Stream {
     fn as_fd(&self) -> BorrowedFd<'_> {
@@ -143,7 +153,8 @@ impl io::Write for &Stream {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.take_write_failure()
+        self.take_write_failure()?;
+        Ok(self.0.flush()?)
     }
 }
 

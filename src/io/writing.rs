@@ -1,17 +1,19 @@
 //! Waiting until a stream has taken all of some bytes.
 
 use super::backend::Backend;
+use super::custom::Custom;
 use super::raw_stream::{Access, RawStream};
-use crate::Result;
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress, Reason, charge_for_bytes, finish_at_once, wait};
 use crate::sys::handle::BorrowedSource;
+use crate::{Error, Result};
 use std::cell::Cell;
 use std::io::IoSlice;
 use std::ops::Deref;
 use std::rc::Rc;
+use std::task::{Poll, ready};
 
-/// The list is on the task's stack, which may be small.
+/// The most parts that one step sends. Their list is on the task's stack, which may be small.
 const PARTS_PER_CALL: usize = 64;
 
 /// How far a write has come. It holds no pointer: a protothread's parts may move between steps.
@@ -63,6 +65,32 @@ impl RawStream {
 }
 
 impl Access {
+    /// Gives a transport the rest of `parts`, moving `cursor` on, and then flushes it.
+    #[inline(never)]
+    fn send_to_transport<'s>(
+        &'s self,
+        custom: &Custom,
+        parts: &[impl Deref<Target = [u8]>],
+        cursor: &Cell<Cursor>,
+        cx: Cx<'s>,
+    ) -> Progress<()> {
+        self.step_custom(WRITE, cx, |context| {
+            for _ in 0..PARTS_PER_CALL {
+                let at = cursor.get().advanced(parts, 0);
+                let Some(part) = parts.get(at.part) else {
+                    return custom.poll_flush(context);
+                };
+                if self.stream.endpoint.is_shut(WRITE) {
+                    return Poll::Ready(Err(Error::CLOSED)); // The last poll has done that.
+                }
+                let taken = ready!(custom.poll_write(context, &part[at.offset..]))?;
+                cursor.set(at.advanced(parts, taken));
+            }
+            context.poll_again(); // A transport that is always ready must not hold the loop.
+            Poll::Pending
+        })
+    }
+
     /// Done with how many bytes went out, of `first` and then `others`.
     #[inline]
     fn send<'s>(
@@ -75,9 +103,6 @@ impl Access {
         let all = || [first].into_iter().chain(others.iter().map(Deref::deref));
         if let Backend::File(file) = &stream.backend {
             return file.write(self, all(), cx);
-        }
-        if let Backend::Memory(end) = &stream.backend {
-            return self.on_memory(WRITE, end.send(all()), cx);
         }
         let send = |source: BorrowedSource<'_>| match others {
             [] => stream.send(source, first),
@@ -134,6 +159,11 @@ impl RawStream {
                 let at = cursor.get().advanced(parts, 0);
                 *count = at.total;
                 let progress = access.claim_to_change(WRITE, cx).and_then(|()| {
+                    if let Backend::Custom(custom) = &access.stream.backend {
+                        let progress = access.send_to_transport(custom, parts, cursor, cx);
+                        *count = cursor.get().total;
+                        return progress;
+                    }
                     let Some([first, others @ ..]) = parts.get(at.part..) else {
                         return Progress::Done(Ok(()));
                     };

@@ -114,6 +114,11 @@ impl<'s> Context<'s> {
         // SAFETY: the part is in an `Rc` of the wait's state, and nothing else has its lifetime.
         Some(body(part.downcast_ref()?, unsafe { cx.for_part() }))
     }
+
+    /// Lets a part of the state be dropped after this poll, unless it is asked for again.
+    pub(crate) fn release_state<S: 'static>(&self, key: (usize, u32)) {
+        (self.registrations.states).release(&(key.0, key.1, TypeId::of::<S>()));
+    }
 }
 
 impl fmt::Debug for Context<'_> {

@@ -61,6 +61,11 @@ impl<K: Ord, V: ?Sized> Kept<K, V> {
         value
     }
 
+    /// Takes back the request to keep `key`.
+    pub(super) fn release(&self, key: &K) {
+        (self.0.borrow().get(key)).inspect(|entry| entry.is_wanted.set(false));
+    }
+
     /// Whether `test` holds for any value. Each is visited, and none may use the map.
     pub(super) fn any(&self, mut test: impl FnMut(&V) -> bool) -> bool {
         let entries = self.0.borrow();

@@ -7,7 +7,7 @@
 use super::resolve::Lookup;
 use crate::clock::{self, MILLISECOND};
 use crate::io::public::Stream;
-use crate::io::{RawStream, Transport, Turn};
+use crate::io::{Backend, RawStream, Turn};
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress, Reason, wait};
 use crate::sys::socket;
@@ -93,7 +93,7 @@ impl Race {
         let mut attempts = self.attempts.borrow_mut();
         self.next_due.set(clock::after(ATTEMPT_DELAY));
         match socket::start_connecting(self.candidates[index].0) {
-            Ok(socket) => attempts.push((index, RawStream::new(socket, Transport::Tcp))),
+            Ok(socket) => attempts.push((index, RawStream::new(socket, Backend::Tcp))),
             // The address keeps its place: an attempt that ends will free a descriptor for it.
             Err(error) if error.is_shortage() && !attempts.is_empty() => return,
             Err(error) => self.note_failure(error),

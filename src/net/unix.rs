@@ -4,7 +4,7 @@ use super::listener::Listener;
 use super::weak_map::WeakMap;
 use crate::clock::{self, MILLISECOND};
 use crate::io::public::Stream;
-use crate::io::{RawStream, Transport};
+use crate::io::{Backend, RawStream};
 use crate::runtime::{Permits, Progress, Reason, Ticket, wait};
 use crate::sys::handle::OwnedSocket;
 use crate::sys::socket::unix;
@@ -45,7 +45,7 @@ impl Drop for ConnectQueue {
 }
 
 fn stream(socket: OwnedSocket) -> Stream {
-    Stream(RawStream::new(socket, Transport::Socket))
+    Stream(RawStream::new(socket, Backend::Socket))
 }
 
 /// Listens on a Unix socket at `path`, which must not exist yet. Dropping the listener removes it.

@@ -229,6 +229,14 @@ ENTRY(ANYWHERE, -ENOTSOCK, cw_stream_peer_address(OWN(file), &address));
 ENTRY(ANYWHERE, 0, cw_stream_shutdown(OWN(stream), SIDES(CW_WRITE)));
 ENTRY(ANYWHERE, POSITIVE, cw_stream_fd(OWN(stream)));
 ENTRY(ANYWHERE, 0, cw_stream_close(FREED(stream)));
+#define TRANSPORT NEEDED(GROWABLE(cw_transport, &(cw_transport){0}))
+ENTRY(ANYWHERE, 0, cw_stream_create(MADE(stream), TRANSPORT, NULL, NULL));
+#define POLLED NEEDED(polled)
+#define CAPACITY INVALID(SIZE(sizeof buffer), 0)
+ENTRY(IN_POLL, 0, cw_stream_poll_read(SHARED(stream), POLLED, NEEDED(buffer), CAPACITY, NULL));
+ENTRY(IN_POLL, 0, cw_stream_poll_write(SHARED(stream), POLLED, NEEDED("x"), SIZE(1), NULL));
+ENTRY(IN_POLL, 0, cw_stream_poll_flush(SHARED(stream), POLLED));
+ENTRY(IN_POLL, 0, cw_stream_poll_shutdown(SHARED(stream), POLLED));
 ENTRY(WAIT, 0, cw_file_open(MADE(file), NEEDED("/dev/null"), O_RDONLY, UINT32_MAX));
 ENTRY(WAIT, 0, cw_file_seek(OWN(file), INVALID(0, INT64_MIN), INVALID(SEEK_SET, -1), NULL));
 ENTRY(WAIT, -ESPIPE, cw_file_seek(OWN(stream), 0, SEEK_SET, NULL));

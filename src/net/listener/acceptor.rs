@@ -3,7 +3,7 @@
 use super::socket::{ListeningSocket, ShutdownWait};
 use crate::Result;
 use crate::clock::{self, MILLISECOND};
-use crate::io::{Endpoint, RawStream, Transport, Turn};
+use crate::io::{Backend, Endpoint, RawStream, Turn};
 use crate::net::weak_map::WeakMap;
 use crate::reactor::READ;
 use crate::runtime::{Cx, Progress, Reason, wait};
@@ -162,9 +162,9 @@ impl Acceptor {
 
     fn stream(&self, socket: OwnedSocket) -> Rc<RawStream> {
         let transport = if self.socket.is_tcp {
-            Transport::Tcp
+            Backend::Tcp
         } else {
-            Transport::Socket
+            Backend::Socket
         };
         RawStream::new(socket, transport)
     }
