@@ -61,10 +61,9 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             || hosts.sa_sigaction == libc::SIG_DFL
             || hosts.sa_sigaction == libc::SIG_IGN && address.is_some();
         if is_fatal {
-            // Not every fault comes again by itself. The new signal is blocked until this returns, so
-            // a core file shows where the first one was.
+            // The signal is blocked until this returns, so a core file shows where the first one was.
             libc::signal(signal, libc::SIG_DFL);
-            os::resend(&*info);
+            os::repeat(&*info, context);
         } else if hosts.sa_sigaction != libc::SIG_IGN {
             if hosts.sa_flags & libc::SA_RESETHAND != 0 {
                 libc::signal(signal, libc::SIG_DFL);

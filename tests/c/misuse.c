@@ -69,6 +69,12 @@ ENTRY(IN_THREAD, 0, cw_stack_allocator_set(NEEDED(no_stack), NEEDED(free_no_stac
 ENTRY(ANYWHERE, 0, cw_stack_allocator_set(NULL, NULL, NULL));
 ENTRY(ANYWHERE, 0, cw_overflow_handler_install());
 
+static void *no_exceptions(void) {
+    static _Thread_local void *globals[2];
+    return globals;
+}
+ENTRY(ANYWHERE, 0, cw_cxx_runtime_add(NEEDED(no_exceptions)));
+
 /* Loops */
 ENTRY(IN_THREAD, 0, cw_run(NEEDED(succeed), NULL));
 ENTRY(ANYWHERE, CW_ESTATE, cw_run(succeed, NULL));

@@ -39,19 +39,28 @@ fn end_of_signal_frame(context: &libc::ucontext_t) -> Option<usize> {
     (stack_pointer as usize).checked_sub(frame.max(libc::MINSIGSTKSZ) + RED_ZONE)
 }
 
-/// Sends the calling thread the signal again, with the same details for a core file.
-pub(crate) fn resend(info: &libc::siginfo_t) {
-    // SAFETY: a thread may send itself any signal, and the kernel only reads `info`.
+/// Makes sure that the signal comes again once its handler returns.
+///
+/// # Safety
+/// The arguments are those of the running signal handler.
+pub(crate) unsafe fn repeat(info: &libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: by the contract; and the calls have no preconditions.
     unsafe {
-        let (process, thread) = (libc::getpid(), libc::syscall(libc::SYS_gettid));
-        // The first process of a container cannot be killed by a signal that it sends itself. A fault
-        // with an address comes again anyway.
-        if process == 1 && info.si_code == libc::SI_KERNEL {
+        let machine = &(*context.cast::<libc::ucontext_t>()).uc_mcontext;
+        #[cfg(target_arch = "x86_64")]
+        let last_fault = machine.gregs[libc::REG_CR2 as usize] as usize;
+        #[cfg(target_arch = "aarch64")]
+        let last_fault = machine.fault_address as usize;
+        let has_address = (1..libc::SI_KERNEL).contains(&info.si_code);
+        // The instruction will fault again by itself, which gives a core file the address too. Null is
+        // also what the context holds before any fault, so it proves nothing.
+        if has_address && last_fault != 0 && last_fault == info.si_addr().addr() {
+            return;
+        }
+        // The first process of a container is not killed by a signal that it sends itself.
+        if libc::getpid() == 1 && info.si_code == libc::SI_KERNEL {
             libc::abort();
         }
-        let call = libc::SYS_rt_tgsigqueueinfo;
-        if libc::syscall(call, process, thread, info.si_signo, &raw const *info) != 0 {
-            libc::raise(info.si_signo);
-        }
+        libc::raise(info.si_signo);
     }
 }

@@ -14,8 +14,11 @@ pub(crate) unsafe fn address(info: &libc::siginfo_t, _: *mut c_void) -> Option<u
     ((1..FIRST_SENT_CODE).contains(&info.si_code)).then_some(info.si_addr.addr())
 }
 
-/// Sends the calling thread the signal again.
-pub(crate) fn resend(info: &libc::siginfo_t) {
+/// Makes sure that the signal comes again once its handler returns.
+///
+/// # Safety
+/// The arguments are those of the running signal handler.
+pub(crate) unsafe fn repeat(info: &libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the call has no preconditions.
     unsafe { libc::raise(info.si_signo) };
 }
