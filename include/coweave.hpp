@@ -20,6 +20,7 @@
 #include "coweave/cpp/inspect.hpp"
 #include "coweave/cpp/locks.hpp"
 #include "coweave/cpp/loop.hpp"
+#include "coweave/cpp/lowlevel.hpp"
 #include "coweave/cpp/net.hpp"
 #include "coweave/cpp/offload.hpp"
 #include "coweave/cpp/parallel.hpp"

@@ -145,6 +145,8 @@ TASK_TEST(a_process_has_pipes_settings_and_an_exit_status) {
     const int id = cw::process::spawn({"sleep", "100"}).id();
     CHECK(waitpid(id, nullptr, WNOHANG) == -1 && errno == ECHILD);
     FAILS(cw::errc::invalid, cw::process::spawn({}));
+    cw::process::check_directory("/");
+    FAILS(std::errc::no_such_file_or_directory, cw::process::check_directory("/no/such/folder"));
 }
 
 TASK_TEST(a_signal_is_a_wait) {

@@ -109,6 +109,26 @@ TASK_TEST(a_parallel_task_fails_its_group_by_its_result) {
     CHECK(ended.error() == cw::errc::too_long && too_large.error() == cw::errc::invalid);
 }
 
+TASK_TEST(an_own_wait_returns_a_result) {
+    cw::lowlevel::wait_queue queue;
+    const auto turn = [&](cw::lowlevel::waiter &self) -> cw::lowlevel::poll_result<int> {
+        if (self.woken_by(queue))
+            return 4;
+        return self.enqueue(queue);
+    };
+    const auto wait = [&] { return cw::lowlevel::wait("turn", turn); };
+    CHECK(cw::timeout(1ms, wait).error() == cw::errc::timed_out);
+    CHECK(cw::spawn([&] { CHECK(*queue.wake_one()); }));
+    EQUAL(*wait(), 4);
+}
+
+TASK_TEST(a_generator_that_was_cut_short_keeps_its_error) {
+    cw::generator<int> numbers([](cw::yield<int> &) { return cw::sleep(1h); });
+    CHECK(cw::timeout(1ms, [&] { return numbers.next(); }).error() == cw::errc::timed_out);
+    CHECK(numbers.begin() == numbers.end() && numbers.error() == cw::errc::cancelled);
+    CHECK(numbers.next().error() == cw::errc::cancelled);
+}
+
 #if __cplusplus >= 202002L
 
 static cw::task<cw::result<>> await_and_note() {

@@ -59,7 +59,7 @@ template <class Handle, int (*Free)(Handle *)> class owner {
 
     void replace(Handle *handle) noexcept {
         if (Handle *old = std::exchange(handle_, handle))
-            report_if_failed("a handle could not be freed", Free(old));
+            report_if_failed("a handle could not be closed", Free(old));
     }
 
     Handle *handle_ = nullptr;

@@ -80,6 +80,14 @@ class process : public detail::owner<cw_process, cw_process_close> {
         return detail::to_caller(how, detail::result_of<process>(status, std::move(child)));
     }
 
+    /// Fails unless a child could have `directory` as its working directory. After a failed `spawn`
+    /// it tells a missing directory from a missing program, which have the same error.
+    template <unsigned M = 0>
+    static auto check_directory(const std::string &directory, mode<M> how = mode<M>()) {
+        return detail::to_caller(
+            how, detail::result_of(cw_process_directory_check(detail::c_string(directory))));
+    }
+
     template <unsigned M = 0> auto id(mode<M> how = mode<M>()) const {
         return detail::to_caller(how, detail::count_of<int>(cw_process_id(handle_)));
     }
