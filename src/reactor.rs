@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub(crate) use crate::sys::poller::{IRREGULAR, READ, WRITE};
 
 const ALARM: usize = usize::MAX;
-const BELL: usize = usize::MAX - 1;
+const UNPARKER: usize = usize::MAX - 1;
 
 /// An owner of a source.
 pub(crate) trait Watcher {
@@ -43,20 +43,20 @@ pub(crate) trait Borrowers: Default {
 }
 
 /// Lets any thread wake the loop and hand it a key.
-pub(crate) struct Bell {
+pub(crate) struct Unparker {
     /// First, so that it is dropped before the waker is closed.
     pub(crate) inbox: Inbox,
     waker: Waker,
     generation: u32,
 }
 
-impl Bell {
+impl Unparker {
     /// Whether it is this process's. A forked child shares the waker with its parent.
     pub(crate) fn is_own(&self) -> bool {
         self.generation == fork::generation()
     }
 
-    pub(crate) fn ring(&self, key: u64) {
+    pub(crate) fn post(&self, key: u64) {
         if self.is_own() {
             self.inbox.post(key, || self.waker.wake());
         }
@@ -68,7 +68,7 @@ struct Kernel {
     poller: Poller,
     alarm: Alarm,
     alarm_deadline: i64,
-    bell: Option<Arc<Bell>>,
+    unparker: Option<Arc<Unparker>>,
     generation: u32,
 }
 
@@ -80,7 +80,7 @@ impl Kernel {
             poller,
             alarm,
             alarm_deadline: FOREVER,
-            bell: None,
+            unparker: None,
             generation: fork::generation(),
         })
     }
@@ -202,8 +202,8 @@ impl<W: Watcher> Reactor<W> {
     }
 
     /// A source that is readable whenever [`poll`](Self::poll) has something to report.
-    pub(crate) fn fd<T: From<RawSource>>(&mut self) -> Result<T> {
-        Ok(self.kernel()?.poller.source().into())
+    pub(crate) fn source(&mut self) -> Result<RawSource> {
+        Ok(self.kernel()?.poller.source())
     }
 
     /// Registers a source as `trigger` says, and returns its slot.
@@ -277,17 +277,17 @@ impl<W: Watcher> Reactor<W> {
         slot.borrowers.take()
     }
 
-    pub(crate) fn bell(&mut self) -> Result<Arc<Bell>> {
+    pub(crate) fn unparker(&mut self) -> Result<Arc<Unparker>> {
         let kernel = self.kernel()?;
-        let bell = match &mut kernel.bell {
-            Some(bell) => bell,
-            none => none.insert(Arc::new(Bell {
-                waker: kernel.poller.waker(BELL)?,
+        let unparker = match &mut kernel.unparker {
+            Some(unparker) => unparker,
+            none => none.insert(Arc::new(Unparker {
+                waker: kernel.poller.waker(UNPARKER)?,
                 inbox: Inbox::default(),
                 generation: kernel.generation,
             })),
         };
-        Ok(Arc::clone(bell))
+        Ok(Arc::clone(unparker))
     }
 
     /// Makes sure of an event by `deadline`. Most deadlines are cancelled, so an alarm that is
@@ -321,11 +321,11 @@ impl<W: Watcher> Reactor<W> {
     fn dispatch(&mut self, mut woken: impl FnMut(u64)) {
         let kernel = &mut self.kernel;
         for &(token, events) in &self.events {
-            match (token, &kernel.bell) {
+            match (token, &kernel.unparker) {
                 (ALARM, _) => kernel.alarm_deadline = FOREVER,
-                (BELL, Some(bell)) => {
+                (UNPARKER, Some(unparker)) => {
                     let mut keys = Vec::new();
-                    bell.inbox.take(&mut keys);
+                    unparker.inbox.take(&mut keys);
                     keys.into_iter().for_each(&mut woken);
                 }
                 _ => {

@@ -35,7 +35,6 @@ pub(crate) mod public {
     #[cfg(unix)]
     pub use super::adopt::AdoptError;
     pub use super::detach::{DetachError, DetachedStream};
-    pub use super::fd_wait::Sides;
     #[cfg(unix)]
     pub use super::fd_wait::{fd_wait, fd_wait_many};
     pub use super::memory::stream_pair_in_memory;
@@ -48,7 +47,6 @@ pub(crate) mod public {
 pub(crate) use adopt::adopt_with;
 pub(crate) use backend::Backend;
 pub(crate) use endpoint::{Endpoint, Turn};
-pub(crate) use fd_wait::FdWait;
 pub(crate) use raw_stream::RawStream;
 pub(crate) use sharing::{before_inheriting, for_child};
 

@@ -1,8 +1,7 @@
 //! The safe stream.
 
-use super::fd_wait::Sides;
 use super::raw_stream::RawStream;
-use crate::{Error, Result};
+use crate::{Error, Result, Sides};
 use std::io::{IoSlice, SeekFrom};
 use std::ops::Deref;
 #[cfg(unix)]

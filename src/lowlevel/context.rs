@@ -2,8 +2,7 @@
 
 use super::queue::Place;
 use super::{Registrations, WaitQueue};
-use crate::io::FdWait;
-use crate::runtime::{Cx, WakeFlag};
+use crate::runtime::{Cx, FdWait, WakeFlag};
 use crate::sys::handle::RawSource;
 use crate::{Error, Sides, clock};
 use std::any::TypeId;

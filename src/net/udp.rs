@@ -1,8 +1,8 @@
 //! UDP sockets.
 
 use super::{address, resolve};
+use crate::Sides;
 use crate::io::Endpoint;
-use crate::io::public::Sides;
 use crate::reactor::{READ, WRITE};
 use crate::runtime::Reason;
 use crate::sys::handle::{OwnedSocket, OwnedSource};

@@ -18,7 +18,6 @@
 mod api;
 mod cancellation;
 mod diagnostics;
-mod io_registration;
 mod old_names;
 mod remote;
 mod scheduler;
@@ -28,6 +27,7 @@ mod wait;
 pub(crate) mod public {
     pub use super::api::*;
     pub use super::diagnostics::error_hook::{report_error, set_error_hook};
+    pub use super::wait::Sides;
 }
 
 pub(crate) use api::{Payload, block_result, call_boxed, note_panic, run_inside};
@@ -36,7 +36,6 @@ pub(crate) use diagnostics::error_hook::{panic_message, report_panics};
 pub(crate) use diagnostics::introspection::Activity;
 pub(crate) use diagnostics::statistics::{Observer, set_observer};
 pub(crate) use diagnostics::wait_for_graph::{LockNode, WaitEdge};
-pub(crate) use io_registration::{BorrowedWatch, IoRegistration, charge_for_bytes};
 pub(crate) use old_names::*;
 pub(crate) use remote::{
     GroupProxy, RemoteOwner, RemoteWait, RemoteWaker, WakeFlag, Worker, drain_remote_queue,
@@ -46,8 +45,8 @@ pub(crate) use task::future_waiter::{PollState, awaited};
 pub(crate) use task::protothread::{PT_WAITING, is_repeating_a_wait, set_awaiting};
 pub(crate) use task::{Task, TaskFn, TaskRef};
 pub(crate) use wait::{
-    Cx, Permits, Progress, Reason, Ticket, WaitQueue, Waiter, finish_at_once, sleep_for, wait,
-    wait_always,
+    Cx, FdWait, IoRegistration, Permits, Progress, Reason, Ticket, WaitQueue, Waiter,
+    charge_for_bytes, finish_at_once, sleep_for, wait, wait_always,
 };
 
 #[cfg(feature = "capi")]

@@ -5,9 +5,8 @@
 
 use super::raw_channel::{Parcel, RawChannel};
 use super::raw_future::{FutureWait, RawFuture, Value};
-use crate::io::FdWait;
 use crate::lowlevel::{Context, Registrations};
-use crate::runtime::{Cx, Progress, Reason, wait};
+use crate::runtime::{Cx, FdWait, Progress, Reason, wait};
 use crate::sys::handle::RawSource;
 use crate::{Error, Result, Sides};
 use std::cell::Cell;

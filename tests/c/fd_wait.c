@@ -177,3 +177,16 @@ TASK_TEST(many_waits_on_one_descriptor_end_in_the_order_that_they_began) {
     OK(cw_group_join(group));
     EQUAL(next_in_order, COUNT);
 }
+
+TEST(a_host_that_closes_a_stream_between_steps_ends_the_waits_on_its_descriptor) {
+    cw_loop *loop;
+    cw_stream *stream, *peer;
+    OK(cw_stream_pair(&stream, &peer) | cw_loop_create(&loop));
+    waiter w = {.wait = wait_on_number, .number = cw_stream_fd(stream)};
+    OK(cw_spawn(NULL, waiter_task, &w, NULL));
+    CHECK(cw_loop_step(loop) >= 0 && !w.done);
+    close_both(stream, peer);
+    CHECK(cw_loop_step(loop) >= 0);
+    EQUAL(w.status, CW_ECLOSED);
+    OK(cw_loop_destroy(loop));
+}

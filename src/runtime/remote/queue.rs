@@ -4,7 +4,7 @@
 //! thread channel also checks the queue between rounds and spins briefly before it sleeps, so that
 //! most wake-ups need no system call.
 
-use crate::reactor::Bell;
+use crate::reactor::Unparker;
 use crate::registry::Registry;
 use crate::runtime::cancellation::RawScope;
 use crate::runtime::scheduler::IoDriver;
@@ -23,7 +23,7 @@ const MOST_SKIPPED: u32 = 256;
 
 /// Where other threads post keys for one loop.
 pub(super) struct Sender {
-    unparker: Arc<Bell>,
+    unparker: Arc<Unparker>,
     /// In a forked child, the child's own. The inherited one would wake the parent.
     after_fork: OnceLock<Arc<Sender>>,
 }
@@ -35,7 +35,7 @@ impl Sender {
         while let Some(next) = sender.after_fork.get() {
             sender = next;
         }
-        sender.unparker.ring(key);
+        sender.unparker.post(key);
     }
 }
 
@@ -116,7 +116,7 @@ impl RemoteQueue {
 
     fn replace_sender(&self, io: &IoDriver) -> Result<Arc<Sender>> {
         let new = Arc::new(Sender {
-            unparker: io.reactor.borrow_mut().bell()?,
+            unparker: io.reactor.borrow_mut().unparker()?,
             after_fork: OnceLock::new(),
         });
         if let Some(old) = self.sender.replace(Some(Arc::clone(&new))) {

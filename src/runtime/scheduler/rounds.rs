@@ -84,7 +84,7 @@ impl Scheduler {
         if self.remote.has_forked() {
             self.remote.renew(&self.io)?;
         }
-        self.io.reactor.borrow_mut().fd()
+        self.io.reactor.borrow_mut().source()
     }
 
     /// Runs each task that is ready now. Those that become ready meanwhile wait for the next round.

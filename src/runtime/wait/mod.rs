@@ -9,11 +9,18 @@
 //! - the step reaches handles through the state, and the caller's buffers through its captures;
 //! - the state points to the caller's buffers only if [`Cx::has_stack`].
 
+mod budget;
+mod fd_wait;
+mod io_registration;
 mod permits;
 mod queue;
 mod reason;
 mod sleep;
 
+pub(crate) use budget::charge_for_bytes;
+pub(crate) use fd_wait::FdWait;
+pub use fd_wait::Sides;
+pub(crate) use io_registration::IoRegistration;
 pub(crate) use permits::{Permits, Ticket};
 pub(crate) use queue::{WaitQueue, Waiter};
 pub(crate) use reason::Reason;

@@ -1,8 +1,9 @@
-//! Parking tasks until the reactor reports a socket or pipe ready.
+//! Parking tasks until the reactor reports that a socket or pipe of our own is ready.
 
-use super::scheduler::Scheduler;
-use super::wait::{Cx, WaitQueue, Waiter};
+use super::fd_wait::SharedWatch;
+use super::{Cx, WaitQueue, Waiter};
 use crate::reactor::{Borrowers, IRREGULAR, READ, Reactor, WRITE, Watcher};
+use crate::runtime::Scheduler;
 use crate::sys::handle::RawSource;
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
@@ -10,14 +11,14 @@ use std::rc::{Rc, Weak};
 
 /// The tasks that wait to read, and those that wait to write. It is only ever inside an `Rc`.
 #[derive(Default)]
-struct Queues {
+pub(super) struct Queues {
     readers: WaitQueue,
     writers: WaitQueue,
 }
 
 impl Queues {
     #[inline]
-    fn join<'s>(&self, direction: u32, waiter: &'s Waiter, cx: Cx<'s>) {
+    pub(super) fn join<'s>(&self, direction: u32, waiter: &'s Waiter, cx: Cx<'s>) {
         let queue = if direction == READ {
             &self.readers
         } else {
@@ -29,7 +30,7 @@ impl Queues {
     }
 
     #[inline]
-    fn wake(&self, events: u32) {
+    pub(super) fn wake(&self, events: u32) {
         if events & READ != 0 {
             self.readers.wake_all(Ok(()));
         }
@@ -166,87 +167,5 @@ impl Watcher for IoRegistration {
     fn notify(&self, events: u32) {
         self.ready.set(self.ready.get() | events);
         self.wake(events);
-    }
-}
-
-/// What all of a loop's [`BorrowedWatch`]es on one source share.
-#[derive(Default)]
-pub(crate) struct SharedWatch {
-    queues: Queues,
-    /// How often reading and writing have been reported ready.
-    reports: Cell<[u64; 2]>,
-    failure: Cell<Option<Error>>,
-}
-
-impl Borrowers for SharedWatch {
-    fn notify(&self, events: u32) {
-        let [reads, writes] = self.reports.get();
-        let count = |direction| u64::from(events & direction != 0);
-        self.reports
-            .set([reads + count(READ), writes + count(WRITE)]);
-        self.queues.wake(events);
-    }
-
-    fn fail(&self, error: Error) {
-        self.failure.set(Some(error));
-        self.queues.wake(READ | WRITE);
-    }
-}
-
-/// One wait's watch on a source that someone else owns. It lives in the wait's state.
-#[derive(Default)]
-pub(crate) struct BorrowedWatch {
-    reader: Waiter,
-    writer: Waiter,
-    /// With its count of reports when this watch began.
-    shared: RefCell<Option<(Rc<SharedWatch>, [u64; 2])>>,
-}
-
-impl BorrowedWatch {
-    /// Has the task woken when the source is ready in any of `directions`, in place of whatever this
-    /// watched before.
-    pub(crate) fn start<'s>(
-        &'s self,
-        source: RawSource,
-        directions: u32,
-        cx: Cx<'s>,
-    ) -> Result<()> {
-        self.reader.leave();
-        self.writer.leave();
-        self.shared.take();
-        let reactor = &cx.task.scheduler().io.reactor;
-        let shared = reactor.borrow_mut().add_borrower(source, directions)?;
-        for (direction, waiter) in [(READ, &self.reader), (WRITE, &self.writer)] {
-            if directions & direction != 0 {
-                shared.queues.join(direction, waiter, cx);
-            }
-        }
-        cx.expect_outside();
-        let reports = shared.reports.get();
-        self.shared.replace(Some((shared, reports)));
-        Ok(())
-    }
-
-    /// The directions that have been reported ready since the start, or why none will be.
-    pub(crate) fn reported(&self) -> Result<u32> {
-        let Some((shared, before)) = &*self.shared.borrow() else {
-            return Ok(0);
-        };
-        let now = shared.reports.get();
-        let bit = |index: usize, direction| u32::from(now[index] != before[index]) * direction;
-        (shared.failure.get()).map_or(Ok(bit(0, READ) | bit(1, WRITE)), Err)
-    }
-}
-
-/// Counts bytes that a wait has moved against the running task's budget, so that a task gives way
-/// after about 1 MiB even if its waits all succeed at once.
-#[inline]
-pub(crate) fn charge_for_bytes(count: usize) {
-    const BYTES_PER_WAIT: usize = 8 * 1024;
-    if count >= BYTES_PER_WAIT
-        && let Ok(scheduler) = Scheduler::current()
-    {
-        let cost = u32::try_from(count / BYTES_PER_WAIT).unwrap_or(u32::MAX);
-        (scheduler.turn.budget).set(scheduler.turn.budget.get().saturating_sub(cost));
     }
 }

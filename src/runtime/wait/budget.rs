@@ -1,0 +1,16 @@
+//! Counting moved bytes against the budget of waits that a task has for one turn.
+
+use crate::runtime::Scheduler;
+
+/// Counts bytes that a wait has moved against the running task's budget, so that a task gives way
+/// after about 1 MiB even if its waits all succeed at once.
+#[inline]
+pub(crate) fn charge_for_bytes(count: usize) {
+    const BYTES_PER_WAIT: usize = 8 * 1024;
+    if count >= BYTES_PER_WAIT
+        && let Ok(scheduler) = Scheduler::current()
+    {
+        let cost = u32::try_from(count / BYTES_PER_WAIT).unwrap_or(u32::MAX);
+        (scheduler.turn.budget).set(scheduler.turn.budget.get().saturating_sub(cost));
+    }
+}
