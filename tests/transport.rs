@@ -114,7 +114,10 @@ fn dropping_a_stream_wakes_a_wait_that_has_polled_it() -> Result<()> {
     let slot = RefCell::new(Some(near));
     let waited = coweave::run(|| {
         coweave::group(|group| {
-            group.spawn(|| Ok(drop(slot.take())))?;
+            group.spawn(|| {
+                slot.take();
+                Ok(())
+            })?;
             lowlevel::wait("a byte", |context| match &*slot.borrow() {
                 Some(stream) => stream.poll_read(context, &mut [0]),
                 None => Poll::Ready(Err(Error::CLOSED)),

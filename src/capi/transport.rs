@@ -71,8 +71,8 @@ impl Foreign {
         default: fn(&Stream, &Context<'_>) -> Poll<Result<()>>,
     ) -> Poll<Result<()>> {
         match (function, &self.inner) {
-            // SAFETY: see the type.
             (Some(function), _) => {
+                // SAFETY: see the type.
                 polled(unsafe { function(self.state, waiter_of(context)) }).map_ok(drop)
             }
             (None, Some(inner)) => default(inner, context),
