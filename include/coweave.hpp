@@ -31,6 +31,7 @@
 #include "coweave/cpp/signals.hpp"
 #include "coweave/cpp/simulation.hpp"
 #include "coweave/cpp/this_task.hpp"
+#include "coweave/cpp/transport.hpp"
 #include "coweave/cpp/udp.hpp"
 
 #if defined(__cpp_impl_coroutine) && __has_include(<coroutine>)

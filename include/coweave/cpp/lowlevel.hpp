@@ -14,7 +14,8 @@ inline namespace CW_DIALECT_ {
 
 namespace detail {
 template <class T> class poll_slot;
-}
+class transport_adapter;
+} // namespace detail
 
 namespace lowlevel {
 
@@ -38,8 +39,31 @@ template <class T = void> class [[nodiscard]] poll_result {
                   int> = 0>
     poll_result(U &&ready) : result_(std::forward<U>(ready)) {}
 
+    bool is_pending() const noexcept {
+        return detail::fails_with(result_, CW_PENDING);
+    }
+
+    /// Whether it has a value.
+    explicit operator bool() const noexcept {
+        return result_.has_value();
+    }
+    detail::stored<T> &operator*() {
+        return *result_;
+    }
+
+    /// Empty if it has a value or is pending.
+    std::error_code error() const noexcept {
+        return is_pending() ? std::error_code(0, category()) : result_.error();
+    }
+
+    /// For one that has no value: the same error, or `pending`, for a poll of any type to return.
+    detail::failure propagate() const noexcept {
+        return {result_ ? CW_ESTATE : result_.error().value()};
+    }
+
   private:
     friend detail::poll_slot<T>;
+    friend detail::transport_adapter;
     result<T> result_;
 };
 

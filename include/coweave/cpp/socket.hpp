@@ -72,10 +72,7 @@ class socket : public owner<Handle, Close> {
 
     /// Closes it before its destructor would. Tasks that wait on it get `errc::closed`.
     auto close() {
-        const int status = this->handle_ ? Close(this->handle_) : 0;
-        if (status != CW_ETHREAD)
-            this->handle_ = nullptr;
-        return check_status(status);
+        return check_status(close_handle());
     }
 
     /// The descriptor, which stays this object's.
@@ -108,6 +105,13 @@ class socket : public owner<Handle, Close> {
     }
 
   protected:
+    int close_handle() noexcept {
+        const int status = this->handle_ ? Close(this->handle_) : 0;
+        if (status != CW_ETHREAD)
+            this->handle_ = nullptr;
+        return status;
+    }
+
     template <unsigned M>
     auto address_from(mode<M> how, int (*get)(const Handle *, cw_address *)) const {
         return to_caller(how, fetch<cw_address, address>(

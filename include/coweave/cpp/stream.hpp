@@ -11,6 +11,38 @@
 namespace cw {
 inline namespace CW_DIALECT_ {
 
+namespace detail {
+
+class transport_adapter;
+
+/// Keeps what a stream's transport has thrown while only `CW_EEXCEPTION` passes through the C
+/// library. An exception that no call of the stream rethrows goes to the error hook.
+class transport_exception {
+  public:
+    transport_exception() = default;
+    transport_exception(const transport_exception &) = delete;
+    ~transport_exception() {
+        put(nullptr);
+    }
+
+    void put(std::exception_ptr thrown) noexcept {
+        if (const std::exception_ptr old = std::exchange(thrown_, std::move(thrown)))
+            report("a stream's transport threw", CW_EEXCEPTION, old);
+    }
+
+    /// Rethrows it, if it is why a call returned `status`. Otherwise returns `status`.
+    static int rethrow_for(const std::shared_ptr<transport_exception> &self, int status) {
+        if (status == CW_EEXCEPTION && self && self->thrown_)
+            std::rethrow_exception(std::exchange(self->thrown_, nullptr));
+        return status;
+    }
+
+  private:
+    std::exception_ptr thrown_;
+};
+
+} // namespace detail
+
 /// A stream that belongs to no thread, with what it had read ahead. Destroying it closes it.
 class detached_stream : public detail::owner<cw_detached_stream, cw_detached_stream_close> {
   public:
@@ -35,16 +67,26 @@ class stream
         return detail::adopt_fd<stream>(how, cw_stream_adopt, fd);
     }
 
+    /// Closes it before its destructor would. Tasks that wait on it get `errc::closed`. It is
+    /// closed even if this fails, as it may for a write that was still on its way.
+    auto close() {
+        return detail::check_status(
+            detail::transport_exception::rethrow_for(thrown_, close_handle()));
+    }
+
     /// Waits for some bytes, and returns how many. Zero is the end of the stream.
     template <unsigned M = 0>
     auto read(void *buffer, std::size_t capacity, mode<M> how = mode<M>()) {
-        return detail::wait_for<std::size_t>(how, cw_read, handle_, buffer, capacity);
+        return transfer(how, [=, handle = handle_] {
+            return detail::fetch<std::size_t>(
+                [&](std::size_t *count) { return cw_read(handle, buffer, capacity, count); });
+        });
     }
 
     /// Waits for at most `limit` bytes, and returns them as a string. It is empty at the end.
     template <unsigned M = 0> auto read(std::size_t limit, mode<M> how = mode<M>()) {
         std::string room(std::min<std::size_t>(limit, 65536), '\0');
-        return detail::wait(how, [handle = handle_, bytes = std::move(room)]() mutable {
+        return transfer(how, [handle = handle_, bytes = std::move(room)]() mutable {
             std::size_t count = 0;
             const int status = cw_read(handle, bytes.data(), bytes.size(), &count);
             return detail::result_of<std::string>(status, bytes.data(), count);
@@ -56,7 +98,7 @@ class stream
     template <unsigned M = 0> auto read_line(std::size_t limit, mode<M> how = mode<M>()) {
         using line = std::optional<std::string>;
         std::string room(std::min<std::size_t>(limit, 120), '\0');
-        return detail::wait(
+        return transfer(
             how, [limit, handle = handle_, text = std::move(room)]() mutable -> result<line> {
                 std::size_t length = 0;
                 const int status = cw_read_line(handle, text.data(), text.size() + 1, &length);
@@ -85,7 +127,9 @@ class stream
     template <unsigned M = 0>
     auto write(const void *data, std::size_t length, std::size_t *count = nullptr,
                mode<M> how = mode<M>()) {
-        return detail::wait_on(how, cw_write, handle_, data, length, count);
+        return transfer(how, [=, handle = handle_] {
+            return detail::result_of(cw_write(handle, data, length, count));
+        });
     }
 
     /// Writes a container of strings or string views, as one `write` of them joined together would.
@@ -101,17 +145,19 @@ class stream
                 bytes = copies.emplace_front(bytes);
             slices.push_back({bytes.data(), bytes.size()});
         }
-        return detail::wait(
+        return transfer(
             how, [count, handle = handle_, slices = std::move(slices), copies = std::move(copies)] {
                 return detail::result_of(cw_writev(handle, slices.data(), slices.size(), count));
             });
     }
 
     /// Makes present and future waits on those sides fail with `errc::closed`. Shutting the writing
-    /// side shows the peer the end of the stream.
+    /// side shows the peer the end of the stream. It waits only for a transport of your own, and
+    /// where it cannot wait fails with `errc::would_block`.
     template <unsigned M = 0> auto shutdown(sides which, mode<M> how = mode<M>()) {
-        return detail::to_caller(
-            how, detail::result_of(cw_stream_shutdown(handle_, detail::bits(which))));
+        return transfer(how, [which, handle = handle_] {
+            return detail::result_of(cw_stream_shutdown(handle, detail::bits(which)));
+        });
     }
 
     template <unsigned M = 0> auto peer_address(mode<M> how = mode<M>()) const {
@@ -127,6 +173,22 @@ class stream
             release_handle();
         return detail::to_caller(how, detail::result_of<detached_stream>(status, detached));
     }
+
+  private:
+    friend detail::transport_adapter;
+
+    /// Like `detail::wait`, and rethrows what a transport has thrown.
+    template <unsigned M, class Call> auto transfer(mode<M> how, Call call) {
+        return detail::wait(how, [thrown = thrown_, call = std::move(call)]() mutable {
+            auto value = call();
+            if (thrown)
+                detail::transport_exception::rethrow_for(thrown, value.error().value());
+            return value;
+        });
+    }
+
+    /// Null unless it has a transport that is written in C++.
+    std::shared_ptr<detail::transport_exception> thrown_;
 };
 
 template <unsigned M> auto detached_stream::attach(mode<M> how) {
