@@ -24,6 +24,19 @@ static const char *no_traceback(void *context, uint64_t task) {
     return context;
 }
 
+static cw_batch *batch;
+
+static int end_job(void *arg) {
+    (void)arg;
+    EQUAL(cw_batch_job_end(batch, 1, 0), CW_EINVAL);
+    return cw_batch_job_end(batch, 0, 0);
+}
+
+static int spawn_job(void *arg, cw_group *group, size_t index) {
+    (void)index;
+    return cw_spawn(group, end_job, arg, NULL);
+}
+
 #define WITH(...) (&(cw_options){.size = sizeof(cw_options), __VA_ARGS__})
 #define OPTIONS                                                                                    \
     INVALID(INVALID(INVALID(INVALID(GROWABLE(cw_options, NULL), WITH(.stack_size = SIZE_MAX)),     \
@@ -112,6 +125,8 @@ ENTRY(WAIT, 0, cw_task_join(FREED(task), NULL));
 ENTRY(ANYWHERE, 0, cw_task_detach(FREED(task)));
 
 /* Scopes and groups */
+/* A group that has failed cannot be left for the harness to join. */
+#define THEN(fail, join) ((number = (fail)) == 1 ? (join) : number)
 #define JOBS NEEDED(&(cw_job){.function = NEEDED(succeed)})
 ENTRY(TASK, 0, cw_scope_enter(MADE(scope), INT64_MIN, FLAGS(CW_SHIELD)));
 ENTRY(ANYWHERE, 0, cw_scope_set_timeout(OWN(scope), INT64_MAX - 1));
@@ -120,6 +135,8 @@ ENTRY(TASK, 0, cw_scope_exit(FREED(scope)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_scope_exit(HAVE(scope)));
 ENTRY(TASK, 0, cw_group_open(MADE(group), SIZE_MAX, FLAGS(CW_ISOLATE)));
 ENTRY(ANYWHERE, 0, cw_group_cancel(OWN(group)));
+ENTRY(IN_TASK, INT_MIN, THEN(cw_group_fail(FREED(group), ERROR_CODE), cw_group_join(have.group)));
+ENTRY(IN_THREAD, CW_ETHREAD, cw_group_fail(HAVE(group), -1));
 ENTRY(TASK, 0, cw_group_join(FREED(group)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_group_join(HAVE(group)));
 ENTRY(ANYWHERE, 0, cw_spawn(HAVE(group), NEEDED(succeed), NULL, OPTIONS));
@@ -130,6 +147,9 @@ ENTRY(IN_THREAD, CW_ETHREAD, cw_spawn_pt(HAVE(group), succeed, NULL));
 ENTRY(IN_THREAD, CW_ENOTASK, cw_spawn_pt(NULL, succeed, NULL));
 ENTRY(TASK, 0, cw_gather(JOBS, SIZE(1), SIZE_MAX));
 ENTRY(TASK, 0, cw_race(JOBS, INVALID(SIZE(1), 0), NULL));
+ENTRY(TASK, 0,
+      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_RACE), NEEDED(spawn_job), NULL, NULL));
+ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 
 /* Waits of one's own */
 ENTRY(WAIT, 0, cw_wait(NEEDED("\xff"), NEEDED(poll_for_waker), &made.waker));
@@ -253,6 +273,9 @@ ENTRY(WAIT, -ESPIPE, cw_file_sync(OWN(stream)));
 #define PORT_OF(listener) (listener ? listener_port : 0)
 #define OPTION INVALID(FLAGS(CW_SOCKET_SEND_BUFFER), 0)
 ENTRY(WAIT, 0, cw_host_resolve(NEEDED(LOOPBACK), 0, NEEDED(&address), INVALID(SIZE(1), 0), NULL));
+ENTRY(TASK, 0,
+      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_RACE), NEEDED(spawn_job), NULL, NULL));
+ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 ENTRY(ANYWHERE, 0, cw_tcp_listen(MADE(listener), LOOPBACK, 0));
 ENTRY(WAIT, 0, cw_tcp_connect(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener))));
 ENTRY(ANYWHERE, 0, cw_unix_listen(MADE(listener), INVALID(NEEDED(socket_path()), "")));
@@ -308,6 +331,8 @@ ENTRY(ANYWHERE, 0, cw_parallel_spawn(SHARED(parallel), INDEX, NEEDED(succeed), N
 ENTRY(IN_THREAD, 0, cw_parallel_spawn(SHARED(parallel), 0, succeed, NULL, NULL));
 ENTRY(ANYWHERE, 0, cw_parallel_spawn_pt(SHARED(parallel), INDEX, NEEDED(succeed), NULL));
 ENTRY(IN_THREAD, 0, cw_parallel_cancel(SHARED(parallel)));
+ENTRY(IN_TASK, INT_MIN,
+      THEN(cw_parallel_fail(SPENT(parallel), ERROR_CODE), cw_parallel_join(have.parallel)));
 ENTRY(IN_THREAD, 0, cw_parallel_report(SHARED(parallel), ERROR_CODE, NEEDED("\xff")));
 ENTRY(TASK, 0, cw_parallel_join(FREED(parallel)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_parallel_join(HAVE(parallel)));
