@@ -27,10 +27,10 @@ fn main() {
         "catcher",
         "entry",
         "hook",
-        "plain",
         "protected",
         "state",
         "traceback",
+        "unprotected",
     ];
     cc::Build::new()
         .includes(link(lua))

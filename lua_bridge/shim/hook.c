@@ -4,8 +4,8 @@
 static void on_event(lua_State *L, lua_Debug *event) {
     int count = lua_gethookcount(L);
     bool stepping = count == 1;
-    if (!stepping && count < CWL_TICK) /* see hasten_tick */
-        lua_sethook(L, on_event, LUA_MASKCOUNT, CWL_TICK);
+    if (!stepping && count < CWL_CHECK_INTERVAL) /* see shorten_count */
+        lua_sethook(L, on_event, LUA_MASKCOUNT, CWL_CHECK_INTERVAL);
     cwl_finish(L, cwl_rust_hook(L, event->event != LUA_HOOKCOUNT, stepping));
 }
 
@@ -13,14 +13,14 @@ static cwl_hook current_hook(lua_State *L) {
     return (cwl_hook){(void (*)(void))lua_gethook(L), lua_gethookmask(L), lua_gethookcount(L)};
 }
 
-void cwl_hook_restore(lua_State *L, const cwl_hook *displaced) {
-    lua_sethook(L, (lua_Hook)displaced->function, displaced->mask, displaced->count);
+void cwl_hook_restore(lua_State *L, const cwl_hook *saved) {
+    lua_sethook(L, (lua_Hook)saved->function, saved->mask, saved->count);
 }
 
-void cwl_hook_ticks(lua_State *L) {
+void cwl_hook_budget(lua_State *L) {
     /* LuaJIT has one hook for all threads, and setting it again would restart the count. */
     if (lua_gethook(L) != on_event || lua_gethookcount(L) == 1)
-        lua_sethook(L, on_event, LUA_MASKCOUNT, CWL_TICK);
+        lua_sethook(L, on_event, LUA_MASKCOUNT, CWL_CHECK_INTERVAL);
 }
 
 /* The coroutine that L is resuming: coroutine.resume has it as an argument, and a function made by
@@ -41,10 +41,10 @@ lua_State *cwl_resumed_by(lua_State *L) {
 }
 
 /* Hooks every call and instruction of L, and of the coroutines that lead to it from `root`. */
-void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *displaced) {
+void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *saved) {
     enum { MASK = LUA_MASKCALL | LUA_MASKCOUNT };
     if (lua_gethook(L) != on_event)
-        *displaced = current_hook(L);
+        *saved = current_hook(L);
     lua_sethook(L, on_event, MASK, 1);
     for (int i = 0; !CWL_LUAJIT && root && root != L && i < CWL_MAX_NESTING; i++) {
         lua_sethook(root, on_event, MASK, 1);
@@ -106,33 +106,34 @@ static void unhook(lua_State *L, lua_Debug *event) {
     lua_sethook(L, NULL, 0, 0);
 }
 
-/* Putting a hook back restarts its count, so a loop that has it displaced often enough would never
- * be ticked. Each time, the next tick therefore comes nearer. A count of 1 would mean stepping. */
-static void hasten_tick(cwl_hook *hook) {
-    enum { SOONEST = 2, NEARER = CWL_TICK / 16 };
-    if ((lua_Hook)hook->function == on_event && hook->count > SOONEST)
-        hook->count = hook->count > SOONEST + NEARER ? hook->count - NEARER : SOONEST;
+/* Putting a hook back restarts its count, so a loop that has it replaced often enough would never
+ * have its budget checked. So the count is shortened each time. A count of 1 would mean stepping.
+ */
+static void shorten_count(cwl_hook *hook) {
+    enum { MIN_COUNT = 2, STEP = CWL_CHECK_INTERVAL / 16 };
+    if ((lua_Hook)hook->function == on_event && hook->count > MIN_COUNT)
+        hook->count = hook->count > MIN_COUNT + STEP ? hook->count - STEP : MIN_COUNT;
 }
 
-static bool hooks_are_held_back(lua_State *L) {
-    cwl_hook displaced = current_hook(L);
+static bool hooks_are_disabled(lua_State *L) {
+    cwl_hook saved = current_hook(L);
     lua_sethook(L, unhook, LUA_MASKCALL, 0);
     bool called = cwl_protect(L, cwl_do_nothing, NULL, 0, 0) == CWL_OK;
     if (!called)
         lua_pop(L, 1);
-    bool held_back = called && lua_gethook(L) == unhook;
-    hasten_tick(&displaced);
-    cwl_hook_restore(L, &displaced);
-    return held_back;
+    bool disabled = called && lua_gethook(L) == unhook;
+    shorten_count(&saved);
+    cwl_hook_restore(L, &saved);
+    return disabled;
 }
 
 /* Lua 5.4.4 and later say so. The others stop the collector in a finalizer, as a script may also
- * do, but they hold hooks back as well. */
+ * do, but they disable hooks as well. */
 bool cwl_in_finalizer(lua_State *L) {
 #ifdef LUA_GCISRUNNING
     int running = lua_gc(L, LUA_GCISRUNNING, 0);
     if (running != 0)
         return running < 0;
 #endif
-    return hooks_are_held_back(L);
+    return hooks_are_disabled(L);
 }

@@ -16,7 +16,7 @@ static void push_request(lua_State *L, struct request *request) {
         lua_pushlightuserdata(L, request);
 }
 
-static int serve_request(lua_State *L) {
+static int trampoline(lua_State *L) {
     struct request *request =
         CWL_LUAJIT ? (void *)(intptr_t)lua_tonumber(L, -1) : lua_touserdata(L, -1);
     lua_pop(L, 1);
@@ -24,26 +24,26 @@ static int serve_request(lua_State *L) {
 }
 
 #if LUA_VERSION_NUM == 501
-static int register_server(lua_State *L) {
-    lua_pushcfunction(L, serve_request);
+static int register_trampoline(lua_State *L) {
+    lua_pushcfunction(L, trampoline);
     lua_rawseti(L, LUA_REGISTRYINDEX, CWL_KEY_PROTECT);
     return 0;
 }
 
 /* Pushing a C function allocates here, so the registry keeps one. Pushes it, or an error. */
-static int push_server(lua_State *L) {
+static int push_trampoline(lua_State *L) {
     lua_rawgeti(L, LUA_REGISTRYINDEX, CWL_KEY_PROTECT);
-    if (lua_tocfunction(L, -1) == serve_request)
+    if (lua_tocfunction(L, -1) == trampoline)
         return 0;
     lua_pop(L, 1);
-    int status = lua_cpcall(L, register_server, NULL);
+    int status = lua_cpcall(L, register_trampoline, NULL);
     if (status == 0)
         lua_rawgeti(L, LUA_REGISTRYINDEX, CWL_KEY_PROTECT);
     return status;
 }
 #else
-static int push_server(lua_State *L) {
-    lua_pushcfunction(L, serve_request);
+static int push_trampoline(lua_State *L) {
+    lua_pushcfunction(L, trampoline);
     return 0;
 }
 #endif
@@ -54,7 +54,7 @@ int cwl_status(int lua_status) {
 
 int cwl_protect(lua_State *L, cwl_operation operation, void *data, int nargs, int nresults) {
     struct request request = {operation, data};
-    int status = push_server(L);
+    int status = push_trampoline(L);
     if (nargs > 0)
         lua_insert(L, -nargs - 1);
     if (status != 0) {

@@ -27,7 +27,7 @@
 /* Free slots that an operation may use for itself. */
 #define CWL_SPARE 4
 
-/* plain.c: these allocate nothing. */
+/* unprotected.c: these allocate nothing. */
 size_t cwl_stack_size(void);
 void cwl_slot_get(lua_State *L, int slot);
 void cwl_slot_set(lua_State *L, int slot);
@@ -94,11 +94,11 @@ typedef struct cwl_hook {
     void (*function)(void);
     int mask, count;
 } cwl_hook;
-#define CWL_TICK 1000 /* instructions between two looks at the CPU budget */
+#define CWL_CHECK_INTERVAL 1000 /* instructions between two checks of the CPU budget */
 lua_State *cwl_resumed_by(lua_State *L);
-void cwl_hook_ticks(lua_State *L);
-void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *displaced);
-void cwl_hook_restore(lua_State *L, const cwl_hook *displaced);
+void cwl_hook_budget(lua_State *L);
+void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *saved);
+void cwl_hook_restore(lua_State *L, const cwl_hook *saved);
 bool cwl_has_foreign_hook(lua_State *L);
 int cwl_copy_script_hook(lua_State *L); /* thread, thread or nil -> */
 void cwl_compiler_stop(lua_State *L);

@@ -1,4 +1,6 @@
-/* The link from a Lua state to the bridge's record of it. */
+/* The link: a userdata in the registry that leads from a Lua state to the bridge's record of it.
+ * Its finalizer tells the bridge of lua_close. Also, opening and closing a state for a Rust host.
+ */
 #include "internal.h"
 
 static const char this_copy;

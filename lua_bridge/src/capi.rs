@@ -1,13 +1,14 @@
-//! The functions of `<coweave/lua.h>`, which documents them. Those that raise begin in the shim.
+//! Layer 7: the functions of `<coweave/lua.h>`, which documents them. Those that raise begin in the
+//! shim.
 
-use crate::call::Call;
-use crate::dispatch::{Blame, conclude, leave, serve};
-use crate::error::{Error, Result};
+use crate::call::dispatch::{ErrorLevel, exit_closed, finish, run_function};
+use crate::call::{Call, Wait, awaiting, interrupt, lifetime};
 use crate::frame::{Frame, Function, Nil};
-use crate::interrupt::{self, Setter};
-use crate::module::shared_channel::SharedChannel;
-use crate::state::State;
-use crate::{awaiting, module, stack, sys};
+use crate::handle::Handles;
+use crate::module::{self, SharedChannel};
+use crate::state::budget::Setter;
+use crate::state::{Error, Result, State, native_stack};
+use crate::sys;
 use std::ffi::c_int;
 
 /// Runs `body` for a host that passed `lua`, or returns the code for why not.
@@ -23,7 +24,7 @@ unsafe fn boundary(lua: *mut sys::lua_State, body: impl FnOnce(Frame) -> c_int) 
         if sys::lua_status(lua) != 0 {
             return sys::CW_ESTATE;
         }
-        State::attach(lua).map_or_else(|code| code, |state| body(Frame::new(lua, &state)))
+        lifetime::attach(lua).map_or_else(|code| code, |state| body(Frame::new(lua, &state)))
     }
 }
 
@@ -32,7 +33,7 @@ unsafe extern "C" fn cw_lua_preload(lua: *mut sys::lua_State) -> c_int {
     let preload = |frame: Frame| {
         frame
             .balanced(|| module::preload(&frame))
-            .map_or(-libc::ENOMEM, |()| 0)
+            .map_or(-sys::os::ENOMEM, |()| 0)
     };
     // SAFETY: the header's contract.
     unsafe { boundary(lua, preload) }
@@ -55,7 +56,7 @@ unsafe extern "C" fn cw_lua_error_value(lua: *mut sys::lua_State) -> c_int {
     let push = |frame: Frame| {
         let failure = frame.state().last_failure.borrow().clone();
         failure.map_or(sys::CW_ESTATE, |error| {
-            frame.push_error(&error).map_or(-libc::ENOMEM, |_| 0)
+            frame.push_error(&error).map_or(-sys::os::ENOMEM, |_| 0)
         })
     };
     // SAFETY: the header's contract.
@@ -69,7 +70,7 @@ unsafe extern "C" fn cw_lua_chan_push(lua: *mut sys::lua_State, chan: *mut sys::
         Ok(channel) => frame
             .push_handle::<SharedChannel>(channel)
             .inspect_err(|_| frame.truncate(0))
-            .map_or(-libc::ENOMEM, |_| 0),
+            .map_or(-sys::os::ENOMEM, |_| 0),
         Err(code) => code,
     };
     // SAFETY: the header's contract.
@@ -88,7 +89,7 @@ unsafe extern "C" fn cw_lua_await(
             match sys::cw_task_can_wait() {
                 0 => {
                     let (job, count) = awaiting::run(frame, nargs + 1)?;
-                    deliver(&job.frame(), count, frame, nresults).and(Ok(0))
+                    move_results(&job.frame(), count, frame, nresults).and(Ok(0))
                 }
                 misuse => Ok(misuse),
             }
@@ -112,12 +113,12 @@ unsafe extern "C" fn cw_lua_resume(
             Some(_) => {}
         }
         let count = frame
-            .reply_before(&awaiting::RESUME, nargs + 1)
+            .prepend_result(&awaiting::RESUME, nargs + 1)
             .inspect_err(|_| frame.truncate(0))?;
         let (job, count) = awaiting::run(frame, count)?;
         let results = job.frame();
         let yielded = results.is_true(results.top() - count + 1);
-        deliver(&results, count - 1, frame, nresults)?;
+        move_results(&results, count - 1, frame, nresults)?;
         Ok(if yielded {
             sys::CW_YIELDED
         } else {
@@ -152,7 +153,7 @@ unsafe fn call(
             return sys::CW_ESTATE;
         }
         let attempt = || body(&frame).unwrap_or_else(|error| fail(&frame.owning(0), error));
-        let status = stack::run(attempt).unwrap_or_else(|error| {
+        let status = native_stack::run(attempt).unwrap_or_else(|error| {
             frame.truncate(0);
             fail(&frame, error)
         });
@@ -165,7 +166,7 @@ unsafe fn call(
     // SAFETY: the caller's promise. Without memory to attach, nothing was run, so `lua` is valid.
     unsafe {
         let status = boundary(lua, run);
-        if status == -libc::ENOMEM {
+        if status == -sys::os::ENOMEM {
             sys::lua_settop(lua, top - nargs - 1);
             push_memory_error(lua);
             return sys::CW_ELUA;
@@ -175,7 +176,7 @@ unsafe fn call(
 }
 
 /// Moves `count` results to the host's stack, and adjusts them to `wanted`.
-fn deliver(results: &Frame, count: c_int, host: &Frame, wanted: c_int) -> Result<()> {
+fn move_results(results: &Frame, count: c_int, host: &Frame, wanted: c_int) -> Result<()> {
     let wanted = if wanted == sys::LUA_MULTRET {
         count
     } else {
@@ -196,7 +197,10 @@ fn fail(frame: &Frame, error: Error) -> c_int {
         return error.code();
     }
     let text = frame.error_text(&error);
-    if frame.despite_finalizers(|| frame.push(&text[..])).is_err() {
+    if frame
+        .retry_after_finalizers(|| frame.push(&text[..]))
+        .is_err()
+    {
         // SAFETY: the thread is valid, and what was taken off it left room.
         unsafe { push_memory_error(lua) };
     }
@@ -227,30 +231,32 @@ unsafe fn attach_and(
     body: impl FnOnce(&std::rc::Rc<State>) -> c_int,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    match unsafe { State::attach(lua) } {
+    match unsafe { lifetime::attach(lua) } {
         Ok(state) => body(&state),
-        Err(code) if code == -libc::ENOMEM => sys::CWL_RAISE_NO_MEMORY,
+        Err(code) if code == -sys::os::ENOMEM => sys::CWL_RAISE_NO_MEMORY,
         // SAFETY: the caller's promise.
-        Err(_) => unsafe { State::find(lua) }.map_or(sys::CWL_RAISE_CLOSED, |state| leave(&state)),
+        Err(_) => {
+            unsafe { State::find(lua) }.map_or(sys::CWL_RAISE_CLOSED, |state| exit_closed(&state))
+        }
     }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cwl_rust_open(lua: *mut sys::lua_State) -> c_int {
     // SAFETY: the shim calls this from a C function.
-    unsafe { attach_and(lua, |state| serve(lua, state, &module::OPEN)) }
+    unsafe { attach_and(lua, |state| run_function(lua, state, &module::OPEN)) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cwl_rust_wait_begin(lua: *mut sys::lua_State) -> c_int {
     static CHECK: Function = Function::new("wait", |frame| frame.check_wait().and(Ok(0)));
     // SAFETY: the header's contract.
-    unsafe { attach_and(lua, |state| serve(lua, state, &CHECK)) }
+    unsafe { attach_and(lua, |state| run_function(lua, state, &CHECK)) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cwl_rust_wait_end(lua: *mut sys::lua_State, status: c_int) -> c_int {
-    if Call::orphaned().is_some() {
+    if Call::of_closed_state().is_some() {
         return sys::CWL_LEAVE_CLOSED;
     }
     let end = |state: &_| {
@@ -260,7 +266,7 @@ unsafe extern "C" fn cwl_rust_wait_end(lua: *mut sys::lua_State, status: c_int) 
             sys::CW_ELUA => state.last_failure.take().unwrap_or(error),
             _ => error,
         });
-        conclude(&frame, outcome.and(Ok(0)), Blame::Caller)
+        finish(&frame, outcome.and(Ok(0)), ErrorLevel::Caller)
     };
     // SAFETY: as above.
     unsafe { attach_and(lua, end) }

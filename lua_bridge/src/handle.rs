@@ -1,12 +1,8 @@
-//! Rust values as Lua objects with methods.
+//! Layer 5: Rust values as Lua objects with methods.
 
-use crate::error::Result;
 use crate::frame::{At, Frame, Function};
-use crate::state::Kept;
-use crate::sys;
+use crate::state::{Finalize, Pinned, Result};
 use std::any::TypeId;
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::rc::Rc;
 
@@ -29,7 +25,7 @@ pub(crate) trait Handle: Sized + 'static {
 
     /// Takes the place of `close` when no script asked for it: the object was collected, could
     /// not be made, or its state was closed.
-    fn abandon(&self) {
+    fn on_collect(&self) {
         self.close();
     }
 
@@ -41,67 +37,47 @@ pub(crate) trait Handle: Sized + 'static {
 /// null again once the object is collected.
 type Slot<T> = *const T;
 
-/// A handle of any type.
-trait Abandon {
-    fn abandon(&self);
-}
-
-impl<T: Handle> Abandon for T {
-    fn abandon(&self) {
-        Handle::abandon(self);
+impl<T: Handle> Finalize for T {
+    fn finalize(&self) {
+        self.on_collect();
     }
 }
 
-/// The values of a state's objects, by the address of each userdata.
-///
-/// Finalizers alone would leak: Lua skips one that it has no memory to call, and none of ours runs
-/// once the state is marked as closed, which a Rust host does before `lua_close`.
-#[derive(Default)]
-pub(crate) struct Objects(RefCell<BTreeMap<usize, Rc<dyn Abandon>>>);
+/// Making handles, and getting their values back, in a frame.
+pub(crate) trait Handles {
+    /// Pushes a new object. If that fails, `value` is treated as collected.
+    fn push_handle<T: Handle>(&self, value: impl Into<Rc<T>>) -> Result<c_int>;
 
-impl Objects {
-    /// Abandons the value that was at this address, if any.
-    fn replace<T>(&self, slot: *mut Slot<T>, value: Option<Rc<dyn Abandon>>) {
-        let old = match value {
-            Some(value) => self.0.borrow_mut().insert(slot.addr(), value),
-            None => self.0.borrow_mut().remove(&slot.addr()),
-        };
-        old.inspect(|old| old.abandon());
-    }
+    /// Returns a new object as a function's only result.
+    fn return_handle<T: Handle>(&self, value: T) -> Result<c_int>;
 
-    pub fn count(&self) -> usize {
-        self.0.borrow().len()
-    }
+    /// Whether the value at `index` is an object of type `T`, open or not.
+    fn is_handle<T: Handle>(&self, index: c_int) -> Result<bool>;
 
-    /// For a closed state, whose slots are never read again.
-    pub fn abandon_all(&self) {
-        self.0.take().into_values().for_each(|old| old.abandon());
-    }
+    /// The open object of type `T` at `index`.
+    fn handle<T: Handle>(&self, index: c_int) -> Result<Rc<T>>;
 }
 
-impl Frame<'_> {
-    /// Pushes a new object. If that fails, `value` is abandoned.
-    pub fn push_handle<T: Handle>(&self, value: impl Into<Rc<T>>) -> Result<c_int> {
+impl Handles for Frame<'_> {
+    fn push_handle<T: Handle>(&self, value: impl Into<Rc<T>>) -> Result<c_int> {
         let value = value.into();
         let pushed = metatable::<T>(self).and_then(|metatable| {
             let index = self.push_userdata(size_of::<Slot<T>>())?;
             self.balanced(|| self.set_metatable(index, self.push(metatable)?))?;
             Ok((index, slot::<T>(self, index)?))
         });
-        let (index, slot) = pushed.inspect_err(|_| Handle::abandon(&*value))?;
+        let (index, slot) = pushed.inspect_err(|_| value.on_collect())?;
         // SAFETY: the userdata is on the stack, and nothing else refers to its memory.
         unsafe { *slot = Rc::as_ptr(&value) };
-        self.state().objects.replace(slot, Some(value));
+        self.state().objects.replace(slot.addr(), Some(value));
         Ok(index)
     }
 
-    /// Returns a new object as a function's only result.
-    pub fn reply_handle<T: Handle>(&self, value: T) -> Result<c_int> {
+    fn return_handle<T: Handle>(&self, value: T) -> Result<c_int> {
         self.push_handle::<T>(value).map(|_| 1)
     }
 
-    /// Whether the value at `index` is an object of type `T`, open or not.
-    pub fn is_handle<T: Handle>(&self, index: c_int) -> Result<bool> {
+    fn is_handle<T: Handle>(&self, index: c_int) -> Result<bool> {
         let expected = self
             .state()
             .metatables
@@ -109,11 +85,10 @@ impl Frame<'_> {
             .get(&TypeId::of::<T>())
             .copied();
         let found = self.metatable_address(index)?;
-        Ok(expected.is_some_and(|kept| kept.address == found))
+        Ok(expected.is_some_and(|pinned| pinned.address == found))
     }
 
-    /// The open object of type `T` at `index`.
-    pub fn handle<T: Handle>(&self, index: c_int) -> Result<Rc<T>> {
+    fn handle<T: Handle>(&self, index: c_int) -> Result<Rc<T>> {
         match contents::<T>(self, index)? {
             Some(value) if !value.is_closed() => Ok(value),
             Some(_) => Err(self.misuse(format_args!("attempt to use a closed {}", T::NAME))),
@@ -144,7 +119,7 @@ fn contents<T: Handle>(frame: &Frame, index: c_int) -> Result<Option<Rc<T>>> {
     }
 }
 
-fn metatable<T: Handle>(frame: &Frame) -> Result<Kept> {
+fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
     if let Some(&kept) = frame.state().metatables.borrow().get(&TypeId::of::<T>()) {
         return Ok(kept);
     }
@@ -165,7 +140,7 @@ fn metatable<T: Handle>(frame: &Frame) -> Result<Kept> {
             const { &Function::new("__tostring", name::<T>) },
         )?;
         frame.set(metatable, "__metatable", T::NAME)?;
-        frame.keep(metatable)
+        frame.pin(metatable)
     })?;
     // A finalizer may have made one meanwhile.
     Ok(*frame
@@ -181,75 +156,20 @@ fn close<T: Handle>(frame: &Frame) -> Result<c_int> {
         value.check_close(frame)?;
         value.close();
     }
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 fn collect<T: Handle>(frame: &Frame) -> Result<c_int> {
     let slot = slot::<T>(frame, 1)?;
     // SAFETY: as in `contents`.
     unsafe { *slot = std::ptr::null() };
-    frame.state().objects.replace(slot, None);
+    frame.state().objects.replace(slot.addr(), None);
     Ok(0)
 }
 
 fn name<T: Handle>(frame: &Frame) -> Result<c_int> {
-    frame.reply(&*match contents::<T>(frame, 1)? {
+    frame.push_results(&*match contents::<T>(frame, 1)? {
         Some(value) if !value.is_closed() => format!("{} ({:p})", T::NAME, frame.address(1)),
         _ => format!("{} (closed)", T::NAME),
     })
-}
-
-/// The core's pointer in a handle, null once closed. Read it anew for each call of the core: a
-/// wait, and a finalizer during any push, may close the handle.
-pub(crate) struct Owned<T> {
-    pointer: std::cell::Cell<*mut T>,
-    release: unsafe extern "C" fn(*mut T) -> c_int,
-}
-
-impl<T> Owned<T> {
-    /// # Safety
-    /// `release` frees whatever is stored through `out`.
-    pub unsafe fn new(release: unsafe extern "C" fn(*mut T) -> c_int) -> Owned<T> {
-        Owned {
-            pointer: std::cell::Cell::default(),
-            release,
-        }
-    }
-
-    /// For the out-parameter of the call that opens the resource.
-    pub fn out(&self) -> *mut *mut T {
-        self.pointer.as_ptr()
-    }
-
-    /// Passes the pointer to `call`, or returns `CW_ECLOSED`.
-    pub fn with(&self, call: impl FnOnce(*mut T) -> c_int) -> c_int {
-        if self.is_closed() {
-            sys::CW_ECLOSED
-        } else {
-            call(self.pointer.get())
-        }
-    }
-
-    /// For a call that takes many pointers. Null once closed.
-    pub fn get(&self) -> *mut T {
-        self.pointer.get()
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.pointer.get().is_null()
-    }
-
-    pub fn close(&self) {
-        let pointer = self.pointer.take();
-        if !pointer.is_null() {
-            // SAFETY: the promise made to `new`; the pointer is gone from here.
-            unsafe { (self.release)(pointer) };
-        }
-    }
-}
-
-impl<T> Drop for Owned<T> {
-    fn drop(&mut self) {
-        self.close();
-    }
 }

@@ -19,32 +19,29 @@
 //   raise, and returns an `Error`; the C shim raises it once Rust has returned.
 // - The core is reached only through its C ABI, so that a process has one runtime.
 //
-// To add a Lua function or a handle type, see `module`.
+// The code is in layers, and each uses only those listed before it. Within a layer, no files import
+// each other in a circle. `make test-lua-layers` checks both.
+//
+//   sys          the C interfaces of the core, of Lua (through ../shim) and of the system
+//   state        what is remembered about one Lua state; anchors; the error type
+//   frame        safe access to a Lua thread's stack
+//   call         calls between Lua and Rust inside tasks: waits, errors, interruption
+//   handle       Rust values as Lua objects
+//   module       the functions that scripts see; it says how to add one
+//   capi, host   the interfaces for a C host and for a Rust host
 
 // Part of `Frame` serves only the Rust API.
 #![cfg_attr(not(feature = "core"), allow(dead_code))]
 
-mod anchor;
-mod awaiting;
 mod call;
 mod capi;
-mod dispatch;
-mod error;
 mod frame;
 mod handle;
 #[cfg(feature = "core")]
 mod host;
-mod inspect;
-mod interrupt;
-mod job;
 mod module;
-mod reclaim;
-mod scopes;
-mod spare;
-mod stack;
 mod state;
 mod sys;
-mod traceback;
 
 #[cfg(feature = "core")]
 pub use {

@@ -31,7 +31,7 @@ static inline void load(const char *source) {
     OK(luaL_loadstring(L, source));
 }
 
-static inline void furnish(void) {
+static inline void add_globals(void) {
     lua_register(L, "nap", nap);
     lua_register(L, "await", await_again);
     OK(luaL_dostring(L, "package.path = 'tests/lua/?.lua'\n"
@@ -42,7 +42,7 @@ static inline void open_lua(void) {
     L = luaL_newstate();
     luaL_openlibs(L);
     OK(cw_lua_preload(L));
-    furnish();
+    add_globals();
 }
 
 static inline int await(const char *source, int nresults) {

@@ -139,7 +139,7 @@ TEST(a_finalizer_that_outlives_the_module_gets_an_error) {
                         "kept = newproxy and newproxy(true) or setmetatable({}, {__gc = late})\n"
                         "getmetatable(kept).__gc = late"));
     OK(cw_lua_preload(L));
-    furnish();
+    add_globals();
     lua_close(L);
 }
 

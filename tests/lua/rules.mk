@@ -20,6 +20,11 @@ test-lua: $(addprefix $(LUA_TESTS)/embedded/,interpreter $(LUA_HOSTS))
 	$< tests/lua/examples.lua $(<D) '$< @' '$(CC) $(WARNINGS) $(LUA_HOST_CFLAGS) @ $(LUA_HOST_LIBS)' \
 		$(LUA_PAGES)
 
+.PHONY: test-lua-layers
+test: test-lua-layers
+test-lua-layers:
+	tests/lua/layers
+
 test: test-lua-rust
 test-lua-rust:
 	$(CARGO) test --locked --package coweave-lua

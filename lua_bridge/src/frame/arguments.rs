@@ -1,7 +1,7 @@
 //! Checking a function's arguments. Each check gives an error that names the argument and the fault.
 
-use super::Frame;
-use crate::error::{Error, Result};
+use super::stack::Frame;
+use crate::state::{Error, Result};
 use crate::sys;
 use std::ffi::{CString, c_int};
 use std::fmt::Display;
@@ -32,7 +32,7 @@ impl Frame<'_> {
     }
 
     pub fn wrong_type(&self, index: c_int, expected: &str) -> Error {
-        let found = match self.kind(index) {
+        let found = match self.type_of(index) {
             sys::LUA_TNONE => "no value",
             sys::LUA_TNIL => "nil",
             sys::LUA_TBOOLEAN => "boolean",
@@ -126,7 +126,7 @@ impl Frame<'_> {
 
     /// A function, or a value with `__call`.
     pub fn callable(&self, index: c_int) -> Result<()> {
-        if self.kind(index) == sys::LUA_TFUNCTION
+        if self.type_of(index) == sys::LUA_TFUNCTION
             || self.balanced(|| Ok(!self.is_nil(self.metafield(index, "__call")?)))?
         {
             return Ok(());
@@ -136,19 +136,19 @@ impl Frame<'_> {
 
     /// Whether a table of options stands before a function, which may itself be a table.
     pub fn starts_with_options(&self) -> bool {
-        self.kind(1) == sys::LUA_TTABLE && self.callable(1).is_err()
+        self.type_of(1) == sys::LUA_TTABLE && self.callable(1).is_err()
     }
 
     /// A table of options. A misspelt one is an error, not a silent default.
     pub fn options(&self, index: c_int, known: &[&str]) -> Result<()> {
-        if self.kind(index) != sys::LUA_TTABLE {
+        if self.type_of(index) != sys::LUA_TTABLE {
             return Err(self.wrong_type(index, "table"));
         }
         self.balanced(|| {
             let keys = self.push_keys(index)?;
             for position in 1..=self.length(keys) as i64 {
                 let key = self.balanced(|| match self.get(keys, position)? {
-                    key if matches!(self.kind(key), sys::LUA_TSTRING | sys::LUA_TNUMBER) => {
+                    key if matches!(self.type_of(key), sys::LUA_TSTRING | sys::LUA_TNUMBER) => {
                         self.describe(key)
                     }
                     _ => {

@@ -1,7 +1,7 @@
 //! Converting between Lua's error values and `Error`, and reporting those that no caller will get.
 
-use super::Frame;
-use crate::error::{self, Error, MAX_REPORT, Raised, Result, explain};
+use super::stack::Frame;
+use crate::state::error::{self, Error, MAX_REPORT, Raised, Result, explain};
 use crate::sys;
 use std::ffi::c_int;
 use std::rc::Rc;
@@ -32,7 +32,7 @@ impl Frame<'_> {
         self.state
             .cancelled
             .get()
-            .is_some_and(|kept| kept.address == self.address(index))
+            .is_some_and(|pinned| pinned.address == self.address(index))
     }
 
     /// Whether the value at `index` is the one that `error` carries.
@@ -104,7 +104,7 @@ impl Frame<'_> {
 
     /// Runs a step in passing an error on. Before Lua 5.4, any allocation can raise the error of
     /// some finalizer: that is reported, so that it does not take the place of the first.
-    pub fn despite_finalizers<T>(&self, mut step: impl FnMut() -> Result<T>) -> Result<T> {
+    pub fn retry_after_finalizers<T>(&self, mut step: impl FnMut() -> Result<T>) -> Result<T> {
         const ATTEMPTS: usize = 16;
         for _ in 1..ATTEMPTS {
             match step() {

@@ -1,7 +1,7 @@
 //! Checking arguments that are lists, or one of a few words.
 
-use super::Frame;
-use crate::error::{Error, Result};
+use super::stack::Frame;
+use crate::state::{Error, Result};
 use crate::sys;
 use std::ffi::c_int;
 
@@ -13,7 +13,7 @@ impl Frame<'_> {
         index: c_int,
         mut check: impl FnMut(c_int) -> Result<T>,
     ) -> Result<Vec<T>> {
-        if self.kind(index) != sys::LUA_TTABLE {
+        if self.type_of(index) != sys::LUA_TTABLE {
             return Err(self.wrong_type(index, "table"));
         }
         let length = self.length(index);
@@ -45,7 +45,7 @@ impl Frame<'_> {
     }
 
     pub fn boolean(&self, index: c_int) -> Result<bool> {
-        match self.kind(index) {
+        match self.type_of(index) {
             sys::LUA_TBOOLEAN => Ok(self.is_true(index)),
             _ => Err(self.wrong_type(index, "boolean")),
         }
@@ -67,8 +67,8 @@ impl Frame<'_> {
     }
 
     /// Any value, nil included, as long as it was given.
-    pub fn given(&self, index: c_int) -> Result<c_int> {
-        match self.kind(index) {
+    pub fn required(&self, index: c_int) -> Result<c_int> {
+        match self.type_of(index) {
             sys::LUA_TNONE => Err(self.bad_argument(index, "value expected")),
             _ => Ok(index),
         }

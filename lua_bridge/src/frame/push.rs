@@ -1,9 +1,7 @@
 //! Turning Rust values into Lua values.
 
-use super::{Frame, Function};
-use crate::anchor::{self, Anchor};
-use crate::error::{Error, Result};
-use crate::state::Kept;
+use super::stack::{Frame, Function};
+use crate::state::{Anchor, Error, NIL_SLOT, Pinned, Result};
 use crate::sys;
 use std::ffi::c_int;
 use std::rc::Rc;
@@ -27,13 +25,13 @@ impl Frame<'_> {
     }
 
     /// Pushes a function's results, and returns their number.
-    pub fn reply(&self, values: impl Push) -> Result<c_int> {
+    pub fn push_results(&self, values: impl Push) -> Result<c_int> {
         let top = self.top();
         Ok(self.push(values)? - top)
     }
 
     /// Puts one value in front of the `count` results that are on top, and returns their new number.
-    pub fn reply_before(&self, first: impl Push, count: c_int) -> Result<c_int> {
+    pub fn prepend_result(&self, first: impl Push, count: c_int) -> Result<c_int> {
         let index = self.push(first)? - count;
         assert!(count >= 0 && index > self.arguments);
         // SAFETY: the index is in use.
@@ -141,7 +139,7 @@ impl Push for &str {
 
 impl Push for At {
     fn push(self, frame: &Frame) -> Result<()> {
-        match frame.kind(self.0) {
+        match frame.type_of(self.0) {
             sys::LUA_TNONE => Nil.push(frame),
             _ => frame.push_with(sys::lua_pushvalue, self.0),
         }
@@ -151,10 +149,10 @@ impl Push for At {
 impl Push for &Anchor {
     fn push(self, frame: &Frame) -> Result<()> {
         match self.slot() {
-            _ if !Rc::ptr_eq(self.state(), frame.state) => Err(Error::Misuse(
+            _ if !self.is_in(&frame.state.registry) => Err(Error::Misuse(
                 "the value belongs to another Lua state".into(),
             )),
-            anchor::NIL => Nil.push(frame),
+            NIL_SLOT => Nil.push(frame),
             slot => frame.push_with(sys::cwl_slot_get, slot),
         }
     }
@@ -170,7 +168,7 @@ where
     }
 }
 
-impl Push for Kept {
+impl Push for Pinned {
     fn push(self, frame: &Frame) -> Result<()> {
         frame.push_with(sys::cwl_slot_get, self.slot)
     }

@@ -1,7 +1,8 @@
 //! Tables and metatables. Only `index` runs metamethods.
 
-use super::{At, Frame, Function, Push};
-use crate::error::Result;
+use super::push::{At, Nil, Push};
+use super::stack::{Frame, Function};
+use crate::state::Result;
 use crate::sys;
 use std::ffi::{c_int, c_void};
 
@@ -13,8 +14,8 @@ impl Frame<'_> {
 
     /// Pushes `table[key]`, or nil if there is no table at that index.
     pub fn get(&self, table: c_int, key: impl Push) -> Result<c_int> {
-        if self.kind(table) != sys::LUA_TTABLE {
-            return self.push(super::Nil);
+        if self.type_of(table) != sys::LUA_TTABLE {
+            return self.push(Nil);
         }
         let value = self.push(key)?;
         // SAFETY: the index holds a table, and the key is on top.
@@ -66,7 +67,7 @@ impl Frame<'_> {
         let lua = self.reserve(1)?;
         // SAFETY: the index is in use, and there is room.
         if self.is_nil(index) || unsafe { sys::lua_getmetatable(lua, index) } == 0 {
-            return self.push(super::Nil);
+            return self.push(Nil);
         }
         Ok(self.top())
     }
@@ -93,7 +94,7 @@ impl Frame<'_> {
     pub fn set_metatable(&self, userdata: c_int, metatable: c_int) -> Result<()> {
         self.push(At(metatable))?;
         assert_eq!(
-            (self.kind(userdata), self.kind(metatable)),
+            (self.type_of(userdata), self.type_of(metatable)),
             (sys::LUA_TUSERDATA, sys::LUA_TTABLE)
         );
         // SAFETY: a table is on top, and the index is in use.

@@ -1,8 +1,8 @@
 //! Errors, as a Rust host sees them.
 
-use super::Value;
-use crate::error::Error as Inner;
+use super::value::Value;
 use crate::frame::Frame;
+use crate::state::error::{self, Error as Inner};
 use crate::sys;
 use std::cell::Cell;
 use std::fmt;
@@ -44,7 +44,7 @@ impl Raised {
     /// For an error whose value and message go no further.
     pub(super) fn report_unless_seen(&self) {
         if !self.seen.replace(true) {
-            crate::error::report(self.report.clone().into());
+            error::report(self.report.clone().into());
         }
     }
 }
@@ -91,7 +91,7 @@ impl Error {
                 report,
                 ..
             }) => {
-                if Rc::ptr_eq(raised.value.state(), frame.state()) {
+                if raised.value.is_in(&frame.state().registry) {
                     Inner::Raised(raised)
                 } else {
                     Inner::Misuse(report)

@@ -1,10 +1,8 @@
 //! Lua values, as a Rust host sees them.
 
-use super::{Lua, Result};
-use crate::anchor::Anchor;
-use crate::error::Result as LuaResult;
 use crate::frame::{Frame, Nil, Push};
-use crate::{awaiting, sys};
+use crate::state::{Anchor, Result, State};
+use crate::sys;
 use std::ffi::{c_int, c_void};
 use std::fmt;
 use std::rc::Rc;
@@ -35,35 +33,32 @@ pub enum Value {
 /// A Lua value that Rust can hold and hand back, but not look into. Equal means the same object.
 #[derive(Clone)]
 pub struct Opaque {
-    anchor: Rc<Anchor>,
+    pub(super) state: Rc<State>,
+    pub(super) anchor: Rc<Anchor>,
     address: *const c_void,
 }
 
 /// A Lua table. Its methods ignore metatables.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Table(Opaque);
+pub struct Table(pub(super) Opaque);
 
 /// A Lua function.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Function(Opaque);
+pub struct Function(pub(super) Opaque);
 
 impl Opaque {
-    fn at(frame: &Frame, index: c_int) -> LuaResult<Opaque> {
+    fn at(frame: &Frame, index: c_int) -> Result<Opaque> {
         Ok(Opaque {
+            state: frame.state().clone(),
             anchor: Rc::new(frame.anchor(index)?),
             address: frame.address(index),
         })
-    }
-
-    /// Runs `body` with the value's index on the main thread.
-    fn with<T>(&self, body: impl FnOnce(&Frame, c_int) -> LuaResult<T>) -> Result<T> {
-        Lua::of(self.anchor.state()).with_frame(|frame| body(frame, frame.push(&*self.anchor)?))
     }
 }
 
 impl PartialEq for Opaque {
     fn eq(&self, other: &Opaque) -> bool {
-        self.address == other.address && Rc::ptr_eq(self.anchor.state(), other.anchor.state())
+        self.address == other.address && Rc::ptr_eq(&self.state, &other.state)
     }
 }
 
@@ -74,65 +69,20 @@ impl fmt::Debug for Opaque {
 }
 
 impl Table {
-    pub(super) fn at(frame: &Frame, index: c_int) -> LuaResult<Table> {
+    pub(super) fn at(frame: &Frame, index: c_int) -> Result<Table> {
         Opaque::at(frame, index).map(Table)
-    }
-
-    /// Returns `table[key]`.
-    pub fn get(&self, key: impl Into<Value>) -> Result<Value> {
-        let key = key.into();
-        self.0
-            .with(|frame, table| Value::at(frame, frame.get(table, &key)?))
-    }
-
-    /// Sets `table[key]`. The key must not be nil or NaN.
-    pub fn set(&self, key: impl Into<Value>, value: impl Into<Value>) -> Result<()> {
-        let (key, value) = (key.into(), value.into());
-        self.0.with(|frame, table| frame.set(table, &key, &value))
-    }
-
-    /// Returns `#table`.
-    pub fn length(&self) -> Result<usize> {
-        self.0.with(|frame, table| Ok(frame.length(table)))
-    }
-
-    /// Returns every key with its value, in no particular order.
-    pub fn pairs(&self) -> Result<Vec<(Value, Value)>> {
-        self.0.with(|frame, table| {
-            let keys = frame.push_keys(table)?;
-            let pair = |position: usize| {
-                let key = Value::at(frame, frame.get(keys, position as i64)?)?;
-                let value = Value::at(frame, frame.get(table, &key)?)?;
-                Ok((key, value))
-            };
-            (1..=frame.length(keys))
-                .map(|position| frame.balanced(|| pair(position)))
-                .collect()
-        })
     }
 }
 
 impl Function {
-    pub(super) fn at(frame: &Frame, index: c_int) -> LuaResult<Function> {
+    pub(super) fn at(frame: &Frame, index: c_int) -> Result<Function> {
         Opaque::at(frame, index).map(Function)
-    }
-
-    /// Calls the function in a Lua coroutine of its own, and waits for its results.
-    ///
-    /// Outside a task it runs all the same, but gets an error if it waits.
-    pub fn call(&self, arguments: &[Value]) -> Result<Vec<Value>> {
-        // The main thread is empty again before the wait, and so whenever other tasks use it.
-        self.0.with(|frame, _| {
-            let (job, count) = awaiting::run(frame, 1 + frame.reply(arguments)?)?;
-            let results = job.frame();
-            Value::all(&results, results.top() - count + 1..=results.top())
-        })
     }
 }
 
 impl Value {
-    pub(super) fn at(frame: &Frame, index: c_int) -> LuaResult<Value> {
-        Ok(match frame.kind(index) {
+    pub(super) fn at(frame: &Frame, index: c_int) -> Result<Value> {
+        Ok(match frame.type_of(index) {
             sys::LUA_TNONE | sys::LUA_TNIL => Value::Nil,
             sys::LUA_TBOOLEAN => Value::Boolean(frame.is_true(index)),
             sys::LUA_TNUMBER => match frame.to_integer(index) {
@@ -146,10 +96,7 @@ impl Value {
         })
     }
 
-    pub(super) fn all(
-        frame: &Frame,
-        indices: impl Iterator<Item = c_int>,
-    ) -> LuaResult<Vec<Value>> {
+    pub(super) fn all(frame: &Frame, indices: impl Iterator<Item = c_int>) -> Result<Vec<Value>> {
         indices.map(|index| Value::at(frame, index)).collect()
     }
 
@@ -172,7 +119,7 @@ impl Value {
 }
 
 impl Push for &Value {
-    fn push(self, frame: &Frame) -> LuaResult<()> {
+    fn push(self, frame: &Frame) -> Result<()> {
         match self {
             Value::Nil => Nil.push(frame),
             Value::Boolean(boolean) => boolean.push(frame),

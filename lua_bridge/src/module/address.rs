@@ -1,12 +1,10 @@
 //! Addresses, which Lua sees as a host and a port.
 
-use super::listener::Listener;
-use super::stream::Stream;
-use crate::error::Result;
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{At, Frame, Function, Push};
-use crate::reclaim::with_descriptors;
+use crate::state::Result;
 use crate::sys;
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 pub(super) const FUNCTIONS: &[Function] = &[Function::new("resolve", resolve)];
 
@@ -34,43 +32,25 @@ impl Push for &sys::cw_address {
 }
 
 /// Returns the address that `get` stores.
-pub(super) fn reply(
+pub(super) fn push_results(
     frame: &Frame,
     get: impl FnOnce(&mut sys::cw_address) -> c_int,
 ) -> Result<c_int> {
     let mut address = EMPTY;
     frame.check(get(&mut address))?;
-    frame.reply(&address)
+    frame.push_results(&address)
 }
 
-pub(super) fn of_stream(frame: &Frame) -> Result<c_int> {
-    let stream = frame.handle::<Stream>(1)?;
-    reply(frame, |out| {
-        stream
-            .raw
-            // SAFETY: the stream is open.
-            .with(|raw| unsafe { sys::cw_stream_local_address(raw, out) })
-    })
+pub(super) fn port(frame: &Frame, index: c_int) -> Result<u16> {
+    Ok(frame.integer(index, 0..=u16::MAX.into())? as u16)
 }
 
-pub(super) fn of_peer(frame: &Frame) -> Result<c_int> {
-    let stream = frame.handle::<Stream>(1)?;
-    reply(frame, |out| {
-        stream
-            .raw
-            // SAFETY: the stream is open.
-            .with(|raw| unsafe { sys::cw_stream_peer_address(raw, out) })
-    })
-}
-
-pub(super) fn of_listener(frame: &Frame) -> Result<c_int> {
-    let listener = frame.handle::<Listener>(1)?;
-    reply(frame, |out| {
-        listener
-            .0
-            // SAFETY: the listener is open.
-            .with(|raw| unsafe { sys::cw_listener_local_address(raw, out) })
-    })
+/// An address as the subject of a message.
+pub(super) fn label(host: Option<&CStr>, port: u16) -> String {
+    match host.unwrap_or(c"localhost").to_string_lossy() {
+        host if host.contains(':') => format!("[{host}]:{port}"),
+        host => format!("{host}:{port}"),
+    }
 }
 
 fn resolve(frame: &Frame) -> Result<c_int> {
@@ -92,5 +72,5 @@ fn resolve(frame: &Frame) -> Result<c_int> {
     for (position, address) in (1i64..).zip(&found[..count]) {
         frame.set(list, position, &host(address)[..])?;
     }
-    frame.reply(At(list))
+    frame.push_results(At(list))
 }

@@ -1,28 +1,27 @@
 //! Channels of Lua values. The core's channel carries the slot that anchors each.
 
-use crate::anchor::Anchor;
-use crate::error::Result;
+use crate::call::Wait;
 use crate::frame::{Frame, Function};
-use crate::handle::{Handle, Owned};
-use crate::state::State;
-use crate::sys;
+use crate::handle::{Handle, Handles};
+use crate::state::{Anchor, Registry, Result};
+use crate::sys::{self, Owned};
 use std::ffi::c_int;
 use std::rc::Rc;
 
 pub(super) const FUNCTIONS: &[Function] = &[Function::new("channel", channel)];
 
-pub(crate) struct Channel {
+pub(super) struct Channel {
     pub raw: Owned<sys::cw_chan>,
-    state: Rc<State>,
+    registry: Rc<Registry>,
 }
 
 impl Handle for Channel {
     const NAME: &'static str = "channel";
     const METHODS: &'static [Function] = &[
-        Function::new("recv", recv),
-        Function::new("send", send),
-        Function::new("try_recv", super::select::try_recv),
-        Function::new("try_send", super::select::try_send),
+        Function::new("recv", |frame| recv(frame, true)),
+        Function::new("send", |frame| send(frame, true)),
+        Function::new("try_recv", |frame| recv(frame, false)),
+        Function::new("try_send", |frame| send(frame, false)),
     ];
 
     fn close(&self) {
@@ -49,7 +48,7 @@ impl Channel {
             .raw
             .with(|raw| unsafe { receive(raw, (&raw mut slot).cast()) });
         // SAFETY: the sender gave the slot up.
-        *value = (status == 0).then(|| unsafe { Anchor::from_slot(&self.state, slot) });
+        *value = (status == 0).then(|| unsafe { Anchor::from_slot(&self.registry, slot) });
         status
     }
 }
@@ -69,32 +68,42 @@ fn channel(frame: &Frame) -> Result<c_int> {
     if status != 0 {
         return Err(frame.bad_argument(1, "not enough memory for this capacity"));
     }
-    frame.reply_handle(Channel {
+    frame.return_handle(Channel {
         raw,
-        state: frame.state().clone(),
+        registry: frame.state().registry.clone(),
     })
 }
 
-fn send(frame: &Frame) -> Result<c_int> {
+fn send(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let channel = frame.handle::<Channel>(1)?;
-    let value = frame.anchor(frame.given(2)?)?;
-    frame.wait(|| {
+    let value = frame.anchor(frame.required(2)?)?;
+    let send = if may_wait {
+        sys::cw_chan_send
+    } else {
+        sys::cw_chan_try_send
+    };
+    frame.wait_if(may_wait, || {
         let slot = value.slot();
         // SAFETY: the channel's items are slots.
         let status = channel
             .raw
-            .with(|raw| unsafe { sys::cw_chan_send(raw, (&raw const slot).cast()) });
+            .with(|raw| unsafe { send(raw, (&raw const slot).cast()) });
         if status == 0 {
             value.into_slot();
         }
         status
     })?;
-    frame.reply(true)
+    frame.push_results(true)
 }
 
-fn recv(frame: &Frame) -> Result<c_int> {
+fn recv(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let channel = frame.handle::<Channel>(1)?;
+    let recv = if may_wait {
+        sys::cw_chan_recv
+    } else {
+        sys::cw_chan_try_recv
+    };
     let mut value = None;
-    frame.wait(|| channel.take(&mut value, sys::cw_chan_recv))?;
-    frame.reply(value.as_ref())
+    frame.wait_if(may_wait, || channel.take(&mut value, recv))?;
+    frame.push_results(value.as_ref())
 }

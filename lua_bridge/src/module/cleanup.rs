@@ -1,8 +1,9 @@
 //! Clean-up for the Luas without `<close>`, and tracebacks for errors that a script catches.
 
-use crate::error::Result;
+use crate::call::{Invoke, traceback};
 use crate::frame::{At, Frame, Function, Nil};
-use crate::{sys, traceback};
+use crate::state::Result;
+use crate::sys;
 use std::ffi::c_int;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -45,7 +46,7 @@ impl Closer {
         if !frame.is_nil(metamethod) {
             return Ok(Closer::Metamethod(metamethod));
         }
-        let method = match frame.kind(resource) {
+        let method = match frame.type_of(resource) {
             sys::LUA_TFUNCTION => return Ok(Closer::Function),
             sys::LUA_TTABLE => frame.index(resource, "close")?,
             sys::LUA_TUSERDATA if !frame.is_nil(frame.metafield(resource, "__index")?) => {
@@ -63,7 +64,7 @@ impl Closer {
 fn describe(frame: &Frame) -> Result<c_int> {
     // As xpcall's handler it must let a cancellation through, for the script to raise again.
     if frame.is_cancellation(1) {
-        return frame.reply(At(1));
+        return frame.push_results(At(1));
     }
-    frame.reply(&[frame.describe(1)?, traceback::of(frame, 1)?].join(&b'\n')[..])
+    frame.push_results(&[frame.describe(1)?, traceback::of(frame, 1)?].join(&b'\n')[..])
 }

@@ -1,27 +1,15 @@
 //! Descriptors: those of other libraries, and those behind our own handles.
 
-use super::listener::Listener;
-use super::plain::Plain;
-use super::stream::Stream;
-use crate::error::{Error, Result};
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{At, Frame, Function};
-use crate::handle::{Handle, Owned};
-use crate::reclaim::with_descriptors;
-use crate::sys;
+use crate::handle::{Handle, Handles};
+use crate::state::Result;
+use crate::sys::{self, Owned};
 use std::ffi::c_int;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("fd_wait", fd_wait),
     Function::new("fd_wait_many", fd_wait_many),
-    Function::new("listener_adopt", |frame| {
-        adopt(frame, Listener::new(), |new| &new.0, sys::cw_listener_adopt)
-    }),
-    Function::new("stream_adopt", |frame| {
-        adopt(frame, Stream::new(), |new| &new.raw, sys::cw_stream_adopt)
-    }),
-    Function::new("udp_adopt", |frame| {
-        adopt(frame, Plain::new(), |new| &new.0, sys::cw_udp_adopt)
-    }),
 ];
 
 const BOTH: u32 = (sys::CW_READ | sys::CW_WRITE) as u32;
@@ -37,23 +25,9 @@ pub(super) trait Descriptor: Handle {
     fn fd(&self) -> c_int;
 }
 
-impl Descriptor for Stream {
-    fn fd(&self) -> c_int {
-        // SAFETY: the stream is open.
-        self.raw.with(|raw| unsafe { sys::cw_stream_fd(raw) })
-    }
-}
-
-impl Descriptor for Listener {
-    fn fd(&self) -> c_int {
-        // SAFETY: the listener is open.
-        self.0.with(|raw| unsafe { sys::cw_listener_fd(raw) })
-    }
-}
-
-/// The method.
+/// The method `fd`.
 pub(super) fn fd<T: Descriptor>(frame: &Frame) -> Result<c_int> {
-    frame.reply(i64::from(frame.check(frame.handle::<T>(1)?.fd())?))
+    frame.push_results(i64::from(frame.check(frame.handle::<T>(1)?.fd())?))
 }
 
 pub(super) fn number(frame: &Frame, index: c_int) -> Result<c_int> {
@@ -93,7 +67,7 @@ fn fd_wait(frame: &Frame) -> Result<c_int> {
     frame
         .wait(|| unsafe { sys::cw_fd_wait(fd, events, &mut ready) })
         .map_err(|error| error.about(format_args!("descriptor {fd}")))?;
-    frame.reply(sides_name(ready))
+    frame.push_results(sides_name(ready))
 }
 
 fn fd_wait_many(frame: &Frame) -> Result<c_int> {
@@ -107,11 +81,11 @@ fn fd_wait_many(frame: &Frame) -> Result<c_int> {
             None => frame.set(list, position, false),
         }?;
     }
-    frame.reply(At(list))
+    frame.push_results(At(list))
 }
 
 /// The handle gets a copy, so that a script can never close what another part of the program owns.
-fn adopt<T: Handle, Raw>(
+pub(super) fn adopt<T: Handle, Raw>(
     frame: &Frame,
     new: T,
     raw: fn(&T) -> &Owned<Raw>,
@@ -119,25 +93,13 @@ fn adopt<T: Handle, Raw>(
 ) -> Result<c_int> {
     let fd = number(frame, 1)?;
     with_descriptors(frame, || {
-        // SAFETY: any number is either refused or copied.
-        let copy = unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) };
-        if copy < 0 {
-            let errno = std::io::Error::last_os_error()
-                .raw_os_error()
-                .unwrap_or(libc::EBADF);
-            return Err(Error::Failed(-errno, None));
-        }
-        // SAFETY: the copy is ours until the handle has taken it.
-        let status = unsafe { adopt(raw(&new).out(), copy) };
-        if status != 0 {
-            // SAFETY: as above.
-            unsafe { libc::close(copy) };
-        }
+        // SAFETY: `out` is valid for writing, and the copy is open.
+        let status = sys::os::adopt_copy(fd, |copy| unsafe { adopt(raw(&new).out(), copy) });
         if status == sys::CW_EINVAL {
             return Err(frame.bad_argument(1, "the descriptor is of another kind"));
         }
         frame.check(status)
     })
     .map_err(|error| error.about(format_args!("descriptor {fd}")))?;
-    frame.reply_handle(new)
+    frame.return_handle(new)
 }

@@ -1,10 +1,10 @@
 //! Futures of Lua values, and the promises that complete them.
 
 use super::outcome::Outcome;
-use crate::error::Result;
+use crate::call::traceback;
 use crate::frame::{Frame, Function};
-use crate::handle::Handle;
-use crate::traceback;
+use crate::handle::{Handle, Handles};
+use crate::state::Result;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::rc::Rc;
@@ -71,15 +71,15 @@ fn complete(frame: &Frame) -> Result<c_int> {
         .map(|index| frame.anchor(index))
         .collect::<Result<_>>()?;
     fulfil(frame)?.outcome.settle(frame, Ok(values));
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 fn fail(frame: &Frame) -> Result<c_int> {
     frame.handle::<Promise>(1)?;
-    frame.given(2)?;
+    frame.required(2)?;
     let error = frame.raised(2, frame.balanced(|| traceback::of(frame, 2))?);
     fulfil(frame)?.outcome.settle(frame, Err(error));
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 /// Uses the promise up. It comes last, since a finalizer may use it during any allocation.

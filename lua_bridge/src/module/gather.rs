@@ -2,10 +2,9 @@
 //!
 //! `cw_gather` and `cw_race` give their tasks stacks that are too small for Lua, so these use a group.
 
-use crate::anchor::Anchor;
-use crate::error::{Error, Result};
+use crate::call::{Job, Wait, job};
 use crate::frame::{At, Frame, Function};
-use crate::job::{self, Job};
+use crate::state::{Anchor, Error, Result};
 use crate::sys;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
@@ -60,11 +59,11 @@ impl Contest {
 
     fn spawn_all(self: &Rc<Self>, frame: &Frame, functions: &[Anchor]) -> Result<()> {
         for (position, function) in (1..).zip(functions) {
-            let job = frame.balanced(|| Job::take(frame, frame.reply(function)?))?;
+            let job = frame.balanced(|| Job::take(frame, frame.push_results(function)?))?;
             let contest = self.clone();
             let task = move || contest.run_job(&job, position);
             // SAFETY: the group is open.
-            frame.insist(unsafe { job::spawn(self.group.get(), task) })?;
+            frame.check_or_raise(unsafe { job::spawn(self.group.get(), task) })?;
         }
         Ok(())
     }
@@ -84,7 +83,8 @@ impl Contest {
         let contest = Rc::new(self);
         frame.as_task(|_| {
             // SAFETY: the cell is valid for writing.
-            frame.insist(unsafe { sys::cw_group_open(contest.group.as_ptr(), limit, 0) })?;
+            frame
+                .check_or_raise(unsafe { sys::cw_group_open(contest.group.as_ptr(), limit, 0) })?;
             if let Err(error) = contest.spawn_all(frame, functions) {
                 contest.fail(frame, error);
             }
@@ -119,7 +119,7 @@ fn gather(frame: &Frame) -> Result<c_int> {
     for (position, results) in &finished {
         frame.set(list, *position, results.first())?;
     }
-    frame.reply(At(list))
+    frame.push_results(At(list))
 }
 
 fn race(frame: &Frame) -> Result<c_int> {
@@ -133,5 +133,5 @@ fn race(frame: &Frame) -> Result<c_int> {
     }
     .run(frame, &functions, 0)?;
     let (position, results) = finished.first().ok_or(Error::Cancelled)?;
-    frame.reply((*position, &results[..]))
+    frame.push_results((*position, &results[..]))
 }

@@ -1,11 +1,12 @@
 //! Groups, and tasks in the background.
 
-use crate::error::{Error, Result};
+use super::group_state::{Group, pass_on_failure, spawn_task};
+use super::task;
+use crate::call::{Invoke, Job, Wait};
 use crate::frame::{At, Frame, Function};
-use crate::handle::Handle;
-use crate::job::{self, Job};
+use crate::handle::{Handle, Handles};
+use crate::state::Result;
 use crate::sys;
-use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::rc::Rc;
 
@@ -14,21 +15,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("spawn", spawn_in_background),
 ];
 
-#[derive(Default)]
-pub(crate) struct Group {
-    /// Null once joined.
-    raw: Cell<*mut sys::cw_group>,
-    limit: usize,
-    isolated: bool,
-    failure: RefCell<Option<Error>>,
-}
-
 impl Handle for Group {
     const NAME: &'static str = "group";
     const METHODS: &'static [Function] = &[
         Function::new("cancel", cancel),
         Function::new("spawn", spawn),
-        Function::new("start", |frame| super::task::start(frame, true)),
+        Function::new("start", |frame| task::start(frame, Some(frame.handle(1)?))),
     ];
 
     /// Only `cw.group` joins, so the most that closing can do is cancel.
@@ -44,38 +36,12 @@ impl Handle for Group {
     }
 }
 
-impl Group {
-    fn with_options(frame: &Frame, options: c_int) -> Result<Group> {
-        frame.options(options, &["isolate", "limit"])?;
-        Ok(Group {
-            limit: frame
-                .field(options, "limit", |frame, limit| frame.size(limit))?
-                .unwrap_or(0),
-            isolated: frame.is_true(frame.get(options, "isolate")?),
-            ..Group::default()
-        })
-    }
-
-    /// Keeps the first failure to raise it, and reports later ones. Returns the code for the core.
-    fn fail(&self, frame: &Frame, error: Error) -> c_int {
-        if !error.is_failure() {
-            error.code()
-        } else if self.failure.borrow().is_some() {
-            frame.report(&error);
-            0
-        } else {
-            self.failure.replace(Some(error));
-            sys::CW_ELUA
-        }
-    }
-}
-
 fn group(frame: &Frame) -> Result<c_int> {
     let has_options = frame.starts_with_options();
     let body = if has_options { 2 } else { 1 };
     frame.callable(body)?;
     let group = Rc::new(if has_options {
-        Group::with_options(frame, 1)?
+        group_of_options(frame, 1)?
     } else {
         Group::default()
     });
@@ -88,11 +54,13 @@ fn group(frame: &Frame) -> Result<c_int> {
             0
         };
         // SAFETY: the cell is valid for writing.
-        frame.insist(unsafe { sys::cw_group_open(group.raw.as_ptr(), group.limit, flags) })?;
+        frame.check_or_raise(unsafe {
+            sys::cw_group_open(group.raw.as_ptr(), group.limit, flags)
+        })?;
         let arguments = (At(object), frame.arguments_from(body + 1));
         let results = call
             .interrupt
-            .aside(|| frame.call(body, arguments))
+            .in_scope(|| frame.call(body, arguments))
             .unwrap_or_else(|error| {
                 group.fail(frame, error);
                 group.close();
@@ -105,7 +73,7 @@ fn group(frame: &Frame) -> Result<c_int> {
     })?;
     match group.failure.take() {
         Some(error) => Err(error),
-        None => frame.insist(joined).and(Ok(results)),
+        None => frame.check_or_raise(joined).and(Ok(results)),
     }
 }
 
@@ -120,49 +88,27 @@ fn spawn(frame: &Frame) -> Result<c_int> {
     let parent = group.clone();
     let task = move || {
         job.run()
-            .map_or_else(|error| failed(Some(&parent), &job, error), |_| 0)
+            .map_or_else(|error| pass_on_failure(Some(&parent), &job, error), |_| 0)
     };
-    launch(frame, Some(&group), task).and(Ok(0))
+    spawn_task(frame, Some(&group), task).and(Ok(0))
 }
 
 fn spawn_in_background(frame: &Frame) -> Result<c_int> {
     let job = Job::of_arguments(frame, 1)?;
     let task = move || {
         job.run()
-            .map_or_else(|error| failed(None, &job, error), |_| 0)
+            .map_or_else(|error| pass_on_failure(None, &job, error), |_| 0)
     };
-    launch(frame, None, task).and(Ok(0))
+    spawn_task(frame, None, task).and(Ok(0))
 }
 
-/// Starts `task` in an open group, or with none, in the background.
-pub(super) fn launch(
-    frame: &Frame,
-    group: Option<&Group>,
-    task: impl FnOnce() -> c_int + 'static,
-) -> Result<c_int> {
-    let (raw, may_wait) = match group {
-        Some(group) => (group.raw.get(), group.limit > 0),
-        None if sys::task_id() != 0 => (std::ptr::null_mut(), false),
-        None => return Err(frame.misuse("cannot spawn outside a task; use cw.run or cw_lua_await")),
-    };
-    // SAFETY: the group is open, or null for the root group.
-    let start = || unsafe { job::spawn(raw, task) };
-    // Not `wait`: a loop that spawns without ever waiting must use up its CPU budget.
-    frame.insist(if may_wait {
-        frame.as_task(|_| Ok(start()))?
-    } else {
-        start()
+fn group_of_options(frame: &Frame, options: c_int) -> Result<Group> {
+    frame.options(options, &["isolate", "limit"])?;
+    Ok(Group {
+        limit: frame
+            .field(options, "limit", |frame, limit| frame.size(limit))?
+            .unwrap_or(0),
+        isolated: frame.is_true(frame.get(options, "isolate")?),
+        ..Group::default()
     })
-}
-
-/// Passes on the error of a task that nobody will join. Returns the code for the core.
-pub(super) fn failed(group: Option<&Group>, job: &Job, error: Error) -> c_int {
-    match group {
-        Some(group) if !group.isolated => group.fail(&job.frame(), error),
-        // The core would report only a code; this reports the message and the traceback in its place.
-        _ => {
-            job.frame().report(&error);
-            0
-        }
-    }
 }

@@ -1,8 +1,9 @@
 //! Seeing what the loop is doing.
 
-use crate::error::Result;
+use super::signals;
+use crate::call::with_descriptors;
 use crate::frame::{Frame, Function};
-use crate::reclaim::with_descriptors;
+use crate::state::Result;
 use crate::sys;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
@@ -26,17 +27,24 @@ fn flags(frame: &Frame, index: c_int) -> Result<u32> {
     }
 }
 
-/// Replies with the text that a call of the core makes.
+/// Returns the text that a call of the core makes.
 ///
 /// # Safety
 /// If `make` succeeds, it stores a string from `malloc`.
-unsafe fn reply_text(frame: &Frame, make: impl FnOnce(*mut *mut c_char) -> c_int) -> Result<c_int> {
+unsafe fn return_text(
+    frame: &Frame,
+    make: impl FnOnce(*mut *mut c_char) -> c_int,
+) -> Result<c_int> {
     let mut text = null_mut();
-    let made = frame.insist(make(&raw mut text));
+    let made = match make(&raw mut text) {
+        // Only an export has this failure.
+        sys::CW_ESTATE => Err(frame.misuse("no trace is being kept; call cw.trace_start")),
+        status => frame.check_or_raise(status),
+    };
     // SAFETY: the caller's promise; after a failure `text` is null.
     unsafe {
-        let pushed = made.and_then(|_| frame.reply(CStr::from_ptr(text).to_bytes()));
-        libc::free(text.cast());
+        let pushed = made.and_then(|_| frame.push_results(CStr::from_ptr(text).to_bytes()));
+        sys::os::free(text);
         pushed
     }
 }
@@ -44,11 +52,11 @@ unsafe fn reply_text(frame: &Frame, make: impl FnOnce(*mut *mut c_char) -> c_int
 fn dump(frame: &Frame) -> Result<c_int> {
     let flags = flags(frame, 1)?;
     // SAFETY: that is what `cw_dump` stores.
-    unsafe { reply_text(frame, |text| sys::cw_dump(text, flags)) }
+    unsafe { return_text(frame, |text| sys::cw_dump(text, flags)) }
 }
 
 fn dump_signal(frame: &Frame) -> Result<c_int> {
-    let number = frame.optional(1, super::signals::number)?.unwrap_or(0);
+    let number = frame.optional(1, signals::number)?.unwrap_or(0);
     let flags = flags(frame, 2)?;
     // SAFETY: any number is valid.
     let set = || match unsafe { sys::cw_dump_signal_set(number, flags) } {
@@ -63,7 +71,7 @@ fn metrics(frame: &Frame) -> Result<c_int> {
     let mut now = unsafe { std::mem::zeroed::<sys::cw_metrics>() };
     now.size = size_of_val(&now);
     // SAFETY: its size is set.
-    frame.insist(unsafe { sys::cw_metrics_get(&mut now) })?;
+    frame.check_or_raise(unsafe { sys::cw_metrics_get(&mut now) })?;
     let table = frame.push_table()?;
     for (name, count) in [
         ("tasks", now.tasks),
@@ -93,7 +101,7 @@ fn metrics(frame: &Frame) -> Result<c_int> {
 fn task_name(frame: &Frame) -> Result<c_int> {
     let name = frame.c_string(1)?;
     // SAFETY: it is a string, which is copied.
-    frame.insist(unsafe { sys::cw_task_name_set(name.as_ptr()) })?;
+    frame.check_or_raise(unsafe { sys::cw_task_name_set(name.as_ptr()) })?;
     Ok(0)
 }
 
@@ -113,20 +121,21 @@ fn report_stalls(frame: &Frame) -> Result<c_int> {
     }
     let hook: sys::cw_stall_hook = limit.and(Some(report as _));
     // SAFETY: the hook needs no context, and the library is never unloaded.
-    frame.insist(unsafe { sys::cw_stall_hook_set(limit.unwrap_or(0), hook, null_mut()) })?;
+    frame
+        .check_or_raise(unsafe { sys::cw_stall_hook_set(limit.unwrap_or(0), hook, null_mut()) })?;
     Ok(0)
 }
 
 fn trace_start(frame: &Frame) -> Result<c_int> {
     let capacity = frame.integer(1, 1..=u32::MAX.into())?;
     // SAFETY: any number is valid.
-    frame.insist(unsafe { sys::cw_trace_start(capacity as usize) })?;
+    frame.check_or_raise(unsafe { sys::cw_trace_start(capacity as usize) })?;
     Ok(0)
 }
 
 fn trace_export(frame: &Frame) -> Result<c_int> {
     // SAFETY: that is what `cw_trace_export` stores.
-    unsafe { reply_text(frame, |text| sys::cw_trace_export(text)) }
+    unsafe { return_text(frame, |text| sys::cw_trace_export(text)) }
 }
 
 fn trace_stop(_: &Frame) -> Result<c_int> {

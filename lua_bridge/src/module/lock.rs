@@ -1,8 +1,9 @@
 //! What mutexes, semaphores and resource pools share: three ways to take one, and the guard.
 
-use crate::error::Result;
+use crate::call::{Invoke, Wait};
 use crate::frame::{Frame, Function, Push};
-use crate::handle::Handle;
+use crate::handle::{Handle, Handles};
+use crate::state::Result;
 use crate::sys;
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -18,10 +19,10 @@ pub(super) trait Lock: Handle {
     /// Returns the core's status.
     fn take(&self, may_wait: bool, token: &mut Self::Token) -> c_int;
 
-    fn give(&self, token: Self::Token) -> c_int;
+    fn release(&self, token: Self::Token) -> c_int;
 
     /// What the taker gets to use, if anything.
-    fn lent(&self, token: Self::Token) -> impl Push;
+    fn item(&self, token: Self::Token) -> impl Push;
 }
 
 /// Gives back what was taken when it is closed.
@@ -37,7 +38,7 @@ impl<T: Lock> Handle for Guard<T> {
 
     fn close(&self) {
         // A refusal means that the script has given it back by hand, or has closed the lock.
-        self.token.take().map(|token| self.lock.give(token));
+        self.token.take().map(|token| self.lock.release(token));
     }
 
     fn check_close(&self, frame: &Frame) -> Result<()> {
@@ -48,7 +49,7 @@ impl<T: Lock> Handle for Guard<T> {
     }
 
     /// A script that unlocks by hand drops its guard at once.
-    fn abandon(&self) {}
+    fn on_collect(&self) {}
 
     fn is_closed(&self) -> bool {
         self.token.get().is_none()
@@ -57,15 +58,11 @@ impl<T: Lock> Handle for Guard<T> {
 
 fn take<T: Lock>(frame: &Frame, lock: &T, may_wait: bool) -> Result<T::Token> {
     let (mut token, mut status) = (T::Token::default(), 0);
-    let mut take = || {
+    let take = || {
         status = lock.take(may_wait, &mut token);
         status
     };
-    let taken = if may_wait {
-        frame.wait(take)
-    } else {
-        frame.check(take())
-    };
+    let taken = frame.wait_if(may_wait, take);
     if status == sys::CW_ESTATE {
         return Err(frame.misuse(format_args!("this task holds the {} already", T::NAME)));
     }
@@ -82,7 +79,7 @@ pub(super) fn acquire<T: Lock>(frame: &Frame, may_wait: bool) -> Result<c_int> {
         holder: sys::task_id(),
     });
     frame
-        .reply(lock.lent(token))
+        .push_results(lock.item(token))
         .and_then(|count| {
             frame
                 .push_handle::<Guard<T>>(guard.clone())
@@ -96,8 +93,8 @@ pub(super) fn with<T: Lock>(frame: &Frame) -> Result<c_int> {
     let lock = frame.handle::<T>(1)?;
     frame.callable(2)?;
     let token = take(frame, &*lock, true)?;
-    let outcome = frame.call(2, (lock.lent(token), frame.arguments_from(3)));
-    lock.give(token);
+    let outcome = frame.call(2, (lock.item(token), frame.arguments_from(3)));
+    lock.release(token);
     outcome
 }
 

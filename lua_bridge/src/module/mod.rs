@@ -1,125 +1,42 @@
-//! What `require "coweave"` returns: one file for each kind of thing.
+//! Layer 6: what `require "coweave"` returns, with one file for each kind of thing.
 //!
 //! To add a function, write a `fn(&Frame) -> Result<c_int>`, put it in its file's `FUNCTIONS`, and
-//! list that in `PARTS`. Check arguments with `Frame`'s methods, wait with `Frame::wait`, and end
-//! with `Frame::reply`. To add a type of object, implement `Handle`; `stream` is the pattern. Then
+//! list that in `table::PARTS`. Check arguments with `Frame`'s methods, wait with `Wait::wait`, and end
+//! with `Frame::push_results`. To add a type of object, implement `Handle`; `stream` is the pattern. Then
 //! run `make lua-bindings` if you call more of the core, and annotate it in `types/coweave.lua`.
 
 mod address;
-pub(crate) mod channel;
+mod channel;
 mod cleanup;
 mod descriptor;
 mod event;
 mod file;
 mod future;
 mod gather;
-pub(crate) mod group;
+mod group;
+mod group_state;
 mod inspect;
-mod listener;
 mod lock;
 mod mutex;
 mod outcome;
-mod plain;
 mod process;
-pub(crate) mod require;
 mod resource_pool;
 mod run;
 mod scope;
 mod select;
 mod semaphore;
-pub(crate) mod shared_channel;
+mod shared_channel;
 mod signals;
+mod simple_handle;
 mod socket_option;
-pub(crate) mod stream;
+mod stream;
+mod table;
 mod task;
+mod tcp;
 mod ticker;
 mod time;
 mod udp;
 mod unix;
 
-use crate::error::Result;
-use crate::frame::{At, Frame, Function};
-use crate::sys;
-use std::ffi::{CStr, c_int};
-
-const PARTS: &[&[Function]] = &[
-    address::FUNCTIONS,
-    channel::FUNCTIONS,
-    cleanup::FUNCTIONS,
-    descriptor::FUNCTIONS,
-    event::FUNCTIONS,
-    file::FUNCTIONS,
-    future::FUNCTIONS,
-    gather::FUNCTIONS,
-    group::FUNCTIONS,
-    inspect::FUNCTIONS,
-    listener::FUNCTIONS,
-    mutex::FUNCTIONS,
-    process::FUNCTIONS,
-    resource_pool::FUNCTIONS,
-    run::FUNCTIONS,
-    scope::FUNCTIONS,
-    select::FUNCTIONS,
-    semaphore::FUNCTIONS,
-    signals::FUNCTIONS,
-    stream::FUNCTIONS,
-    task::FUNCTIONS,
-    ticker::FUNCTIONS,
-    time::FUNCTIONS,
-    udp::FUNCTIONS,
-    unix::FUNCTIONS,
-];
-
-pub(crate) static OPEN: Function = Function::new("require", |frame| push(frame).map(|_| 1));
-
-/// Pushes the module's table.
-fn push(frame: &Frame) -> Result<c_int> {
-    require::guard(frame)?;
-    if let Some(module) = frame.state().module.get() {
-        return frame.push(module);
-    }
-    let module = frame.push_table()?;
-    frame.set_functions(module, PARTS.iter().copied().flatten())?;
-    frame.set(module, "CANCELLED", frame.state().cancelled.get())?;
-    frame.set(module, "VERSION", env!("CARGO_PKG_VERSION"))?;
-    set_codes(frame, module)?;
-    for &(name, number) in signals::NAMES {
-        frame.set(module, name, i64::from(number))?;
-    }
-    frame.state().module.set(Some(frame.keep(module)?));
-    Ok(module)
-}
-
-/// Codes are positive in Lua, like the `errno` that `io.open` returns. Where the core and the
-/// system share a name, the system's code wins: the core's is raised, never returned.
-fn set_codes(frame: &Frame, module: c_int) -> Result<()> {
-    for code in (4096..4300).chain(1..200) {
-        // SAFETY: it returns null, or a static NUL-terminated string.
-        if let Some(name) = unsafe {
-            sys::cw_error_name(-code)
-                .as_ref()
-                .map(|c| CStr::from_ptr(c))
-        } {
-            frame.set(module, name.to_bytes(), i64::from(code))?;
-        }
-    }
-    Ok(())
-}
-
-/// Makes `require "coweave"` find this copy of the module.
-pub(crate) fn preload(frame: &Frame) -> Result<()> {
-    let module = push(frame)?;
-    crate::spare::begin_reuse(frame)?;
-    let registry = frame.push_registry()?;
-    if frame.is_nil(frame.get(registry, "_LOADED")?) {
-        frame.set(registry, "_LOADED", At(frame.push_table()?))?;
-    }
-    let loaded = frame.get(registry, "_LOADED")?;
-    frame.set(loaded, "coweave", At(module))?;
-    // For a script that empties package.loaded to load its modules afresh.
-    let preload = frame.get(frame.get(loaded, "package")?, "preload")?;
-    if frame.kind(preload) == sys::LUA_TTABLE {
-        frame.set(preload, "coweave", &OPEN)?;
-    }
-    Ok(())
-}
+pub(crate) use shared_channel::SharedChannel;
+pub(crate) use table::{OPEN, preload};

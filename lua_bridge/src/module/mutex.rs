@@ -1,9 +1,11 @@
 //! Mutexes and conditions.
 
 use super::lock::{self, Lock, Nothing};
-use super::plain::{self, Action, Object, Plain};
-use crate::error::Result;
+use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
+use crate::call::Wait;
 use crate::frame::{Frame, Function, Push};
+use crate::handle::Handles;
+use crate::state::Result;
 use crate::sys;
 use std::ffi::c_int;
 
@@ -12,11 +14,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("mutex", mutex),
 ];
 
-type Mutex = Plain<sys::cw_mutex>;
+type Mutex = SimpleHandle<sys::cw_mutex>;
 
 const NOT_HELD: &str = "this task does not hold the mutex";
 
-impl Object for sys::cw_mutex {
+impl CoreObject for sys::cw_mutex {
     const NAME: &'static str = "mutex";
     const METHODS: &'static [Function] = &[
         Function::new("lock", |frame| lock::acquire::<Mutex>(frame, true)),
@@ -38,23 +40,23 @@ impl Lock for Mutex {
         })
     }
 
-    fn give(&self, (): ()) -> c_int {
+    fn release(&self, (): ()) -> c_int {
         self.apply(sys::cw_mutex_unlock)
     }
 
-    fn lent(&self, (): ()) -> impl Push {
+    fn item(&self, (): ()) -> impl Push {
         Nothing
     }
 }
 
-impl Object for sys::cw_condition {
+impl CoreObject for sys::cw_condition {
     const NAME: &'static str = "condition";
     const METHODS: &'static [Function] = &[
         Function::new("broadcast", |frame| {
-            plain::act(frame, sys::cw_condition_broadcast)
+            simple_handle::call_action(frame, sys::cw_condition_broadcast)
         }),
         Function::new("signal", |frame| {
-            plain::act(frame, sys::cw_condition_signal)
+            simple_handle::call_action(frame, sys::cw_condition_signal)
         }),
         Function::new("wait", wait),
     ];
@@ -63,23 +65,23 @@ impl Object for sys::cw_condition {
 
 fn mutex(frame: &Frame) -> Result<c_int> {
     // SAFETY: `out` is valid for writing.
-    plain::create(frame, |out| unsafe { sys::cw_mutex_create(out) })
+    simple_handle::create(frame, |out| unsafe { sys::cw_mutex_create(out) })
 }
 
 fn unlock(frame: &Frame) -> Result<c_int> {
-    match frame.handle::<Mutex>(1)?.give(()) {
+    match frame.handle::<Mutex>(1)?.release(()) {
         sys::CW_ESTATE => Err(frame.misuse(NOT_HELD)),
-        status => frame.check(status).and_then(|_| frame.reply(true)),
+        status => frame.check(status).and_then(|_| frame.push_results(true)),
     }
 }
 
 fn condition(frame: &Frame) -> Result<c_int> {
     // SAFETY: `out` is valid for writing.
-    plain::create(frame, |out| unsafe { sys::cw_condition_create(out) })
+    simple_handle::create(frame, |out| unsafe { sys::cw_condition_create(out) })
 }
 
 fn wait(frame: &Frame) -> Result<c_int> {
-    let condition = frame.handle::<Plain<sys::cw_condition>>(1)?;
+    let condition = frame.handle::<SimpleHandle<sys::cw_condition>>(1)?;
     let mutex = frame.handle::<Mutex>(2)?;
     let wait = |condition| {
         mutex
@@ -89,6 +91,8 @@ fn wait(frame: &Frame) -> Result<c_int> {
     };
     match frame.as_task(|_| Ok(condition.0.with(wait)))? {
         sys::CW_ESTATE => Err(frame.misuse(NOT_HELD)),
-        status => frame.after_wait(status).and_then(|_| frame.reply(true)),
+        status => frame
+            .after_wait(status)
+            .and_then(|_| frame.push_results(true)),
     }
 }

@@ -1,10 +1,9 @@
 //! Results or an error that arrive later: what a future and a task handle are made of.
 
-use crate::anchor::Anchor;
-use crate::error::{self, Error, Result};
+use crate::call::Wait;
 use crate::frame::Frame;
-use crate::handle::Owned;
-use crate::sys;
+use crate::state::{Anchor, Error, Result, error};
+use crate::sys::{self, Owned};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -25,7 +24,7 @@ impl Outcome {
         // SAFETY: `cw_chan_destroy` frees what `cw_chan_create` makes.
         let latch = unsafe { Owned::new(sys::cw_chan_destroy) };
         // SAFETY: `out` is valid for writing.
-        frame.insist(unsafe { sys::cw_chan_create(latch.out(), 0, 0) })?;
+        frame.check_or_raise(unsafe { sys::cw_chan_create(latch.out(), 0, 0) })?;
         Ok(Rc::new(Outcome {
             latch,
             result: RefCell::default(),
@@ -42,7 +41,7 @@ impl Outcome {
             .set(failure.map(|error| frame.error_text(error)));
         self.result.replace(Some(match result {
             // Raising it would tell the receiver that it was cancelled itself.
-            Err(Error::Cancelled) => Err(Error::Failed(-libc::ECANCELED, None)),
+            Err(Error::Cancelled) => Err(Error::Failed(-sys::os::ECANCELED, None)),
             result => result.map(Rc::from),
         }));
         self.end_waits();
@@ -82,22 +81,18 @@ impl Outcome {
             sys::CW_ECLOSED => 0,
             status => status,
         };
-        if may_wait {
-            frame.wait(pass)
-        } else {
-            frame.check(pass())
-        }?;
-        self.reply(frame)
+        frame.wait_if(may_wait, pass)?;
+        self.push_results(frame)
     }
 
     /// Like `receive`, once the latch is closed.
-    pub fn reply(&self, frame: &Frame) -> Result<c_int> {
+    pub fn push_results(&self, frame: &Frame) -> Result<c_int> {
         self.unreported.take();
         let result = self.result.borrow().clone();
         let missing = || {
             let subject = (!self.discarded.get()).then(|| "promise".into());
             Err(Error::Failed(sys::CW_ECLOSED, subject))
         };
-        frame.reply(&result.unwrap_or_else(missing)?[..])
+        frame.push_results(&result.unwrap_or_else(missing)?[..])
     }
 }

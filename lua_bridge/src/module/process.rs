@@ -1,18 +1,15 @@
 //! Child processes.
 
-use super::descriptor::{self, Descriptor};
-use super::signals;
+use super::descriptor::Descriptor;
 use super::stream::Stream;
-use crate::anchor::Anchor;
-use crate::error::Result;
+use super::{descriptor, signals};
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
-use crate::handle::{Handle, Owned};
-use crate::reclaim::with_descriptors;
-use crate::sys;
+use crate::handle::{Handle, Handles};
+use crate::state::{Anchor, Result};
+use crate::sys::{self, Owned};
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, OsStr, c_char, c_int};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::{null, null_mut};
 use std::rc::Rc;
 
@@ -66,7 +63,7 @@ impl Handle for Process {
     }
 
     /// The last of the process and its pipes to be dropped kills the child.
-    fn abandon(&self) {}
+    fn on_collect(&self) {}
 
     fn is_closed(&self) -> bool {
         self.raw.is_closed()
@@ -83,7 +80,7 @@ enum Stdio {
 
 impl Stdio {
     fn parse(frame: &Frame, name: &str, modes: &[(&str, c_int)]) -> Result<Stdio> {
-        let stdio = frame.field(2, name, |frame, value| match frame.kind(value) {
+        let stdio = frame.field(2, name, |frame, value| match frame.type_of(value) {
             sys::LUA_TSTRING => Ok(match frame.choice(value, modes)? {
                 sys::CW_STDIO_PIPE => Stdio::Pipe(Rc::new(Stream::new())),
                 mode => Stdio::Mode(mode),
@@ -116,7 +113,7 @@ impl Stdio {
 
 /// A table from names to values, as "NAME=value" strings.
 fn environment(frame: &Frame, table: c_int) -> Result<Vec<CString>> {
-    if frame.kind(table) != sys::LUA_TTABLE {
+    if frame.type_of(table) != sys::LUA_TTABLE {
         return Err(frame.wrong_type(table, "table"));
     }
     let keys = frame.push_keys(table)?;
@@ -146,11 +143,10 @@ fn pointers(strings: &[CString]) -> Vec<*const c_char> {
 
 /// What a spawn that failed with `errno` could not use. The system gives the same codes for the
 /// program, its interpreter and its working directory, so this looks at them.
-fn culprit(errno: c_int, program: &CStr, directory: Option<&CStr>) -> String {
-    let path = |text: &CStr| PathBuf::from(OsStr::from_bytes(text.to_bytes()));
-    let (file, directory) = (path(program), directory.map(path));
+fn failed_part(errno: c_int, program: &CStr, directory: Option<&CStr>) -> String {
+    let (file, directory) = (sys::os::path(program), directory.map(sys::os::path));
     // Reaching "." inside a directory takes the same rights as entering it.
-    let is_to_blame = |directory: &&PathBuf| {
+    let is_the_cause = |directory: &&std::path::Path| {
         let failure = directory
             .metadata()
             .and_then(|_| directory.join(".").metadata())
@@ -158,13 +154,13 @@ fn culprit(errno: c_int, program: &CStr, directory: Option<&CStr>) -> String {
         failure.is_some_and(|failure| failure.raw_os_error() == Some(errno))
     };
     let name = file.display();
-    if let Some(directory) = directory.as_ref().filter(is_to_blame) {
+    if let Some(directory) = directory.filter(is_the_cause) {
         format!("{name}: working directory {}", directory.display())
-    } else if errno == libc::EBADF {
+    } else if errno == sys::os::EBADF {
         format!("{name}: its input, output or error")
-    } else if errno == libc::ENOENT
+    } else if errno == sys::os::ENOENT
         && program.to_bytes().contains(&b'/')
-        && directory.unwrap_or_default().join(&file).is_file()
+        && directory.unwrap_or(".".as_ref()).join(file).is_file()
     {
         format!("{name}: its interpreter")
     } else {
@@ -209,7 +205,7 @@ fn spawn(frame: &Frame) -> Result<c_int> {
             unsafe { sys::cw_process_spawn(raw.out(), pointers(&arguments).as_ptr(), &options) };
         frame
             .check(status)
-            .map_err(|error| error.about(culprit(-status, program, directory.as_deref())))
+            .map_err(|error| error.about(failed_part(-status, program, directory.as_deref())))
     })?;
 
     let mut pipes = [const { None }; 3];
@@ -226,12 +222,12 @@ fn spawn(frame: &Frame) -> Result<c_int> {
         raw: raw.clone(),
         pipes: RefCell::new(pipes),
     };
-    frame.reply_handle(process).inspect_err(|_| raw.close())
+    frame.return_handle(process).inspect_err(|_| raw.close())
 }
 
 fn pipe(frame: &Frame, which: usize) -> Result<c_int> {
     let pipe = frame.handle::<Process>(1)?.pipes.borrow()[which].clone();
-    frame.reply(
+    frame.push_results(
         &pipe
             .ok_or_else(|| frame.misuse(r#"that option was not "pipe""#))?
             .1,
@@ -244,19 +240,21 @@ fn id(frame: &Frame) -> Result<c_int> {
         .handle::<Process>(1)?
         .raw
         .with(|raw| unsafe { sys::cw_process_id(raw) });
-    frame.reply(i64::from(frame.check(id)?))
+    frame.push_results(i64::from(frame.check(id)?))
 }
 
 fn kill(frame: &Frame) -> Result<c_int> {
     let process = frame.handle::<Process>(1)?;
-    let signal = frame.optional(2, signals::number)?.unwrap_or(libc::SIGTERM);
+    let signal = frame
+        .optional(2, signals::number)?
+        .unwrap_or(sys::os::SIGTERM);
     // SAFETY: the handle is open.
     match process
         .raw
         .with(|raw| unsafe { sys::cw_process_kill(raw, signal) })
     {
         sys::CW_EINVAL => Err(frame.bad_argument(2, "no such signal")),
-        status => frame.check(status).and_then(|_| frame.reply(true)),
+        status => frame.check(status).and_then(|_| frame.push_results(true)),
     }
 }
 
@@ -265,5 +263,5 @@ fn wait(frame: &Frame) -> Result<c_int> {
     // SAFETY: the handle is open, and both numbers outlive the wait.
     let wait = |raw| unsafe { sys::cw_process_wait(raw, &mut code, &mut signal) };
     frame.wait(|| process.raw.with(wait))?;
-    frame.reply((i64::from(code), (signal != 0).then_some(i64::from(signal))))
+    frame.push_results((i64::from(code), (signal != 0).then_some(i64::from(signal))))
 }

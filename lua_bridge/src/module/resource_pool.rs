@@ -1,11 +1,10 @@
 //! Pools of Lua values. The core's pool lends their positions, disguised as pointers.
 
 use super::lock::{self, Lock};
-use crate::anchor::Anchor;
-use crate::error::{Error, Result};
 use crate::frame::{Frame, Function, Push};
-use crate::handle::{Handle, Owned};
-use crate::sys;
+use crate::handle::{Handle, Handles};
+use crate::state::{Anchor, Error, Result};
+use crate::sys::{self, Owned};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{c_int, c_void};
@@ -36,7 +35,7 @@ impl Identity {
         if let Some(integer) = frame.to_integer(index) {
             return Identity::Integer(integer);
         }
-        match (frame.kind(index), frame.to_number(index)) {
+        match (frame.type_of(index), frame.to_number(index)) {
             (_, Some(float))
                 if float.fract() == 0.0 && (-TWO_TO_63..TWO_TO_63).contains(&float) =>
             {
@@ -146,7 +145,7 @@ impl Lock for Pool {
         status
     }
 
-    fn give(&self, position: usize) -> c_int {
+    fn release(&self, position: usize) -> c_int {
         let resource = without_provenance_mut(position);
         // SAFETY: the pool is open, and only compares the pointer.
         let status = self
@@ -158,7 +157,7 @@ impl Lock for Pool {
         status
     }
 
-    fn lent(&self, position: usize) -> impl Push {
+    fn item(&self, position: usize) -> impl Push {
         Resource(self.resources.borrow().get(position).cloned())
     }
 }
@@ -176,10 +175,10 @@ fn resource_pool(frame: &Frame) -> Result<c_int> {
     // SAFETY: `cw_resource_pool_destroy` frees any pool.
     let raw = unsafe { Owned::new(sys::cw_resource_pool_destroy) };
     // SAFETY: `out` is valid for writing, and the core copies the array.
-    frame.insist(unsafe {
+    frame.check_or_raise(unsafe {
         sys::cw_resource_pool_create(raw.out(), positions.as_ptr(), positions.len())
     })?;
-    frame.reply_handle(Pool {
+    frame.return_handle(Pool {
         raw,
         resources: RefCell::new(resources),
         index: RefCell::new(index),
@@ -188,10 +187,10 @@ fn resource_pool(frame: &Frame) -> Result<c_int> {
 
 fn release(frame: &Frame) -> Result<c_int> {
     let pool = frame.handle::<Pool>(1)?;
-    let value = Identity::of(frame, frame.given(2)?);
+    let value = Identity::of(frame, frame.required(2)?);
     let position = pool.index.borrow().find(&value, sys::task_id());
-    match position.map(|position| pool.give(position)) {
-        Some(0) => frame.reply(true),
+    match position.map(|position| pool.release(position)) {
+        Some(0) => frame.push_results(true),
         _ => Err(frame.bad_argument(2, "this task does not hold that resource")),
     }
 }

@@ -1,11 +1,9 @@
 //! A loop for a stand-alone script, real or simulated.
 
-use crate::anchor::Anchor;
-use crate::error::{Error, Result};
+use crate::call::{Job, with_descriptors};
 use crate::frame::{Frame, Function};
-use crate::job::Job;
-use crate::reclaim::with_descriptors;
-use crate::{stack, sys};
+use crate::state::{Anchor, Error, Result, native_stack};
+use crate::sys;
 use std::ffi::{c_int, c_void};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -25,7 +23,7 @@ unsafe extern "C" fn start(main: *mut c_void) -> c_int {
     main.outcome = main
         .job
         .take()
-        .map(|job| stack::run(move || job.anchor_results(job.run()?))?);
+        .map(|job| native_stack::run(move || job.anchor_results(job.run()?))?);
     0
 }
 
@@ -79,8 +77,8 @@ fn run(frame: &Frame, first: c_int, simulation: Option<&sys::cw_simulation>) -> 
     })
     .map_err(|error| frame.raise_failure(error))?;
     match main.outcome {
-        Some(Ok(results)) if status == 0 => frame.reply(&results[..]),
+        Some(Ok(results)) if status == 0 => frame.push_results(&results[..]),
         Some(Err(error)) if error.is_failure() => Err(error),
-        _ => frame.insist(status).and(Err(Error::Cancelled)),
+        _ => frame.check_or_raise(status).and(Err(Error::Cancelled)),
     }
 }

@@ -1,12 +1,15 @@
 //! Deadlines and shields.
 
-use crate::error::{Error, Result};
+use crate::call::{Invoke, Wait};
 use crate::frame::{Frame, Function};
+use crate::state::{Error, Result};
 use crate::sys;
 use std::ffi::c_int;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("cancelled", |frame| frame.reply(sys::task_cancelled())),
+    Function::new("cancelled", |frame| {
+        frame.push_results(sys::task_cancelled())
+    }),
     Function::new("shield", |frame| scoped(frame, true)),
     Function::new("timeout", |frame| scoped(frame, false)),
 ];
@@ -18,24 +21,26 @@ fn scoped(frame: &Frame, shielded: bool) -> Result<c_int> {
         let mut scope = std::ptr::null_mut();
         let flags = if shielded { sys::CW_SHIELD as u32 } else { 0 };
         // SAFETY: `scope` is valid for writing.
-        frame.insist(unsafe { sys::cw_scope_enter(&mut scope, timeout, flags) })?;
+        frame.check_or_raise(unsafe { sys::cw_scope_enter(&mut scope, timeout, flags) })?;
         let scopes = &frame.state().scopes;
         // SAFETY: it is removed before the scope is exited.
         let key = shielded.then(|| unsafe { scopes.insert(scope) });
         let outcome = call
             .interrupt
-            .aside(|| frame.call(2, frame.arguments_from(3)));
+            .in_scope(|| frame.call(2, frame.arguments_from(3)));
         key.inspect(|&key| scopes.remove(key));
         // SAFETY: entered above, on this stack.
         Ok((outcome, unsafe { sys::cw_scope_exit(scope) }))
     })?;
     match (outcome, exit) {
-        (Ok(count), 0) => frame.reply_before(true, count),
-        (Ok(_) | Err(Error::Cancelled), sys::CW_ETIMEDOUT) => frame.reply(false),
+        (Ok(count), 0) => frame.prepend_result(true, count),
+        (Ok(_) | Err(Error::Cancelled), sys::CW_ETIMEDOUT) => frame.push_results(false),
         // Raised by the script or by a hook, so that no wait was cut short to say whose it is.
-        (Err(Error::Cancelled), 0) if shielded || !sys::task_cancelled() => frame.reply(false),
+        (Err(Error::Cancelled), 0) if shielded || !sys::task_cancelled() => {
+            frame.push_results(false)
+        }
         (Ok(_) | Err(Error::Cancelled), 0 | sys::CW_ECANCELED) => Err(Error::Cancelled),
-        (Ok(_), failure) => frame.insist(failure),
+        (Ok(_), failure) => frame.check_or_raise(failure),
         (Err(error), _) => Err(error),
     }
 }

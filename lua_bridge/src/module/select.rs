@@ -1,14 +1,15 @@
 //! Waiting for the first of several things.
 
 use super::channel::Channel;
-use super::descriptor;
 use super::future::Future;
 use super::outcome::Outcome;
 use super::shared_channel::SharedChannel;
-use super::task;
-use crate::anchor::Anchor;
-use crate::error::{Error, Result, explain};
+use super::{descriptor, task};
+use crate::call::Wait;
 use crate::frame::{Frame, Function, Nil};
+use crate::handle::Handles;
+use crate::state::error::explain;
+use crate::state::{Anchor, Error, Result};
 use crate::sys;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -19,7 +20,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("try_select", |frame| select(frame, false)),
 ];
 
-pub(super) enum Case {
+enum Case {
     None,
     Send(Rc<Channel>, Anchor),
     /// With the value, once it has won.
@@ -33,7 +34,7 @@ pub(super) enum Case {
 
 impl Case {
     fn parse(frame: &Frame, case: c_int) -> Result<Case> {
-        if frame.kind(case) == sys::LUA_TBOOLEAN && !frame.is_true(case) {
+        if frame.type_of(case) == sys::LUA_TBOOLEAN && !frame.is_true(case) {
             return Ok(Case::None);
         }
         // The field that names the case, if it is there. Only its `companions` may stand beside it.
@@ -114,7 +115,7 @@ impl Case {
             Case::Send(_, value) => _ = value.take_slot(),
             Case::Recv(_, value) => {
                 // SAFETY: the sender gave the slot up.
-                *value = Some(unsafe { Anchor::from_slot(frame.state(), word) })
+                *value = Some(unsafe { Anchor::from_slot(&frame.state().registry, word) })
             }
             Case::Fd(_, events) => *events = word as u32,
             _ => {}
@@ -122,16 +123,16 @@ impl Case {
     }
 
     /// Returns what the case's own call would.
-    fn reply(&self, frame: &Frame, status: c_int) -> Result<c_int> {
+    fn push_results(&self, frame: &Frame, status: c_int) -> Result<c_int> {
         if let Case::Outcome(outcome) = self {
-            return outcome.reply(frame);
+            return outcome.push_results(frame);
         }
         frame.check(status)?;
         match self {
-            Case::Recv(_, value) => frame.reply(value.as_ref()),
-            Case::RecvBytes(_, item) => frame.reply(&item[..]),
-            Case::Fd(_, events) => frame.reply(descriptor::sides_name(*events)),
-            _ => frame.reply(true),
+            Case::Recv(_, value) => frame.push_results(value.as_ref()),
+            Case::RecvBytes(_, item) => frame.push_results(&item[..]),
+            Case::Fd(_, events) => frame.push_results(descriptor::sides_name(*events)),
+            _ => frame.push_results(true),
         }
     }
 }
@@ -139,7 +140,7 @@ impl Case {
 /// Lets one case take effect. Returns its position and its status.
 fn choose(frame: &Frame, cases: &mut [Case], flags: u32, may_wait: bool) -> Result<(usize, c_int)> {
     let mut winner = None;
-    let mut attempt = || {
+    let attempt = || {
         let mut words = vec![0; cases.len()];
         let raw: Vec<_> = cases
             .iter_mut()
@@ -163,19 +164,8 @@ fn choose(frame: &Frame, cases: &mut [Case], flags: u32, may_wait: bool) -> Resu
         winner = Some((index, status));
         0
     };
-    if may_wait {
-        frame.wait(attempt)
-    } else {
-        frame.check(attempt())
-    }?;
+    frame.wait_if(may_wait, attempt)?;
     Ok(winner.expect("a select that succeeds has a winner"))
-}
-
-/// A case as a call of its own.
-pub(super) fn only(frame: &Frame, case: Case, may_wait: bool) -> Result<c_int> {
-    let mut cases = [case];
-    let (_, status) = choose(frame, &mut cases, 0, may_wait)?;
-    cases[0].reply(frame, status)
 }
 
 fn select(frame: &Frame, may_wait: bool) -> Result<c_int> {
@@ -185,23 +175,11 @@ fn select(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let flags = if in_order { sys::CW_IN_ORDER as u32 } else { 0 };
     let (index, status) = choose(frame, &mut cases, flags, may_wait)?;
     let position = index as i64 + 1;
-    match cases[index].reply(frame, status) {
+    match cases[index].push_results(frame, status) {
         Err(Error::Failed(code, subject)) => {
             let failure = (Nil, &*explain(code, subject.as_deref()), -i64::from(code));
-            frame.reply((position, failure))
+            frame.push_results((position, failure))
         }
-        count => frame.reply_before(position, count?),
+        count => frame.prepend_result(position, count?),
     }
-}
-
-pub(super) fn try_send(frame: &Frame) -> Result<c_int> {
-    only(
-        frame,
-        Case::Send(frame.handle(1)?, frame.anchor(frame.given(2)?)?),
-        false,
-    )
-}
-
-pub(super) fn try_recv(frame: &Frame) -> Result<c_int> {
-    only(frame, Case::Recv(frame.handle(1)?, None), false)
 }

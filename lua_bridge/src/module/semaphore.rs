@@ -1,22 +1,22 @@
 //! Semaphores.
 
 use super::lock::{self, Lock, Nothing};
-use super::plain::{self, Action, Object, Plain};
-use crate::error::Result;
+use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
 use crate::frame::{Frame, Function, Push};
+use crate::state::Result;
 use crate::sys;
 use std::ffi::c_int;
 
 pub(super) const FUNCTIONS: &[Function] = &[Function::new("semaphore", semaphore)];
 
-type Semaphore = Plain<sys::cw_semaphore>;
+type Semaphore = SimpleHandle<sys::cw_semaphore>;
 
-impl Object for sys::cw_semaphore {
+impl CoreObject for sys::cw_semaphore {
     const NAME: &'static str = "semaphore";
     const METHODS: &'static [Function] = &[
         Function::new("acquire", |frame| lock::acquire::<Semaphore>(frame, true)),
         Function::new("release", |frame| {
-            plain::act(frame, sys::cw_semaphore_release)
+            simple_handle::call_action(frame, sys::cw_semaphore_release)
         }),
         Function::new("try_acquire", |frame| {
             lock::acquire::<Semaphore>(frame, false)
@@ -39,11 +39,11 @@ impl Lock for Semaphore {
         })
     }
 
-    fn give(&self, (): ()) -> c_int {
+    fn release(&self, (): ()) -> c_int {
         self.apply(sys::cw_semaphore_release)
     }
 
-    fn lent(&self, (): ()) -> impl Push {
+    fn item(&self, (): ()) -> impl Push {
         Nothing
     }
 }
@@ -51,7 +51,7 @@ impl Lock for Semaphore {
 fn semaphore(frame: &Frame) -> Result<c_int> {
     let permits = frame.size(1)?;
     // SAFETY: `out` is valid for writing.
-    plain::create(frame, |out| unsafe {
+    simple_handle::create(frame, |out| unsafe {
         sys::cw_semaphore_create(out, permits)
     })
 }

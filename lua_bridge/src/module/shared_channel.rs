@@ -1,10 +1,10 @@
 //! A host's channel, whose items Lua sees as strings.
 
-use super::select::{self, Case};
-use crate::error::{Error, Result};
+use crate::call::Wait;
 use crate::frame::{Frame, Function};
-use crate::handle::{Handle, Owned};
-use crate::sys;
+use crate::handle::{Handle, Handles};
+use crate::state::{Error, Result};
+use crate::sys::{self, Owned};
 use std::ffi::c_int;
 
 pub(crate) struct SharedChannel {
@@ -29,7 +29,7 @@ impl Handle for SharedChannel {
     }
 
     /// The host's tasks may still be using it.
-    fn abandon(&self) {}
+    fn on_collect(&self) {}
 
     /// A script cannot know when the host will destroy it, so that is a failure and no misuse.
     fn is_closed(&self) -> bool {
@@ -80,17 +80,38 @@ impl SharedChannel {
 }
 
 fn item_size(frame: &Frame) -> Result<c_int> {
-    frame.reply(frame.handle::<SharedChannel>(1)?.item_size as i64)
+    frame.push_results(frame.handle::<SharedChannel>(1)?.item_size as i64)
 }
 
 fn send(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let channel = frame.handle::<SharedChannel>(1)?;
     let item = channel.item(frame, 2)?;
-    select::only(frame, Case::SendBytes(channel, item), may_wait)
+    let send = if may_wait {
+        sys::cw_chan_send
+    } else {
+        sys::cw_chan_try_send
+    };
+    // SAFETY: the channel is retained, and the item has its size.
+    frame.wait_if(may_wait, || {
+        channel
+            .raw
+            .with(|raw| unsafe { send(raw, item.as_ptr().cast()) })
+    })?;
+    frame.push_results(true)
 }
 
 fn recv(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let channel = frame.handle::<SharedChannel>(1)?;
-    let item = channel.buffer()?;
-    select::only(frame, Case::RecvBytes(channel, item), may_wait)
+    let mut item = channel.buffer()?;
+    let recv = if may_wait {
+        sys::cw_chan_recv
+    } else {
+        sys::cw_chan_try_recv
+    };
+    let room = item.as_mut_ptr().cast();
+    // SAFETY: the channel is retained, and the buffer has an item's size.
+    frame.wait_if(may_wait, || {
+        channel.raw.with(|raw| unsafe { recv(raw, room) })
+    })?;
+    frame.push_results(&item[..])
 }

@@ -1,29 +1,20 @@
 //! Signals.
 
-use super::plain::{self, Action, Object, Plain};
-use crate::error::Result;
+use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
-use crate::reclaim::with_descriptors;
+use crate::handle::Handles;
+use crate::state::Result;
 use crate::sys;
 use std::ffi::c_int;
 
 pub(super) const FUNCTIONS: &[Function] = &[Function::new("signals", signals)];
 
-macro_rules! by_name {
-    ($($name:ident)*) => { &[$((stringify!($name), libc::$name)),*] };
-}
-
-/// Constants of the module, since the numbers differ between systems.
-pub(super) const NAMES: &[(&str, c_int)] = by_name! {
-    SIGABRT SIGALRM SIGBUS SIGCHLD SIGCONT SIGFPE SIGHUP SIGILL SIGINT SIGKILL SIGPIPE SIGQUIT
-    SIGSEGV SIGSTOP SIGTERM SIGTSTP SIGTTIN SIGTTOU SIGUSR1 SIGUSR2 SIGWINCH
-};
-
-impl Object for sys::cw_signals {
+impl CoreObject for sys::cw_signals {
     const NAME: &'static str = "signal set";
     const METHODS: &'static [Function] = &[
         Function::new("shutdown", |frame| {
-            plain::act(frame, sys::cw_signals_shutdown)
+            simple_handle::call_action(frame, sys::cw_signals_shutdown)
         }),
         Function::new("wait", wait),
     ];
@@ -40,7 +31,7 @@ fn signals(frame: &Frame) -> Result<c_int> {
         .arguments_from(1)
         .map(|index| number(frame, index))
         .collect::<Result<_>>()?;
-    let signals = Plain::<sys::cw_signals>::new();
+    let signals = SimpleHandle::<sys::cw_signals>::new();
     // SAFETY: `out` is valid for writing, and the numbers outlive the call.
     let open = || unsafe { sys::cw_signals_open(signals.0.out(), numbers.as_ptr(), numbers.len()) };
     with_descriptors(frame, || match open() {
@@ -49,16 +40,16 @@ fn signals(frame: &Frame) -> Result<c_int> {
         ))),
         status => frame.check(status),
     })?;
-    frame.reply_handle(signals)
+    frame.return_handle(signals)
 }
 
 fn wait(frame: &Frame) -> Result<c_int> {
-    let (signals, mut number) = (frame.handle::<Plain<sys::cw_signals>>(1)?, 0);
+    let (signals, mut number) = (frame.handle::<SimpleHandle<sys::cw_signals>>(1)?, 0);
     frame.wait(|| {
         signals
             .0
             // SAFETY: the handle is open, and `number` outlives the wait.
             .with(|raw| unsafe { sys::cw_signals_wait(raw, &mut number) })
     })?;
-    frame.reply(i64::from(number))
+    frame.push_results(i64::from(number))
 }

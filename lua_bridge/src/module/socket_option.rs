@@ -1,8 +1,9 @@
 //! The options of streams, listeners and UDP sockets.
 
 use super::descriptor::Descriptor;
-use crate::error::Result;
 use crate::frame::Frame;
+use crate::handle::Handles;
+use crate::state::Result;
 use crate::sys;
 use std::ffi::c_int;
 
@@ -36,7 +37,7 @@ pub(super) fn set<T: Descriptor>(frame: &Frame) -> Result<c_int> {
     // SAFETY: the descriptor is the handle's.
     match unsafe { sys::cw_socket_option_set(frame.check(socket.fd())?, option as u32, value) } {
         sys::CW_EINVAL => Err(frame.bad_argument(3, "out of range")),
-        status => frame.check(status).and_then(|_| frame.reply(true)),
+        status => frame.check(status).and_then(|_| frame.push_results(true)),
     }
 }
 
@@ -47,8 +48,8 @@ pub(super) fn get<T: Descriptor>(frame: &Frame) -> Result<c_int> {
     // SAFETY: the descriptor is the handle's, and `value` is valid for writing.
     frame.check(unsafe { sys::cw_socket_option_get(fd, option as u32, &mut value) })?;
     match unit {
-        Unit::Flag => frame.reply(value != 0),
-        Unit::Seconds => frame.reply(value / 1_000_000_000),
-        Unit::Bytes => frame.reply(value),
+        Unit::Flag => frame.push_results(value != 0),
+        Unit::Seconds => frame.push_results(value / 1_000_000_000),
+        Unit::Bytes => frame.push_results(value),
     }
 }

@@ -1,22 +1,34 @@
-//! Streams of bytes.
+//! Streams of bytes: sockets, pipes and files.
 
-use super::{address, descriptor, file, socket_option};
-use crate::error::{Error, Result};
+use super::descriptor::{self, Descriptor};
+use super::{address, socket_option};
+use crate::call::Wait;
 use crate::frame::{At, Frame, Function, Nil};
-use crate::handle::{Handle, Owned};
-use crate::reclaim::with_descriptors;
-use crate::sys;
+use crate::handle::{Handle, Handles};
+use crate::state::{Error, Result};
+use crate::sys::{self, Owned};
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::rc::Rc;
 
-pub(super) const FUNCTIONS: &[Function] = &[Function::new("connect", connect)];
+pub(super) const FUNCTIONS: &[Function] = &[Function::new("stream_adopt", |frame| {
+    descriptor::adopt(frame, Stream::new(), |new| &new.raw, sys::cw_stream_adopt)
+})];
 
 /// The most that one `read` returns, and the default limit of a line.
 const CHUNK: usize = 64 * 1024;
 
-pub(crate) struct Stream {
+const ORIGINS: &[(&str, c_int)] = &[
+    ("set", sys::os::SEEK_SET),
+    ("cur", sys::os::SEEK_CUR),
+    ("end", sys::os::SEEK_END),
+];
+
+/// The largest offset that every Lua can write exactly.
+const MAX_OFFSET: i64 = 1 << 53;
+
+pub(super) struct Stream {
     pub raw: Owned<sys::cw_stream>,
     written: Cell<usize>,
     /// The process at the other end of a pipe, which this keeps from being killed by the collector.
@@ -29,15 +41,19 @@ impl Handle for Stream {
         Function::new("fd", descriptor::fd::<Stream>),
         Function::new("get_option", socket_option::get::<Stream>),
         Function::new("lines", lines),
-        Function::new("local_address", address::of_stream),
-        Function::new("peer_address", address::of_peer),
+        Function::new("local_address", |frame| {
+            return_address(frame, sys::cw_stream_local_address)
+        }),
+        Function::new("peer_address", |frame| {
+            return_address(frame, sys::cw_stream_peer_address)
+        }),
         Function::new("read", read),
         Function::new("read_line", read_line),
-        Function::new("seek", file::seek),
+        Function::new("seek", seek),
         Function::new("set_option", socket_option::set::<Stream>),
         Function::new("shutdown", shutdown),
-        Function::new("size", file::size),
-        Function::new("sync", file::sync),
+        Function::new("size", size),
+        Function::new("sync", sync),
         Function::new("write", write),
         Function::new("written", written),
     ];
@@ -51,6 +67,13 @@ impl Handle for Stream {
     }
 }
 
+impl Descriptor for Stream {
+    fn fd(&self) -> c_int {
+        // SAFETY: the stream is open.
+        self.raw.with(|raw| unsafe { sys::cw_stream_fd(raw) })
+    }
+}
+
 impl Stream {
     /// A stream that is closed until something is stored through `raw.out()`.
     pub fn new() -> Stream {
@@ -61,27 +84,6 @@ impl Stream {
             child: Cell::new(None),
         }
     }
-}
-
-pub(super) fn port(frame: &Frame, index: c_int) -> Result<u16> {
-    Ok(frame.integer(index, 0..=u16::MAX.into())? as u16)
-}
-
-pub(super) fn address(host: Option<&CStr>, port: u16) -> String {
-    match host.unwrap_or(c"localhost").to_string_lossy() {
-        host if host.contains(':') => format!("[{host}]:{port}"),
-        host => format!("{host}:{port}"),
-    }
-}
-
-fn connect(frame: &Frame) -> Result<c_int> {
-    let (host, port) = (frame.c_string(1)?, port(frame, 2)?);
-    let stream = Stream::new();
-    // SAFETY: both pointers outlive the wait.
-    let connect = || unsafe { sys::cw_tcp_connect(stream.raw.out(), host.as_ptr(), port) };
-    with_descriptors(frame, || frame.wait(connect))
-        .map_err(|error| error.about(address(Some(&host), port)))?;
-    frame.reply_handle(stream)
 }
 
 /// Lets `fill` write up to `capacity` bytes and their count. Its status comes back with them.
@@ -109,13 +111,13 @@ fn read(frame: &Frame) -> Result<c_int> {
     let stream = frame.handle::<Stream>(1)?;
     let most = frame.optional(2, Frame::size)?.unwrap_or(CHUNK).min(CHUNK);
     if most == 0 {
-        return frame.reply("");
+        return frame.push_results("");
     }
     // SAFETY: the buffer has room for `most` bytes.
     let (_, bytes) = receive(frame, &stream, most, |raw, buffer, count| unsafe {
         sys::cw_read(raw, buffer.cast(), most, count)
     })?;
-    frame.reply((!bytes.is_empty()).then_some(&bytes[..]))
+    frame.push_results((!bytes.is_empty()).then_some(&bytes[..]))
 }
 
 fn read_line(frame: &Frame) -> Result<c_int> {
@@ -132,7 +134,7 @@ fn lines(frame: &Frame) -> Result<c_int> {
     });
     frame.handle::<Stream>(1)?;
     let limit = frame.optional(2, Frame::size)?.map_or(0, |_| 2);
-    frame.reply((At(frame.push_closure(&NEXT, limit)?), At(1)))
+    frame.push_results((At(frame.push_closure(&NEXT, limit)?), At(1)))
 }
 
 fn next_line(frame: &Frame, stream: &Stream, limit: Option<usize>) -> Result<c_int> {
@@ -145,8 +147,8 @@ fn next_line(frame: &Frame, stream: &Stream, limit: Option<usize>) -> Result<c_i
             sys::cw_read_line(raw, buffer.cast(), most + 1, length)
         });
         match line {
-            Ok((sys::CW_END, _)) => return frame.reply(Nil),
-            Ok((_, line)) => return frame.reply(&line[..]),
+            Ok((sys::CW_END, _)) => return frame.push_results(Nil),
+            Ok((_, line)) => return frame.push_results(&line[..]),
             Err(Error::Failed(sys::CW_ETOOLONG, _)) if most < limit => {
                 most = limit.min(most.saturating_mul(4));
             }
@@ -157,7 +159,7 @@ fn next_line(frame: &Frame, stream: &Stream, limit: Option<usize>) -> Result<c_i
 
 fn write(frame: &Frame) -> Result<c_int> {
     let stream = frame.handle::<Stream>(1)?;
-    let piece = |index| match frame.kind(index) {
+    let piece = |index| match frame.type_of(index) {
         sys::LUA_TNUMBER => frame.describe(index).map(Cow::from),
         _ => frame.bytes(index).map(Cow::from),
     };
@@ -183,12 +185,12 @@ fn write(frame: &Frame) -> Result<c_int> {
     });
     stream.written.set(count);
     outcome?;
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 /// Cancellation is raised, so `write` cannot return how far it got.
 fn written(frame: &Frame) -> Result<c_int> {
-    frame.reply(frame.handle::<Stream>(1)?.written.get() as i64)
+    frame.push_results(frame.handle::<Stream>(1)?.written.get() as i64)
 }
 
 fn shutdown(frame: &Frame) -> Result<c_int> {
@@ -197,5 +199,48 @@ fn shutdown(frame: &Frame) -> Result<c_int> {
     // SAFETY: the stream is open.
     let shutdown = |raw| unsafe { sys::cw_stream_shutdown(raw, sides) };
     frame.check(stream.raw.with(shutdown))?;
-    frame.reply(true)
+    frame.push_results(true)
+}
+
+fn return_address(
+    frame: &Frame,
+    get: unsafe extern "C" fn(*const sys::cw_stream, *mut sys::cw_address) -> c_int,
+) -> Result<c_int> {
+    let stream = frame.handle::<Stream>(1)?;
+    // SAFETY: the stream is open.
+    address::push_results(frame, |out| stream.raw.with(|raw| unsafe { get(raw, out) }))
+}
+
+fn seek(frame: &Frame) -> Result<c_int> {
+    let file = frame.handle::<Stream>(1)?;
+    let whence = frame.optional(2, |frame, index| frame.choice(index, ORIGINS))?;
+    let offset = frame.optional(3, |frame, index| {
+        frame.integer(index, -MAX_OFFSET..=MAX_OFFSET)
+    })?;
+    let (whence, offset, mut position) =
+        (whence.unwrap_or(sys::os::SEEK_CUR), offset.unwrap_or(0), 0);
+    // SAFETY: the stream is open, and `position` outlives the wait.
+    let seek = |raw| unsafe { sys::cw_file_seek(raw, offset, whence, &mut position) };
+    match frame.as_task(|_| Ok(file.raw.with(seek)))? {
+        sys::CW_EINVAL => return Err(frame.bad_argument(3, "the position would be out of range")),
+        status => frame.after_wait(status)?,
+    };
+    frame.push_results(position as i64)
+}
+
+fn size(frame: &Frame) -> Result<c_int> {
+    let (file, mut size) = (frame.handle::<Stream>(1)?, 0);
+    frame.wait(|| {
+        file.raw
+            // SAFETY: the stream is open, and `size` outlives the wait.
+            .with(|raw| unsafe { sys::cw_file_size(raw, &mut size) })
+    })?;
+    frame.push_results(size as i64)
+}
+
+fn sync(frame: &Frame) -> Result<c_int> {
+    let file = frame.handle::<Stream>(1)?;
+    // SAFETY: the stream is open.
+    frame.wait(|| file.raw.with(|raw| unsafe { sys::cw_file_sync(raw) }))?;
+    frame.push_results(true)
 }

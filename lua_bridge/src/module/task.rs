@@ -1,17 +1,17 @@
 //! Tasks that can be joined for their results, or cancelled alone.
 
-use super::group::{self, Group};
+use super::group_state::{Group, pass_on_failure, spawn_task};
 use super::outcome::Outcome;
-use crate::error::Result;
+use crate::call::Job;
 use crate::frame::{Frame, Function};
-use crate::handle::Handle;
-use crate::job::Job;
+use crate::handle::{Handle, Handles};
+use crate::state::Result;
 use crate::sys;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::rc::Rc;
 
-pub(super) const FUNCTIONS: &[Function] = &[Function::new("start", |frame| start(frame, false))];
+pub(super) const FUNCTIONS: &[Function] = &[Function::new("start", |frame| start(frame, None))];
 
 pub(super) struct Task {
     outcome: Rc<Outcome>,
@@ -28,7 +28,7 @@ impl Handle for Task {
         Function::new("cancel", cancel),
         Function::new("detach", detach),
         Function::new("has_ended", |frame| {
-            frame.reply(frame.handle::<Task>(1)?.ended.get())
+            frame.push_results(frame.handle::<Task>(1)?.ended.get())
         }),
         Function::new("join", |frame| joinable(frame, 1)?.receive(frame, true)),
     ];
@@ -36,12 +36,12 @@ impl Handle for Task {
     fn close(&self) {
         if !self.is_closed() {
             self.cancel();
-            self.abandon();
+            self.on_collect();
         }
     }
 
     /// What a task does must not depend on when the collector runs.
-    fn abandon(&self) {
+    fn on_collect(&self) {
         self.outcome.discard();
     }
 
@@ -76,7 +76,7 @@ impl Task {
 
         match result {
             Err(error) if error.is_failure() && self.detached.get() => {
-                group::failed(group, job, error)
+                pass_on_failure(group, job, error)
             }
             result => {
                 self.outcome.settle(&job.frame(), result);
@@ -87,9 +87,8 @@ impl Task {
 }
 
 /// `cw.start(f, ...)`, or `group:start(f, ...)`.
-pub(super) fn start(frame: &Frame, in_group: bool) -> Result<c_int> {
-    let group = in_group.then(|| frame.handle::<Group>(1)).transpose()?;
-    let job = Job::of_arguments(frame, if in_group { 2 } else { 1 })?;
+pub(super) fn start(frame: &Frame, group: Option<Rc<Group>>) -> Result<c_int> {
+    let job = Job::of_arguments(frame, if group.is_some() { 2 } else { 1 })?;
     let task = Rc::new(Task {
         outcome: Outcome::new(frame)?,
         running: Cell::new(None),
@@ -100,7 +99,7 @@ pub(super) fn start(frame: &Frame, in_group: bool) -> Result<c_int> {
     // First, so that running out of memory starts no task.
     frame.push_handle::<Task>(task.clone())?;
     let parent = group.clone();
-    group::launch(frame, group.as_deref(), move || {
+    spawn_task(frame, group.as_deref(), move || {
         task.run(&job, parent.as_deref())
     })?;
     Ok(1)
@@ -121,12 +120,12 @@ pub(super) fn joinable(frame: &Frame, index: c_int) -> Result<Rc<Outcome>> {
 
 fn cancel(frame: &Frame) -> Result<c_int> {
     frame.handle::<Task>(1)?.cancel();
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 fn detach(frame: &Frame) -> Result<c_int> {
     let task = frame.handle::<Task>(1)?;
     task.detached.set(true);
-    task.abandon();
-    frame.reply(true)
+    task.on_collect();
+    frame.push_results(true)
 }

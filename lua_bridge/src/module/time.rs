@@ -1,8 +1,9 @@
 //! The clock, and waits for time to pass.
 
-use crate::error::Result;
+use crate::call::{Wait, interrupt};
 use crate::frame::{Frame, Function};
-use crate::interrupt::{self, Setter};
+use crate::state::Result;
+use crate::state::budget::Setter;
 use crate::sys;
 use std::ffi::c_int;
 
@@ -15,20 +16,20 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn now(frame: &Frame) -> Result<c_int> {
     // SAFETY: it takes no arguments and may be called anywhere.
-    frame.reply(unsafe { sys::cw_now() } as f64 / 1e9)
+    frame.push_results(unsafe { sys::cw_now() } as f64 / 1e9)
 }
 
 fn sleep(frame: &Frame) -> Result<c_int> {
     let duration = frame.duration(1)?;
     // SAFETY: any duration is valid.
     frame.wait(|| unsafe { sys::cw_sleep(duration) })?;
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 fn pause(frame: &Frame) -> Result<c_int> {
     // SAFETY: it takes no arguments.
     frame.wait(|| unsafe { sys::cw_pause() })?;
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 fn budget(frame: &Frame) -> Result<c_int> {

@@ -1,16 +1,20 @@
 //! UDP sockets.
 
 use super::descriptor::{self, Descriptor};
-use super::plain::{Action, Object, Plain};
-use super::{address, socket_option, stream};
-use crate::error::{Error, Result};
+use super::simple_handle::{Action, CoreObject, SimpleHandle};
+use super::{address, socket_option};
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
-use crate::reclaim::with_descriptors;
+use crate::handle::Handles;
+use crate::state::{Error, Result};
 use crate::sys;
 use std::ffi::{CStr, c_char, c_int};
 use std::net::IpAddr;
 
 pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("udp_adopt", |frame| {
+        descriptor::adopt(frame, Udp::new(), |new| &new.0, sys::cw_udp_adopt)
+    }),
     Function::new("udp_bind", bind),
     Function::new("udp_connect", connect),
 ];
@@ -18,9 +22,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 /// Any datagram fits.
 const MAX_DATAGRAM: usize = 65_536;
 
-type Udp = Plain<sys::cw_udp>;
+type Udp = SimpleHandle<sys::cw_udp>;
 
-impl Object for sys::cw_udp {
+impl CoreObject for sys::cw_udp {
     const NAME: &'static str = "UDP socket";
     const METHODS: &'static [Function] = &[
         Function::new("fd", descriptor::fd::<Udp>),
@@ -43,7 +47,7 @@ impl Descriptor for Udp {
 
 fn bind(frame: &Frame) -> Result<c_int> {
     let host = frame.optional(1, Frame::c_string)?;
-    let port = frame.optional(2, stream::port)?.unwrap_or(0);
+    let port = frame.optional(2, address::port)?.unwrap_or(0);
     open(frame, sys::cw_udp_bind, host.as_deref(), port)
 }
 
@@ -52,7 +56,7 @@ fn connect(frame: &Frame) -> Result<c_int> {
         frame,
         sys::cw_udp_connect,
         Some(&frame.c_string(1)?),
-        stream::port(frame, 2)?,
+        address::port(frame, 2)?,
     )
 }
 
@@ -72,14 +76,14 @@ fn open(
         )
     };
     with_descriptors(frame, || frame.wait_if_in_task(open))
-        .map_err(|error| error.about(stream::address(host, port)))?;
-    frame.reply_handle(udp)
+        .map_err(|error| error.about(address::label(host, port)))?;
+    frame.return_handle(udp)
 }
 
 fn destination(frame: &Frame) -> Result<sys::cw_address> {
     let host = frame.c_string(3)?;
     let mut to = sys::cw_address {
-        port: stream::port(frame, 4)?,
+        port: address::port(frame, 4)?,
         ..address::EMPTY
     };
     let text = host.to_string_lossy();
@@ -104,7 +108,7 @@ fn send(frame: &Frame) -> Result<c_int> {
     // SAFETY: the socket is open; the bytes are an argument's, and the address is a local.
     let send = |raw| unsafe { sys::cw_udp_send(raw, data.as_ptr().cast(), data.len(), to) };
     frame.wait(|| udp.0.with(send))?;
-    frame.reply(true)
+    frame.push_results(true)
 }
 
 fn recv(frame: &Frame) -> Result<c_int> {
@@ -125,12 +129,12 @@ fn recv(frame: &Frame) -> Result<c_int> {
     frame.wait(|| udp.0.with(recv))?;
     // SAFETY: the core wrote `length` bytes, within the capacity.
     unsafe { data.set_len(length) };
-    frame.reply((&data[..], &sender))
+    frame.push_results((&data[..], &sender))
 }
 
 fn local_address(frame: &Frame) -> Result<c_int> {
     let udp = frame.handle::<Udp>(1)?;
-    address::reply(frame, |out| {
+    address::push_results(frame, |out| {
         udp.0
             // SAFETY: the socket is open.
             .with(|raw| unsafe { sys::cw_udp_local_address(raw, out) })
@@ -145,5 +149,5 @@ fn shutdown(frame: &Frame) -> Result<c_int> {
             // SAFETY: the socket is open.
             .with(|raw| unsafe { sys::cw_udp_shutdown(raw, sides) }),
     )?;
-    frame.reply(true)
+    frame.push_results(true)
 }

@@ -1,10 +1,11 @@
 //! Streams within one machine: Unix sockets, pipes, and pairs in memory.
 
-use super::listener::Listener;
 use super::stream::Stream;
-use crate::error::Result;
+use super::tcp::Listener;
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
-use crate::reclaim::with_descriptors;
+use crate::handle::Handles;
+use crate::state::Result;
 use crate::sys;
 use std::ffi::{CString, c_int};
 
@@ -24,7 +25,7 @@ fn pair(
     with_descriptors(frame, || {
         frame.check(open(first.raw.out(), second.raw.out()))
     })?;
-    Ok(frame.reply_handle(first)? + frame.reply_handle(second)?)
+    Ok(frame.return_handle(first)? + frame.return_handle(second)?)
 }
 
 fn pipe(frame: &Frame) -> Result<c_int> {
@@ -62,7 +63,7 @@ fn connect(frame: &Frame) -> Result<c_int> {
     let connect = || unsafe { sys::cw_unix_connect(stream.raw.out(), path.as_ptr()) };
     with_descriptors(frame, || frame.wait(connect))
         .map_err(|error| error.about(path.to_string_lossy()))?;
-    frame.reply_handle(stream)
+    frame.return_handle(stream)
 }
 
 fn listen(frame: &Frame) -> Result<c_int> {
@@ -71,5 +72,5 @@ fn listen(frame: &Frame) -> Result<c_int> {
     let listen = || unsafe { sys::cw_unix_listen(listener.0.out(), path.as_ptr()) };
     with_descriptors(frame, || frame.check(listen()))
         .map_err(|error| error.about(path.to_string_lossy()))?;
-    frame.reply_handle(listener)
+    frame.return_handle(listener)
 }

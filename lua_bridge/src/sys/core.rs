@@ -230,6 +230,10 @@ unsafe extern "C" {
     pub fn cw_chan_send(chan: *mut cw_chan, item: *const ::core::ffi::c_void)
     -> ::core::ffi::c_int;
     pub fn cw_chan_recv(chan: *mut cw_chan, item: *mut ::core::ffi::c_void) -> ::core::ffi::c_int;
+    pub fn cw_chan_try_send(
+        chan: *mut cw_chan,
+        item: *const ::core::ffi::c_void,
+    ) -> ::core::ffi::c_int;
     pub fn cw_chan_try_recv(
         chan: *mut cw_chan,
         item: *mut ::core::ffi::c_void,
@@ -404,16 +408,16 @@ unsafe extern "C" {
     pub fn cw_semaphore_release(semaphore: *mut cw_semaphore) -> ::core::ffi::c_int;
     pub fn cw_semaphore_destroy(semaphore: *mut cw_semaphore) -> ::core::ffi::c_int;
     pub fn cw_signals_open(
-        signals: *mut *mut cw_signals,
+        set: *mut *mut cw_signals,
         numbers: *const ::core::ffi::c_int,
         count: usize,
     ) -> ::core::ffi::c_int;
     pub fn cw_signals_wait(
-        signals: *mut cw_signals,
+        set: *mut cw_signals,
         number: *mut ::core::ffi::c_int,
     ) -> ::core::ffi::c_int;
-    pub fn cw_signals_shutdown(signals: *mut cw_signals) -> ::core::ffi::c_int;
-    pub fn cw_signals_close(signals: *mut cw_signals) -> ::core::ffi::c_int;
+    pub fn cw_signals_shutdown(set: *mut cw_signals) -> ::core::ffi::c_int;
+    pub fn cw_signals_close(set: *mut cw_signals) -> ::core::ffi::c_int;
     pub fn cw_simulate(
         main_task: cw_task_fn,
         arg: *mut ::core::ffi::c_void,

@@ -21,7 +21,7 @@ pub const CWL_LEAVE_CLOSED: i32 = -4;
 pub const CWL_FORWARD: i32 = -5;
 pub const CWL_RAISE_OVERFLOW: i32 = -6;
 pub const CWL_SPARE: i32 = 4;
-pub const CWL_TICK: i32 = 1000;
+pub const CWL_CHECK_INTERVAL: i32 = 1000;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct lua_State {
@@ -138,9 +138,9 @@ unsafe extern "C" {
     pub fn cwl_state_new() -> *mut lua_State;
     pub fn cwl_state_close(L: *mut lua_State);
     pub fn cwl_resumed_by(L: *mut lua_State) -> *mut lua_State;
-    pub fn cwl_hook_ticks(L: *mut lua_State);
-    pub fn cwl_hook_steps(root: *mut lua_State, L: *mut lua_State, displaced: *mut cwl_hook);
-    pub fn cwl_hook_restore(L: *mut lua_State, displaced: *const cwl_hook);
+    pub fn cwl_hook_budget(L: *mut lua_State);
+    pub fn cwl_hook_steps(root: *mut lua_State, L: *mut lua_State, saved: *mut cwl_hook);
+    pub fn cwl_hook_restore(L: *mut lua_State, saved: *const cwl_hook);
     pub fn cwl_has_foreign_hook(L: *mut lua_State) -> bool;
     pub fn cwl_copy_script_hook(L: *mut lua_State) -> ::core::ffi::c_int;
     pub fn cwl_compiler_stop(L: *mut lua_State);

@@ -1,8 +1,7 @@
-//! The record of Lua code that a task is running.
+//! The record of the Lua code that a task is running, and the table that finds it by task.
 
-use crate::error::{Error, Raised, Result};
-use crate::interrupt::Interrupt;
-use crate::state::State;
+use super::interrupt_state::Interrupt;
+use crate::state::{Error, Raised, Result, State};
 use crate::sys;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -19,8 +18,6 @@ pub(crate) struct Call {
     state: Rc<State>,
     /// The call that led, through the host, to this one.
     parent: *const Call,
-    /// Lets `lua_close` cancel the call. Null outside a task.
-    scope: *mut sys::cw_scope,
     depth: Cell<u32>,
     /// The thread on which the call began.
     pub root: *mut sys::lua_State,
@@ -31,46 +28,57 @@ pub(crate) struct Call {
     pub interrupt: Interrupt,
 }
 
+type Table = HashMap<u64, *const Call, BuildHasherDefault<TaskIdHasher>>;
+
 thread_local! {
     /// Each task's innermost call. A host's function may wait without telling the bridge, so one
     /// "current call" for the thread would go stale.
-    static CALLS: RefCell<HashMap<u64, *const Call, BuildHasherDefault<Spread>>> =
+    static CALLS: RefCell<Table> =
         const { RefCell::new(HashMap::with_hasher(BuildHasherDefault::new())) };
 }
 
 impl Call {
-    pub fn enter<T>(
+    /// A record that is not in the table yet.
+    ///
+    /// # Safety
+    /// `parent` outlives it.
+    pub(super) unsafe fn new(
         state: &Rc<State>,
         root: *mut sys::lua_State,
-        body: impl FnOnce(&Call) -> Result<T>,
-    ) -> Result<T> {
-        let task = sys::task_id();
-        let parent = Call::of(task);
-        let mut call = Call {
+        parent: Option<&Call>,
+    ) -> Call {
+        Call {
             state: state.clone(),
             parent: parent.map_or(std::ptr::null(), std::ptr::from_ref),
-            scope: null_mut(),
             depth: Cell::new(parent.map_or(0, |parent| parent.depth.get())),
             root,
             escape: Cell::new(null_mut()),
             rethrown: RefCell::new(None),
             interrupt: Interrupt::default(),
+        }
+    }
+
+    /// Makes this the task's innermost call. Returns whether it is the thread's first.
+    ///
+    /// # Safety
+    /// It is unregistered before it is moved or dropped, and before its parent is.
+    pub(super) unsafe fn register(&self, task: u64) -> Result<bool> {
+        let insert = |calls: &RefCell<Table>| {
+            let mut calls = calls.borrow_mut();
+            let is_first = calls.capacity() == 0;
+            calls.insert(task, self);
+            is_first
         };
-        // SAFETY: `Leave` exits the scope. Outside a task this fails, and there is no wait to cancel.
-        unsafe { sys::cw_scope_enter(&mut call.scope, i64::MAX, 0) };
-        // SAFETY: `Leave` removes the scope first.
-        let _leave = Leave(&call, task, unsafe { state.scopes.insert(call.scope) });
-        state.calls.set(state.calls.get() + 1);
         CALLS
-            .try_with(|calls| {
-                let mut calls = calls.borrow_mut();
-                if calls.capacity() == 0 {
-                    crate::inspect::join_dumps(); // This is the thread's first call.
-                }
-                calls.insert(task, &call)
-            })
-            .map_err(|_| Error::Misuse("the thread is ending".into()))?;
-        body(&call)
+            .try_with(insert)
+            .map_err(|_| Error::Misuse("the thread is ending".into()))
+    }
+
+    pub(super) fn unregister(&self, task: u64) {
+        let _ = CALLS.try_with(|calls| match self.parent() {
+            Some(parent) => calls.borrow_mut().insert(task, parent),
+            None => calls.borrow_mut().remove(&task),
+        });
     }
 
     /// The task's innermost call. The reference must not outlast a switch to that task.
@@ -85,12 +93,12 @@ impl Call {
     /// The running task's innermost call into this state.
     pub fn current(state: &Rc<State>) -> Option<&Call> {
         Call::of(sys::task_id())?
-            .outwards()
+            .self_and_ancestors()
             .find(|call| call.is_of(state))
     }
 
     /// The running task's innermost call, if another task closed its state meanwhile.
-    pub fn orphaned<'a>() -> Option<&'a Call> {
+    pub fn of_closed_state<'a>() -> Option<&'a Call> {
         Call::of(sys::task_id()).filter(|call| call.state.was_closed_by_another_task())
     }
 
@@ -103,14 +111,17 @@ impl Call {
         unsafe { self.parent.as_ref() }
     }
 
-    fn outwards(&self) -> impl Iterator<Item = &Call> {
+    fn self_and_ancestors(&self) -> impl Iterator<Item = &Call> {
         std::iter::successors(Some(self), |call| call.parent())
     }
 
     /// The live Lua threads of this call and of those around it, innermost first.
     pub fn threads(&self) -> Vec<*mut sys::lua_State> {
         let (mut threads, mut seen) = (Vec::new(), BTreeSet::new());
-        for call in self.outwards().filter(|call| !call.state.is_closed()) {
+        for call in self
+            .self_and_ancestors()
+            .filter(|call| !call.state.is_closed())
+        {
             let (first, mut lua) = (threads.len(), call.root);
             while !lua.is_null() && seen.insert(lua) {
                 threads.push(lua);
@@ -124,7 +135,7 @@ impl Call {
     }
 
     /// Runs `body`, which nests a C call.
-    pub fn deeper<T>(&self, body: impl FnOnce() -> T) -> Result<T> {
+    pub fn nested<T>(&self, body: impl FnOnce() -> T) -> Result<T> {
         let depth = self.depth.get();
         if depth == MAX_DEPTH {
             return Err(Error::Misuse("C stack overflow".into()));
@@ -136,36 +147,16 @@ impl Call {
     }
 }
 
-/// Ends a call. It has the task's number, and the scope's key.
-struct Leave<'a>(&'a Call, u64, usize);
-
-impl Drop for Leave<'_> {
-    fn drop(&mut self) {
-        let Leave(call, task, key) = *self;
-        call.state.scopes.remove(key);
-        let _ = CALLS.try_with(|calls| match call.parent() {
-            Some(parent) => calls.borrow_mut().insert(task, parent),
-            None => calls.borrow_mut().remove(&task),
-        });
-        call.state.calls.set(call.state.calls.get() - 1);
-        if !call.scope.is_null() {
-            // SAFETY: `enter` opened it, on this stack.
-            unsafe { sys::cw_scope_exit(call.scope) };
-        }
-        call.state.free_if_disowned();
-    }
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn cwl_rust_escape() -> *mut c_void {
-    Call::orphaned().map_or(null_mut(), |call| call.escape.get())
+    Call::of_closed_state().map_or(null_mut(), |call| call.escape.get())
 }
 
 /// Task numbers are consecutive and not a user's to choose, so one multiplication hashes them.
 #[derive(Default)]
-struct Spread(u64);
+struct TaskIdHasher(u64);
 
-impl Hasher for Spread {
+impl Hasher for TaskIdHasher {
     fn write(&mut self, _: &[u8]) {
         unreachable!("the keys are u64");
     }

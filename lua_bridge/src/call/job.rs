@@ -1,13 +1,16 @@
 //! A function and its arguments, on a Lua thread of their own.
 
-use crate::anchor::Anchor;
-use crate::call::Call;
-use crate::error::{Error, Result};
+use super::enter::enter;
+use super::interrupt;
+use super::invoke::Invoke;
 use crate::frame::{Frame, Nil};
-use crate::{interrupt, stack, sys};
+use crate::state::{Anchor, Error, Result, State, native_stack};
+use crate::sys;
 use std::ffi::{c_int, c_void};
+use std::rc::Rc;
 
 pub(crate) struct Job {
+    state: Rc<State>,
     thread: *mut sys::lua_State,
     anchor: Anchor,
     /// Whether it inherited a hook, for which the debug library may have an entry.
@@ -21,21 +24,22 @@ impl Job {
     /// A job of the frame's arguments from `first` on: a function, and what to pass to it.
     pub fn of_arguments(frame: &Frame, first: c_int) -> Result<Job> {
         frame.callable(first)?;
-        Job::take(frame, frame.reply(frame.arguments_from(first))?)
+        Job::take(frame, frame.push_results(frame.arguments_from(first))?)
     }
 
     /// Takes a function and its arguments, `count` values in all, off the top of the stack.
     pub fn take(frame: &Frame, count: c_int) -> Result<Job> {
-        let mut job = match frame.state().spare.take() {
+        let mut job = match frame.state().thread_cache.take() {
             Some((thread, slot)) => {
                 // SAFETY: the slot passes to the job.
-                let anchor = unsafe { Anchor::from_slot(frame.state(), slot) };
+                let anchor = unsafe { Anchor::from_slot(&frame.state().registry, slot) };
                 // SAFETY: both threads are valid, and the frame's has the spare slots.
                 unsafe { sys::cwl_inherit(thread, frame.lua()?) };
                 Job {
                     thread,
                     anchor,
                     is_hooked: false,
+                    state: frame.state().clone(),
                 }
             }
             None => frame.balanced(|| Job::on_new_thread(frame))?,
@@ -74,6 +78,7 @@ impl Job {
             thread,
             anchor: frame.anchor(index)?,
             is_hooked: false,
+            state: frame.state().clone(),
         };
         job.frame().push(frame.state().message_handler.get())?;
         Ok(job)
@@ -82,20 +87,20 @@ impl Job {
     /// The thread's stack. After a run, the results are on top.
     pub fn frame(&self) -> Frame<'_> {
         // SAFETY: the anchor keeps the thread alive, and it is never resumed, so never suspended.
-        unsafe { Frame::new(self.thread, self.anchor.state()) }.owning(c_int::MAX)
+        unsafe { Frame::new(self.thread, &self.state) }.owning(c_int::MAX)
     }
 
     /// Calls the function, on a native stack that must be of Lua's size. Returns the number of its
     /// results.
     pub fn run(&self) -> Result<c_int> {
         let frame = self.frame();
-        Call::enter(frame.state(), frame.lua()?, |call| {
+        enter(frame.state(), frame.lua()?, |call| {
             let restart = || {
                 if call.parent().is_none() {
                     frame.state().budget.restart();
                 }
             };
-            interrupt::watch(&frame)?;
+            interrupt::apply_budget(&frame)?;
             restart();
             let outcome = frame.call_above(HANDLER, Some(call));
             restart();
@@ -121,10 +126,10 @@ impl Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
-        let state = self.anchor.state().clone();
-        if state.spare.has_room() {
+        let state = &self.state;
+        if state.thread_cache.has_room() {
             self.frame().truncate(HANDLER);
-            state.spare.put(self.thread, self.anchor.take_slot());
+            state.thread_cache.put(self.thread, self.anchor.take_slot());
         } else {
             // A script may have kept the thread, and one with values would pass for suspended.
             self.frame().truncate(0);
@@ -148,7 +153,12 @@ pub(crate) unsafe fn spawn<F: FnOnce() -> c_int + 'static>(
     let task = Box::into_raw(Box::new(task));
     // SAFETY: the caller's promise; after a failure the box is still ours.
     unsafe {
-        let status = sys::cw_spawn(group, Some(start::<F>), task.cast(), &stack::options());
+        let status = sys::cw_spawn(
+            group,
+            Some(start::<F>),
+            task.cast(),
+            &native_stack::options(),
+        );
         if status != 0 {
             drop(Box::from_raw(task));
         }

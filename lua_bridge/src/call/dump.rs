@@ -2,7 +2,7 @@
 //!
 //! A dump may be taken between any two turns, so nothing here runs Lua or can raise an error.
 
-use crate::call::Call;
+use super::record::Call;
 use crate::sys;
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -12,7 +12,7 @@ const MAX_LEVELS: c_int = 32;
 
 /// Has this thread's dumps show its Lua tasks.
 #[cold]
-pub(crate) fn join_dumps() {
+pub(super) fn add_hook() {
     // SAFETY: the hook needs no context, and the library is never unloaded.
     unsafe { sys::cw_traceback_hook_add(Some(traceback_of), null_mut()) };
 }

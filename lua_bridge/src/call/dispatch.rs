@@ -1,55 +1,58 @@
 //! Runs a Rust function for the shim, and tells the shim what to raise.
 
-use crate::call::Call;
-use crate::error::{Error, Result, explain};
+use super::record::Call;
+use super::{interrupt, traceback};
 use crate::frame::{Frame, Function, Nil};
 use crate::state::State;
-use crate::{interrupt, sys, traceback};
+use crate::state::error::{Error, Result, explain};
+use crate::sys;
 use std::ffi::{c_int, c_void};
 
 /// Whose position goes in front of a message.
 #[derive(Clone, Copy)]
-pub(crate) enum Blame {
+pub(crate) enum ErrorLevel {
     RunningFunction = 0,
     Caller = 1,
 }
 
+/// Runs `function`, and returns the request for `cwl_finish`.
+///
 /// # Safety
 /// `lua` is running a C function or a hook, and `state` is its state's.
-pub(crate) unsafe fn serve(
+pub(crate) unsafe fn run_function(
     lua: *mut sys::lua_State,
     state: &std::rc::Rc<State>,
     function: &Function,
 ) -> c_int {
     // SAFETY: the caller's promise.
     let frame = unsafe { Frame::new(lua, state) }.named(function.name);
-    conclude(
+    finish(
         &frame,
         frame.lua().and_then(|_| (function.run)(&frame)),
-        Blame::Caller,
+        ErrorLevel::Caller,
     )
 }
 
 /// The request for `cwl_finish`.
-pub(crate) fn conclude(frame: &Frame, outcome: Result<c_int>, blame: Blame) -> c_int {
+pub(crate) fn finish(frame: &Frame, outcome: Result<c_int>, level: ErrorLevel) -> c_int {
     let error = match outcome {
-        Ok(_) if frame.state().is_closed() => return leave(frame.state()),
+        Ok(_) if frame.state().is_closed() => return exit_closed(frame.state()),
         Ok(count) => {
             assert!(count == sys::CWL_FORWARD || (0..=frame.top()).contains(&count));
             return count;
         }
         Err(error) => error,
     };
-    let request = frame.despite_finalizers(|| {
+    let request = frame.retry_after_finalizers(|| {
         frame.truncate(0);
-        frame.lua().and_then(|_| deliver(frame, &error, blame))
+        frame.lua().and_then(|_| push_failure(frame, &error, level))
     });
-    request.unwrap_or_else(|obstacle| {
+    request.unwrap_or_else(|second| {
         if matches!(error, Error::Raised(_)) {
             frame.report(&error);
         }
-        match obstacle {
-            Error::Closed => leave(frame.state()),
+        match second {
+            Error::Closed => exit_closed(frame.state()),
             Error::NoMemory => sys::CWL_RAISE_NO_MEMORY,
             _ => sys::CWL_RAISE_OVERFLOW,
         }
@@ -58,8 +61,10 @@ pub(crate) fn conclude(frame: &Frame, outcome: Result<c_int>, blame: Blame) -> c
 
 /// How a function of a closed state ends. The jump goes to the task's innermost call, so that must be
 /// one of this state, with no protected operation, and so no frame of Rust's, in between.
-pub(crate) fn leave(state: &std::rc::Rc<State>) -> c_int {
-    if state.busy.get() == 0 && Call::orphaned().is_some_and(|call| call.is_of(state)) {
+pub(crate) fn exit_closed(state: &std::rc::Rc<State>) -> c_int {
+    if state.protected_depth.get() == 0
+        && Call::of_closed_state().is_some_and(|call| call.is_of(state))
+    {
         sys::CWL_LEAVE_CLOSED
     } else {
         sys::CWL_RAISE_CLOSED
@@ -67,15 +72,19 @@ pub(crate) fn leave(state: &std::rc::Rc<State>) -> c_int {
 }
 
 /// Pushes what Lua is to get for `error`, and returns the request for `cwl_finish`.
-fn deliver(frame: &Frame, error: &Error, blame: Blame) -> Result<c_int> {
+fn push_failure(frame: &Frame, error: &Error, level: ErrorLevel) -> Result<c_int> {
     match error {
         &Error::Failed(code, ref subject) => {
-            return frame.reply((Nil, &*explain(code, subject.as_deref()), -i64::from(code)));
+            return frame.push_results((
+                Nil,
+                &*explain(code, subject.as_deref()),
+                -i64::from(code),
+            ));
         }
         Error::Misuse(message) => {
             // SAFETY: it takes no operands.
             let position =
-                frame.protected(|lua| unsafe { sys::cwl_push_position(lua, blame as _) })?;
+                frame.protected(|lua| unsafe { sys::cwl_push_position(lua, level as _) })?;
             let position = frame.copy_string(position).unwrap_or_default();
             frame.push(&[&position, message.as_bytes()].concat()[..])?;
         }
@@ -104,7 +113,28 @@ unsafe extern "C" fn cwl_rust_dispatch(lua: *mut sys::lua_State, function: *cons
     // SAFETY: the caller's promise.
     unsafe {
         State::find(lua).map_or(sys::CWL_RAISE_CLOSED, |state| {
-            serve(lua, &state, &*function.cast())
+            run_function(lua, &state, &*function.cast())
         })
     }
+}
+
+/// # Safety
+/// `lua` is running the shim's hook.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cwl_rust_hook(
+    lua: *mut sys::lua_State,
+    is_call: bool,
+    stepping: bool,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let Ok(state) = (unsafe { State::find(lua) }) else {
+        return 0;
+    };
+    // SAFETY: the caller's promise.
+    let frame = unsafe { Frame::new(lua, &state) };
+    finish(
+        &frame,
+        interrupt::on_event(&frame, is_call, stepping).map(|()| 0),
+        ErrorLevel::RunningFunction,
+    )
 }

@@ -1,14 +1,14 @@
 //! Tracebacks, which travel beside an error so that its value stays as it was raised.
 
-use crate::call::Call;
-use crate::error::{Error, MAX_REPORT, Raised, Result};
+use super::record::Call;
 use crate::frame::{At, Frame, Function};
+use crate::state::error::{Error, MAX_REPORT, Raised, Result};
 use crate::sys;
 use std::cell::RefCell;
 use std::ffi::c_int;
 use std::rc::Rc;
 
-/// Records each error with its traceback, for `Frame::call_above`.
+/// Records each error with its traceback, for `Invoke::call_above`.
 pub(crate) static MESSAGE_HANDLER: Function = Function::new("message handler", |frame| {
     let (lua, unwinding) = (frame.lua()?, &frame.state().unwinding);
     let earlier = unwinding
@@ -24,14 +24,14 @@ pub(crate) static MESSAGE_HANDLER: Function = Function::new("message handler", |
     }
     // SAFETY: the thread is valid, and has the spare slots.
     let is_caught = |lua| unsafe { sys::cwl_load_catches(lua) };
-    if !is_cancellation && !frame.ask(is_caught).unwrap_or(false) {
+    if !is_cancellation && !frame.query(is_caught).unwrap_or(false) {
         // With no memory or stack left, the error still goes on.
-        let traceback = frame.despite_finalizers(|| frame.balanced(|| of(frame, 1)));
+        let traceback = frame.retry_after_finalizers(|| frame.balanced(|| of(frame, 1)));
         if let error @ Error::Raised(_) = frame.raised(1, traceback.unwrap_or_default()) {
             unwinding.borrow_mut().entry(lua).or_default().push(error);
         }
     }
-    frame.reply(At(1))
+    frame.push_results(At(1))
 });
 
 fn rethrown<'a>(frame: &Frame<'a>) -> &'a RefCell<Option<Rc<Raised>>> {
@@ -66,8 +66,8 @@ pub(crate) fn rethrow(frame: &Frame, raised: Rc<Raised>) -> Result<()> {
     // An interpreter prints only the calls that it can see, and those of a task are gone by then.
     let uncaught = Call::current(frame.state()).is_none()
         // SAFETY: the thread is valid, and has the spare slots.
-        && !frame.ask(|lua| unsafe { sys::cwl_script_catches(lua) })?;
-    if uncaught && frame.kind(value) == sys::LUA_TSTRING {
+        && !frame.query(|lua| unsafe { sys::cwl_script_catches(lua) })?;
+    if uncaught && frame.type_of(value) == sys::LUA_TSTRING {
         frame.push(&frame.error_text(&Error::Raised(raised))[..])?;
     } else {
         rethrown(frame).replace(Some(raised));

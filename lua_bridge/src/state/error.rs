@@ -1,6 +1,6 @@
 //! How a function of the bridge ends when it does not return results.
 
-use crate::anchor::Anchor;
+use super::registry::Anchor;
 use crate::sys;
 use std::ffi::{CStr, c_int};
 use std::rc::Rc;

@@ -3,7 +3,7 @@
 //! Almost any call of Lua's may run a script's code: a finalizer, or an error's `__tostring`. So all
 //! that is done for a host moves here first, however small the caller's own stack is.
 
-use crate::error::{Error, Result, explain};
+use super::error::{Error, Result, explain};
 use crate::sys;
 use std::ffi::c_void;
 use std::ptr::null_mut;

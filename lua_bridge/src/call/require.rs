@@ -1,59 +1,28 @@
 //! Makes tasks take turns at `require`, so that a module whose body waits is loaded once.
 
-use crate::error::{Error, Result};
+use super::invoke::Invoke;
+use super::wait::Wait;
 use crate::frame::{At, Frame, Function, Nil};
-use crate::handle::Owned;
-use crate::sys;
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use crate::state::loading::Load;
+use crate::state::{Error, Result};
+use crate::sys::{self, Owned};
 use std::ffi::c_int;
 use std::rc::Rc;
 
-#[derive(Default)]
-pub(crate) struct Loading {
-    modules: RefCell<BTreeMap<Vec<u8>, Rc<Load>>>,
-    /// For each task that waits for a module, the load that it waits for.
-    waits_for: RefCell<BTreeMap<u64, Rc<Load>>>,
-    guarded: std::cell::Cell<bool>,
-}
-
-struct Load {
-    task: u64,
-    /// Nothing is sent: closing it wakes those who wait.
-    finished: Owned<sys::cw_chan>,
-}
-
-impl Loading {
-    fn find(&self, name: &[u8]) -> Option<Rc<Load>> {
-        self.modules.borrow().get(name).cloned()
-    }
-
-    /// Whether `task` is `other`, or waits for it, however indirectly.
-    fn depends_on(&self, task: u64, other: u64) -> bool {
-        let waits_for = self.waits_for.borrow();
-        let loader = |task: &u64| {
-            waits_for
-                .get(task)
-                .filter(|load| !load.finished.is_closed())
-        };
-        std::iter::successors(Some(task), |task| Some(loader(task)?.task)).any(|task| task == other)
-    }
-}
-
 /// Wraps the global `require`, once.
-pub(crate) fn guard(frame: &Frame) -> Result<()> {
+pub(crate) fn wrap(frame: &Frame) -> Result<()> {
     static REQUIRE: Function = Function::new("require", require);
-    let guarded = &frame.state().loading.guarded;
+    let is_wrapped = &frame.state().loading.is_wrapped;
     frame.balanced(|| {
         let globals = frame.push_globals()?;
         let original = frame.get(globals, "require")?;
-        if !guarded.get() && frame.kind(original) == sys::LUA_TFUNCTION {
+        if !is_wrapped.get() && frame.type_of(original) == sys::LUA_TFUNCTION {
             frame.set(
                 globals,
                 "require",
                 At(frame.push_closure(&REQUIRE, original)?),
             )?;
-            guarded.set(true);
+            is_wrapped.set(true);
         }
         Ok(())
     })
@@ -89,7 +58,7 @@ fn require(frame: &Frame) -> Result<c_int> {
     let finished = unsafe { Owned::new(sys::cw_chan_destroy) };
     let load = Rc::new(Load { task, finished });
     // SAFETY: `out` is valid for writing.
-    frame.insist(unsafe { sys::cw_chan_create(load.finished.out(), 1, 0) })?;
+    frame.check_or_raise(unsafe { sys::cw_chan_create(load.finished.out(), 1, 0) })?;
     let original = frame.push_captured()?;
     loading
         .modules

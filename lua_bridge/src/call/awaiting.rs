@@ -1,8 +1,9 @@
 //! Running Lua for a host: what `cw_lua_await` and the Rust API share.
 
-use crate::error::{Error, Result};
+use super::invoke::Invoke;
+use super::job::Job;
 use crate::frame::{Frame, Function};
-use crate::job::Job;
+use crate::state::{Error, Result};
 use crate::sys;
 use std::ffi::c_int;
 

@@ -1,17 +1,24 @@
-//! Accepting connections.
+//! TCP connections, and listeners of any kind.
 
-use super::stream::{self, Stream};
-use super::{address, descriptor, socket_option};
-use crate::error::Result;
+use super::descriptor::{self, Descriptor};
+use super::stream::Stream;
+use super::{address, socket_option};
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
-use crate::handle::{Handle, Owned};
-use crate::reclaim::with_descriptors;
-use crate::sys;
+use crate::handle::{Handle, Handles};
+use crate::state::Result;
+use crate::sys::{self, Owned};
 use std::ffi::{CStr, c_int};
 
-pub(super) const FUNCTIONS: &[Function] = &[Function::new("listen", listen)];
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("connect", connect),
+    Function::new("listen", listen),
+    Function::new("listener_adopt", |frame| {
+        descriptor::adopt(frame, Listener::new(), |new| &new.0, sys::cw_listener_adopt)
+    }),
+];
 
-pub(crate) struct Listener(pub Owned<sys::cw_listener>);
+pub(super) struct Listener(pub Owned<sys::cw_listener>);
 
 impl Handle for Listener {
     const NAME: &'static str = "listener";
@@ -19,7 +26,7 @@ impl Handle for Listener {
         Function::new("accept", accept),
         Function::new("fd", descriptor::fd::<Listener>),
         Function::new("get_option", socket_option::get::<Listener>),
-        Function::new("local_address", address::of_listener),
+        Function::new("local_address", local_address),
         Function::new("port", port),
         Function::new("set_option", socket_option::set::<Listener>),
         Function::new("shutdown", shutdown),
@@ -42,16 +49,33 @@ impl Listener {
     }
 }
 
+impl Descriptor for Listener {
+    fn fd(&self) -> c_int {
+        // SAFETY: the listener is open.
+        self.0.with(|raw| unsafe { sys::cw_listener_fd(raw) })
+    }
+}
+
+fn connect(frame: &Frame) -> Result<c_int> {
+    let (host, port) = (frame.c_string(1)?, address::port(frame, 2)?);
+    let stream = Stream::new();
+    // SAFETY: both pointers outlive the wait.
+    let connect = || unsafe { sys::cw_tcp_connect(stream.raw.out(), host.as_ptr(), port) };
+    with_descriptors(frame, || frame.wait(connect))
+        .map_err(|error| error.about(address::label(Some(&host), port)))?;
+    frame.return_handle(stream)
+}
+
 fn listen(frame: &Frame) -> Result<c_int> {
     let host = frame.optional(1, Frame::c_string)?;
-    let port = frame.optional(2, stream::port)?.unwrap_or(0);
+    let port = frame.optional(2, address::port)?.unwrap_or(0);
     let listener = Listener::new();
     let name = host.as_deref().map_or(std::ptr::null(), CStr::as_ptr);
     // SAFETY: both pointers outlive the call.
     let open = || unsafe { sys::cw_tcp_listen(listener.0.out(), name, port) };
     with_descriptors(frame, || frame.wait_if_in_task(open))
-        .map_err(|error| error.about(stream::address(host.as_deref(), port)))?;
-    frame.reply_handle(listener)
+        .map_err(|error| error.about(address::label(host.as_deref(), port)))?;
+    frame.return_handle(listener)
 }
 
 fn accept(frame: &Frame) -> Result<c_int> {
@@ -60,7 +84,14 @@ fn accept(frame: &Frame) -> Result<c_int> {
     // SAFETY: the listener is open, and `stream` outlives the wait.
     let accept = |raw| unsafe { sys::cw_listener_accept(raw, stream.raw.out()) };
     frame.wait(|| listener.0.with(accept))?;
-    frame.reply_handle(stream)
+    frame.return_handle(stream)
+}
+
+fn local_address(frame: &Frame) -> Result<c_int> {
+    let listener = frame.handle::<Listener>(1)?;
+    // SAFETY: the listener is open.
+    let get = |raw, out| unsafe { sys::cw_listener_local_address(raw, out) };
+    address::push_results(frame, |out| listener.0.with(|raw| get(raw, out)))
 }
 
 fn port(frame: &Frame) -> Result<c_int> {
@@ -69,12 +100,12 @@ fn port(frame: &Frame) -> Result<c_int> {
         .handle::<Listener>(1)?
         .0
         .with(|raw| unsafe { sys::cw_listener_port(raw) });
-    frame.reply(i64::from(frame.check(port)?))
+    frame.push_results(i64::from(frame.check(port)?))
 }
 
 fn shutdown(frame: &Frame) -> Result<c_int> {
     // SAFETY: the listener is open.
     let shutdown = |raw| unsafe { sys::cw_listener_shutdown(raw) };
     frame.check(frame.handle::<Listener>(1)?.0.with(shutdown))?;
-    frame.reply(true)
+    frame.push_results(true)
 }

@@ -1,36 +1,43 @@
 //! Calling Lua code, which may wait.
 
-use super::{At, Frame, Push};
-use crate::call::Call;
-use crate::error::{Error, Result};
+use super::record::Call;
+use crate::frame::{At, Frame, Push};
+use crate::state::{Error, Result};
 use crate::sys;
 use std::cell::Cell;
 use std::ffi::c_int;
 
-impl Frame<'_> {
+/// Calling Lua code from a frame.
+pub(crate) trait Invoke {
     /// Calls the value at `function`. Returns the number of its results, which are on top.
-    pub fn call(&self, function: c_int, arguments: impl Push) -> Result<c_int> {
-        let handler = self.push(self.state.message_handler.get())?;
-        self.push((At(function), arguments))?;
-        self.call_above(handler, Call::current(self.state))
-    }
+    fn call(&self, function: c_int, arguments: impl Push) -> Result<c_int>;
 
     /// Calls what lies above the message handler: a function and its arguments.
-    pub fn call_above(&self, handler: c_int, call: Option<&Call>) -> Result<c_int> {
+    fn call_above(&self, handler: c_int, call: Option<&Call>) -> Result<c_int>;
+}
+
+impl Invoke for Frame<'_> {
+    fn call(&self, function: c_int, arguments: impl Push) -> Result<c_int> {
+        let handler = self.push(self.state().message_handler.get())?;
+        self.push((At(function), arguments))?;
+        self.call_above(handler, Call::current(self.state()))
+    }
+
+    fn call_above(&self, handler: c_int, call: Option<&Call>) -> Result<c_int> {
         let lua = self.lua()?;
         let count = self.top() - handler - 1;
-        assert!(handler >= self.arguments && count >= 0);
+        assert!(handler >= self.argument_count() && count >= 0);
         // A <close> handler may get here while an error, already traced, is on its way out.
-        let outer_errors = self.state.unwinding.borrow_mut().remove(&lua);
+        let outer_errors = self.state().unwinding.borrow_mut().remove(&lua);
         // SAFETY: the handler, the function and the arguments are there.
         let run = |escape: &Cell<_>| unsafe { sys::cwl_call(lua, count, handler, escape.as_ptr()) };
         let status = match call {
-            Some(call) => call.deeper(|| run(&call.escape)),
+            Some(call) => call.nested(|| run(&call.escape)),
             None => Ok(run(&Cell::default())),
         };
         let errors = match outer_errors {
-            Some(outer) => self.state.unwinding.borrow_mut().insert(lua, outer),
-            None => self.state.unwinding.borrow_mut().remove(&lua),
+            Some(outer) => self.state().unwinding.borrow_mut().insert(lua, outer),
+            None => self.state().unwinding.borrow_mut().remove(&lua),
         };
         let status = self.lua().and(status);
         if let Ok(sys::CWL_OK) = status {

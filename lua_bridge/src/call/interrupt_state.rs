@@ -1,0 +1,40 @@
+//! How far `interrupt` has got with stopping one call.
+
+use crate::sys;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reason {
+    Cancelled,
+    OverBudget,
+}
+
+#[derive(Default)]
+pub(crate) struct Interrupt {
+    /// How often the present cancellation was raised.
+    pub(super) raised: Cell<u32>,
+    /// Why the hook is raising an error, if it is.
+    pub(super) forced: Cell<Option<Reason>>,
+    /// For each thread, the level of the shallowest frame that is clean-up.
+    pub(super) cleanup_levels: RefCell<BTreeMap<*mut sys::lua_State, c_int>>,
+    /// Instructions of clean-up since the budget was last checked.
+    pub(super) steps: Cell<c_int>,
+}
+
+impl Interrupt {
+    /// Runs the body of a scope or group, whose own cancellation ends with it.
+    pub fn in_scope<T>(&self, body: impl FnOnce() -> T) -> T {
+        let raised = self.raised.get();
+        let result = body();
+        self.raised.set(raised);
+        result
+    }
+
+    pub(super) fn begin(&self, reason: Reason) {
+        self.raised.set(0);
+        self.forced.set(Some(reason));
+        self.cleanup_levels.take();
+    }
+}

@@ -1,0 +1,23 @@
+//! Layer 4: calls between Lua and Rust inside tasks, with their waits, errors and interruption.
+
+pub(crate) mod awaiting;
+pub(crate) mod dispatch;
+mod dump;
+mod enter;
+pub(crate) mod interrupt;
+mod interrupt_state;
+mod invoke;
+pub(crate) mod job;
+pub(crate) mod lifetime;
+mod reclaim;
+mod record;
+pub(crate) mod require;
+pub(crate) mod thread_reuse;
+pub(crate) mod traceback;
+mod wait;
+
+pub(crate) use invoke::Invoke;
+pub(crate) use job::Job;
+pub(crate) use reclaim::with_descriptors;
+pub(crate) use record::Call;
+pub(crate) use wait::Wait;

@@ -1,0 +1,18 @@
+//! Layer 2: what the bridge remembers about one Lua state, and its error type. Nothing here runs a
+//! script.
+
+pub(crate) mod budget;
+pub(crate) mod collection_limit;
+pub(crate) mod error;
+pub(crate) mod loading;
+pub(crate) mod native_stack;
+mod objects;
+mod record;
+mod registry;
+mod scopes;
+pub(crate) mod thread_cache;
+
+pub(crate) use error::{Error, Raised, Result};
+pub(crate) use objects::Finalize;
+pub(crate) use record::{LookupError, State};
+pub(crate) use registry::{Anchor, NIL_SLOT, Pinned, Registry};

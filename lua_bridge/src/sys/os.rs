@@ -1,0 +1,62 @@
+//! What the bridge needs of the operating system and the C library.
+
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+pub(crate) use libc::{
+    EBADF, ECANCELED, EMFILE, ENFILE, ENOBUFS, ENOENT, ENOMEM, O_APPEND, O_CREAT, O_EXCL, O_RDONLY,
+    O_RDWR, O_TRUNC, O_WRONLY, SEEK_CUR, SEEK_END, SEEK_SET, SIGTERM,
+};
+
+macro_rules! by_name {
+    ($($name:ident)*) => { &[$((stringify!($name), libc::$name)),*] };
+}
+
+/// The signals' names, with this system's numbers.
+pub(crate) const SIGNALS: &[(&str, c_int)] = by_name! {
+    SIGABRT SIGALRM SIGBUS SIGCHLD SIGCONT SIGFPE SIGHUP SIGILL SIGINT SIGKILL SIGPIPE SIGQUIT
+    SIGSEGV SIGSTOP SIGTERM SIGTSTP SIGTTIN SIGTTOU SIGUSR1 SIGUSR2 SIGWINCH
+};
+
+/// The thread's CPU time in nanoseconds. Unlike the wall clock, it stands still while the
+/// process is descheduled.
+pub(crate) fn cpu_time() -> i64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32).as_nanos() as i64
+}
+
+/// Passes a copy of `fd` to `adopt`, which owns it if it returns 0. Returns that status, or `-errno`.
+pub(crate) fn adopt_copy(fd: c_int, adopt: impl FnOnce(c_int) -> c_int) -> c_int {
+    // SAFETY: any number is either refused or copied.
+    let copy = unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) };
+    if copy < 0 {
+        return -std::io::Error::last_os_error()
+            .raw_os_error()
+            .unwrap_or(EBADF);
+    }
+    // SAFETY: the copy is new, so nothing else owns it.
+    let copy = unsafe { OwnedFd::from_raw_fd(copy) };
+    let status = adopt(copy.as_raw_fd());
+    if status == 0 {
+        _ = copy.into_raw_fd();
+    }
+    status
+}
+
+pub(crate) fn path(text: &CStr) -> &Path {
+    OsStr::from_bytes(text.to_bytes()).as_ref()
+}
+
+/// # Safety
+/// `text` is null or from `malloc`, and is not used again.
+pub(crate) unsafe fn free(text: *mut c_char) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::free(text.cast()) }
+}
