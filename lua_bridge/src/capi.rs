@@ -234,8 +234,8 @@ unsafe fn attach_and(
     match unsafe { lifetime::attach(lua) } {
         Ok(state) => body(&state),
         Err(code) if code == -sys::os::ENOMEM => sys::CWL_RAISE_NO_MEMORY,
-        // SAFETY: the caller's promise.
         Err(_) => {
+            // SAFETY: the caller's promise.
             unsafe { State::find(lua) }.map_or(sys::CWL_RAISE_CLOSED, |state| exit_closed(&state))
         }
     }

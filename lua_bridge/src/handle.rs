@@ -18,6 +18,13 @@ pub(crate) trait Handle: Sized + 'static {
     /// once, and from a finalizer, so it must not wait.
     fn close(&self);
 
+    /// Takes the place of `close` in the method of that name, whose caller can be given a failure.
+    /// Returns the core's status.
+    fn try_close(&self) -> c_int {
+        self.close();
+        0
+    }
+
     /// Whether the running script may close it.
     fn check_close(&self, _: &Frame) -> Result<()> {
         Ok(())
@@ -128,7 +135,11 @@ fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
         let close = const { &Function::new("close", close::<T>) };
         frame.set_functions(methods, [close].into_iter().chain(T::METHODS))?;
         frame.set(metatable, "__index", At(methods))?;
-        frame.set(metatable, "__close", close)?;
+        frame.set(
+            metatable,
+            "__close",
+            const { &Function::new("close", close_variable::<T>) },
+        )?;
         frame.set(
             metatable,
             "__gc",
@@ -152,6 +163,15 @@ fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
 }
 
 fn close<T: Handle>(frame: &Frame) -> Result<c_int> {
+    if let Some(value) = contents::<T>(frame, 1)? {
+        value.check_close(frame)?;
+        frame.check(value.try_close())?;
+    }
+    frame.push_results(true)
+}
+
+/// Lua ignores what `__close` returns.
+fn close_variable<T: Handle>(frame: &Frame) -> Result<c_int> {
     if let Some(value) = contents::<T>(frame, 1)? {
         value.check_close(frame)?;
         value.close();

@@ -387,7 +387,10 @@ function Stream:size() end
 ---@return integer? code
 function Stream:sync() end
 
----@return true
+---Closes it even if it fails, as it may for a write that the system had put off.
+---@return true?
+---@return string? message
+---@return integer? code
 function Stream:close() end
 
 ---A C host's channel, from `cw_lua_chan_push`. Its items are strings of one length.

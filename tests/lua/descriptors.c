@@ -1,6 +1,8 @@
-/* Handles that scripts leave to the collector do not use up the descriptors. */
+/* Handles that scripts leave to the collector do not use up the descriptors, and a close that fails
+ * is not lost. */
 #include "host.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
 /* Defines `exhaust`, which returns handles to all free descriptors. The collector is stopped, so
@@ -31,7 +33,7 @@ LUA_TEST(every_call_that_makes_a_descriptor_collects_garbage_to_get_one) {
            "  {cw.connect, '127.0.0.1', tcp:port()}, {cw.listen, '127.0.0.1'},\n"
            "  {cw.unix_connect, path}, {cw.unix_listen, other}, {cw.pipe}, {cw.stream_pair},\n"
            "  {cw.udp_bind, '127.0.0.1'}, {cw.udp_connect, udp:local_address()},\n"
-           "  {cw.open, '/dev/null'}, {cw.signals, cw.SIGUSR1},\n"
+           "  {cw.open, '/dev/null'}, {cw.signals, cw.SIGUSR1}, {cw.resolve, 'localhost'},\n"
            "  {cw.process, {'true'}, {output = 'pipe'}}, {cw.stream_adopt, reader:fd()},\n"
            "  {cw.listener_adopt, tcp:fd()}, {cw.udp_adopt, udp:fd()},\n"
            "} do\n"
@@ -58,4 +60,55 @@ LUA_TEST(calls_that_keep_failing_do_not_each_collect) {
            "  collections = math.min(collections, before + 1)\n"
            "end\n"
            "assert(#held > 0 and collections > 0 and collections < 1000, collections)");
+}
+
+static int last_code, report_count;
+
+static void note_report(void *unused, int code, const char *message) {
+    (void)unused, (void)message;
+    last_code = code;
+    report_count++;
+}
+
+LUA_TEST(an_accept_collects_garbage_to_get_its_descriptor) {
+    limit_descriptors();
+    OK(cw_error_hook_set(note_report, NULL));
+    script("listener = assert(cw.listen '127.0.0.1')\n"
+           "clients = {}\n"
+           "for i = 1, 3 do clients[i] = assert(cw.connect('127.0.0.1', listener:port())) end\n"
+           "check.in_child(exhaust)\n"
+           "first = assert(listener:accept())");
+    EQUAL(report_count, 0);
+    script("local held = exhaust()\n"
+           "local accepting = cw.start(listener.accept, listener)\n"
+           "cw.sleep(0.25)\n"
+           "assert(not accepting:has_ended())\n"
+           "held[1] = nil\n"
+           "second = assert(select(2, assert(cw.timeout(60, accepting.join, accepting))))\n"
+           "check.equal(cw.timeout(0.15, listener.accept, listener), false)\n"
+           "cw.spawn(listener.shutdown, listener)\n"
+           "check.equal(select(3, listener:accept()), cw.ECLOSED)\n"
+           "assert(held[2])");
+    CHECK(report_count > 0);
+    EQUAL(last_code, -EMFILE);
+}
+
+static int close_descriptor(lua_State *T) {
+    OK(close((int)lua_tointeger(T, 1)));
+    return 0;
+}
+
+LUA_TEST(a_close_that_fails_is_returned_or_reported) {
+    OK(cw_error_hook_set(note_report, NULL));
+    lua_register(L, "close_descriptor", close_descriptor);
+    script("function broken()\n"
+           "  local file = assert(cw.open 'tests/lua/main.lua')\n"
+           "  close_descriptor(file:fd())\n"
+           "  return file\n"
+           "end\n"
+           "check.equal(select(3, broken():close()), cw.EBADF)");
+    EQUAL(report_count, 0);
+    script("cw.with(broken(), type) check.in_child(broken) check.collect()");
+    EQUAL(report_count, 2);
+    EQUAL(last_code, -EBADF);
 }

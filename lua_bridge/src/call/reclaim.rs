@@ -28,8 +28,8 @@ pub(crate) fn with_descriptors<T>(frame: &Frame, mut open: impl FnMut() -> Resul
         if !limit.allows(start) {
             break;
         }
-        // SAFETY: it takes no operands.
         frame.retry_after_finalizers(|| {
+            // SAFETY: it takes no operands.
             frame.protected(|lua| unsafe { sys::cwl_collect_garbage(lua) })
         })?;
         let (taken, closed_any) = (start.elapsed(), objects.count() < count);

@@ -63,8 +63,8 @@ pub(super) fn entry(frame: &Frame, table: c_int) -> Result<sys::cw_fd_entry> {
 
 fn fd_wait(frame: &Frame) -> Result<c_int> {
     let (fd, events, mut ready) = (number(frame, 1)?, sides(frame, 2)?, 0);
-    // SAFETY: `ready` outlives the wait.
     frame
+        // SAFETY: `ready` outlives the wait.
         .wait(|| unsafe { sys::cw_fd_wait(fd, events, &mut ready) })
         .map_err(|error| error.about(format_args!("descriptor {fd}")))?;
     frame.push_results(sides_name(ready))

@@ -1,102 +1,133 @@
 //! Running a list of functions at once, for all their results or for the first.
 //!
-//! `cw_gather` and `cw_race` give their tasks stacks that are too small for Lua, so these use a group.
+//! The rules are those of the core's `cw_batch_run`. This file spawns the jobs, on stacks of Lua's
+//! size, and keeps their values and errors.
 
 use crate::call::{Job, Wait, job};
 use crate::frame::{At, Frame, Function};
 use crate::state::{Anchor, Error, Result};
 use crate::sys;
 use std::cell::{Cell, RefCell};
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 
 pub(super) const FUNCTIONS: &[Function] =
     &[Function::new("gather", gather), Function::new("race", race)];
 
-#[derive(Default)]
-struct Contest {
-    /// Whether the first job to end cancels the rest.
-    is_race: bool,
-    /// Open while any of the jobs runs.
-    group: Cell<*mut sys::cw_group>,
-    /// The position and the results of each job that has returned, in the order of their ends.
-    finished: RefCell<Vec<(i64, Vec<Anchor>)>>,
-    failure: RefCell<Option<Error>>,
+/// What the jobs' tasks share with the caller.
+struct Batch {
+    /// Set by the core while any of the jobs runs.
+    raw: Cell<*mut sys::cw_batch>,
+    /// How each job ended, until the caller takes it. A failure that was reported is left out.
+    results: RefCell<Vec<Option<Result<Vec<Anchor>>>>>,
 }
 
-impl Contest {
-    fn cancel(&self) {
-        // SAFETY: only the jobs and their opener call this, before the join has returned.
-        unsafe { sys::cw_group_cancel(self.group.get()) };
-    }
-
-    /// Keeps the first failure to raise it, and reports later ones.
-    fn fail(&self, frame: &Frame, error: Error) {
-        if self.failure.borrow().is_some() {
-            frame.report(&error);
-        } else if !matches!(error, Error::Cancelled) {
-            self.failure.replace(Some(error));
-            self.cancel();
-        }
-    }
-
-    fn run_job(&self, job: &Job, position: i64) -> c_int {
+impl Batch {
+    /// The body of a job's task. Returns the code for the core.
+    fn run_job(&self, job: &Job, index: usize) -> c_int {
         let result = job.run().and_then(|count| job.anchor_results(count));
-        let is_won = self.is_race && !self.finished.borrow().is_empty();
+        let code = result.as_ref().map_or_else(Error::code, |_| 0);
+        // SAFETY: the batch lasts until its tasks have ended, and this is the task of that job.
+        let status = unsafe { sys::cw_batch_job_end(self.raw.get(), index, code) };
         match result {
-            // The winner's values must not be lost to a loser's error.
-            Err(error) if is_won => job.frame().report(&error),
-            Err(error) => self.fail(&job.frame(), error),
-            Ok(results) => {
-                self.finished.borrow_mut().push((position, results));
-                if self.is_race {
-                    self.cancel();
-                }
-            }
+            Err(too_late) if status == 0 => job.frame().report(&too_late),
+            result => self.results.borrow_mut()[index] = Some(result),
         }
-        0
+        status
     }
+}
 
-    fn spawn_all(self: &Rc<Self>, frame: &Frame, functions: &[Anchor]) -> Result<()> {
-        for (position, function) in (1..).zip(functions) {
-            let job = frame.balanced(|| Job::take(frame, frame.push_results(function)?))?;
-            let contest = self.clone();
-            let task = move || contest.run_job(&job, position);
-            // SAFETY: the group is open.
-            frame.check_or_raise(unsafe { job::spawn(self.group.get(), task) })?;
-        }
-        Ok(())
-    }
+/// What `spawn_job` gets from the caller, through the core.
+struct Spawner<'a> {
+    frame: &'a Frame<'a>,
+    functions: &'a [Anchor],
+    batch: Rc<Batch>,
+    /// Why the latest job could not be spawned.
+    error: Cell<Option<Error>>,
+}
 
-    /// Runs the functions, and returns `finished`. It lacks those that were cancelled.
-    fn run(
-        self,
-        frame: &Frame,
-        functions: &[Anchor],
-        limit: usize,
-    ) -> Result<Vec<(i64, Vec<Anchor>)>> {
-        if functions.is_empty() || sys::task_cancelled() {
-            // This is a wait even if none of the functions makes one.
-            // SAFETY: it takes no arguments.
-            frame.wait(|| unsafe { sys::cw_pause() })?;
-        }
-        let contest = Rc::new(self);
-        frame.as_task(|_| {
-            // SAFETY: the cell is valid for writing.
-            frame
-                .check_or_raise(unsafe { sys::cw_group_open(contest.group.as_ptr(), limit, 0) })?;
-            if let Err(error) = contest.spawn_all(frame, functions) {
-                contest.fail(frame, error);
-            }
-            // SAFETY: opened above, on this stack.
-            Ok(unsafe { sys::cw_group_join(contest.group.get()) })
-        })?;
-        let resumed = frame.after_wait(0);
-        match contest.failure.take() {
-            Some(error) => Err(error),
-            None => resumed.map(|_| contest.finished.take()),
-        }
+impl Spawner<'_> {
+    /// # Safety
+    /// `group` is open.
+    unsafe fn spawn(&self, group: *mut sys::cw_group, index: usize) -> Result<c_int> {
+        let (frame, batch) = (self.frame, self.batch.clone());
+        let job =
+            frame.balanced(|| Job::take(frame, frame.push_results(&self.functions[index])?))?;
+        // SAFETY: the caller's promise.
+        frame.check_or_raise(unsafe { job::spawn(group, move || batch.run_job(&job, index)) })
     }
+}
+
+unsafe extern "C" fn spawn_job(
+    spawner: *mut c_void,
+    group: *mut sys::cw_group,
+    index: usize,
+) -> c_int {
+    // SAFETY: `run` lends it for as long as the core may call this.
+    let spawner = unsafe { &*spawner.cast::<Spawner>() };
+    // SAFETY: the core passes the batch's group.
+    unsafe { spawner.spawn(group, index) }.unwrap_or_else(|error| {
+        let code = error.code();
+        spawner.error.set(Some(error));
+        code
+    })
+}
+
+/// Runs the functions. Returns the results of each that returned, and the index of a race's winner.
+fn run(
+    frame: &Frame,
+    functions: &[Anchor],
+    limit: usize,
+    flags: u32,
+) -> Result<(Vec<Vec<Anchor>>, usize)> {
+    if functions.is_empty() || sys::task_cancelled() {
+        // This is a wait even if none of the functions makes one.
+        // SAFETY: it takes no arguments.
+        frame.wait(|| unsafe { sys::cw_pause() })?;
+    }
+    let batch = Rc::new(Batch {
+        raw: Cell::default(),
+        results: RefCell::new(functions.iter().map(|_| None).collect()),
+    });
+    let spawner = Spawner {
+        frame,
+        functions,
+        batch: batch.clone(),
+        error: Cell::new(None),
+    };
+    let (count, argument, mut first) = (functions.len(), (&raw const spawner).cast_mut().cast(), 0);
+    // SAFETY: the pointers outlive the call, and every task ends with `cw_batch_job_end`.
+    let status = frame.as_task(|_| unsafe {
+        Ok(sys::cw_batch_run(
+            batch.raw.as_ptr(),
+            count,
+            limit,
+            flags,
+            Some(spawn_job),
+            argument,
+            &mut first,
+        ))
+    })?;
+    let resumed = frame.after_wait(status);
+
+    // Besides the job that decided the result, a spawn may have failed.
+    let results = batch.results.take();
+    let failures = results
+        .iter()
+        .filter_map(|result| result.as_ref()?.as_ref().err().cloned());
+    let mut failures = failures
+        .chain(spawner.error.take())
+        .filter(Error::is_failure);
+    let raised = if status == 0 { None } else { failures.next() };
+    failures.for_each(|other| frame.report(&other));
+    if let Some(error) = raised {
+        return Err(error);
+    }
+    resumed.map_err(|error| frame.raise_failure(error))?;
+    let values = results
+        .into_iter()
+        .map(|result| result.and_then(Result::ok).unwrap_or_default());
+    Ok((values.collect(), first))
 }
 
 fn functions(frame: &Frame) -> Result<Vec<Anchor>> {
@@ -111,13 +142,10 @@ fn gather(frame: &Frame) -> Result<c_int> {
     let limit = frame
         .field(2, "limit", |frame, limit| frame.size(limit))?
         .unwrap_or(0);
-    let finished = Contest::default().run(frame, &functions, limit)?;
-    if finished.len() < functions.len() {
-        return Err(Error::Cancelled);
-    }
+    let (results, _) = run(frame, &functions, limit, 0)?;
     let list = frame.push_table()?;
-    for (position, results) in &finished {
-        frame.set(list, *position, results.first())?;
+    for (position, values) in (1i64..).zip(&results) {
+        frame.set(list, position, values.first())?;
     }
     frame.push_results(At(list))
 }
@@ -127,11 +155,6 @@ fn race(frame: &Frame) -> Result<c_int> {
     if functions.is_empty() {
         return Err(frame.bad_argument(1, "at least one function expected"));
     }
-    let finished = Contest {
-        is_race: true,
-        ..Contest::default()
-    }
-    .run(frame, &functions, 0)?;
-    let (position, results) = finished.first().ok_or(Error::Cancelled)?;
-    frame.push_results((*position, &results[..]))
+    let (results, winner) = run(frame, &functions, 0, sys::CW_RACE as u32)?;
+    frame.push_results((winner as i64 + 1, &results[winner][..]))
 }

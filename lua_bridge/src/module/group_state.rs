@@ -20,7 +20,8 @@ impl Group {
     /// Keeps the first failure to raise it, and reports later ones. Returns the code for the core.
     pub fn fail(&self, frame: &Frame, error: Error) -> c_int {
         if !error.is_failure() {
-            error.code()
+            // Also for a closed state, which the core would report as a failure of every task.
+            sys::CW_ECANCELED
         } else if self.failure.borrow().is_some() {
             frame.report(&error);
             0

@@ -120,8 +120,8 @@ fn report_stalls(frame: &Frame) -> Result<c_int> {
         return Err(frame.bad_argument(1, "the limit is negative"));
     }
     let hook: sys::cw_stall_hook = limit.and(Some(report as _));
-    // SAFETY: the hook needs no context, and the library is never unloaded.
     frame
+        // SAFETY: the hook needs no context, and the library is never unloaded.
         .check_or_raise(unsafe { sys::cw_stall_hook_set(limit.unwrap_or(0), hook, null_mut()) })?;
     Ok(0)
 }

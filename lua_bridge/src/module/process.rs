@@ -144,23 +144,19 @@ fn pointers(strings: &[CString]) -> Vec<*const c_char> {
 /// What a spawn that failed with `errno` could not use. The system gives the same codes for the
 /// program, its interpreter and its working directory, so this looks at them.
 fn failed_part(errno: c_int, program: &CStr, directory: Option<&CStr>) -> String {
-    let (file, directory) = (sys::os::path(program), directory.map(sys::os::path));
-    // Reaching "." inside a directory takes the same rights as entering it.
-    let is_the_cause = |directory: &&std::path::Path| {
-        let failure = directory
-            .metadata()
-            .and_then(|_| directory.join(".").metadata())
-            .err();
-        failure.is_some_and(|failure| failure.raw_os_error() == Some(errno))
-    };
-    let name = file.display();
+    // SAFETY: it is a string.
+    let is_the_cause =
+        |path: &&CStr| unsafe { sys::cw_process_directory_check(path.as_ptr()) } == -errno;
+    let name = program.to_string_lossy();
     if let Some(directory) = directory.filter(is_the_cause) {
-        format!("{name}: working directory {}", directory.display())
+        format!("{name}: working directory {}", directory.to_string_lossy())
     } else if errno == sys::os::EBADF {
         format!("{name}: its input, output or error")
     } else if errno == sys::os::ENOENT
         && program.to_bytes().contains(&b'/')
-        && directory.unwrap_or(".".as_ref()).join(file).is_file()
+        && sys::os::path(directory.unwrap_or(c"."))
+            .join(sys::os::path(program))
+            .is_file()
     {
         format!("{name}: its interpreter")
     } else {
@@ -248,9 +244,9 @@ fn kill(frame: &Frame) -> Result<c_int> {
     let signal = frame
         .optional(2, signals::number)?
         .unwrap_or(sys::os::SIGTERM);
-    // SAFETY: the handle is open.
     match process
         .raw
+        // SAFETY: the handle is open.
         .with(|raw| unsafe { sys::cw_process_kill(raw, signal) })
     {
         sys::CW_EINVAL => Err(frame.bad_argument(2, "no such signal")),

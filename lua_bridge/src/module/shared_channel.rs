@@ -91,10 +91,10 @@ fn send(frame: &Frame, may_wait: bool) -> Result<c_int> {
     } else {
         sys::cw_chan_try_send
     };
-    // SAFETY: the channel is retained, and the item has its size.
     frame.wait_if(may_wait, || {
         channel
             .raw
+            // SAFETY: the channel is retained, and the item has its size.
             .with(|raw| unsafe { send(raw, item.as_ptr().cast()) })
     })?;
     frame.push_results(true)
@@ -109,8 +109,8 @@ fn recv(frame: &Frame, may_wait: bool) -> Result<c_int> {
         sys::cw_chan_try_recv
     };
     let room = item.as_mut_ptr().cast();
-    // SAFETY: the channel is retained, and the buffer has an item's size.
     frame.wait_if(may_wait, || {
+        // SAFETY: the channel is retained, and the buffer has an item's size.
         channel.raw.with(|raw| unsafe { recv(raw, room) })
     })?;
     frame.push_results(&item[..])

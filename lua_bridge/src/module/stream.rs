@@ -5,7 +5,7 @@ use super::{address, socket_option};
 use crate::call::Wait;
 use crate::frame::{At, Frame, Function, Nil};
 use crate::handle::{Handle, Handles};
-use crate::state::{Error, Result};
+use crate::state::{Error, Result, error};
 use crate::sys::{self, Owned};
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -59,7 +59,17 @@ impl Handle for Stream {
     ];
 
     fn close(&self) {
-        self.raw.close();
+        let status = self.raw.try_close();
+        if status < 0 {
+            error::report_code(
+                status,
+                error::explain(status, Some("closing a stream")).into(),
+            );
+        }
+    }
+
+    fn try_close(&self) -> c_int {
+        self.raw.try_close()
     }
 
     fn is_closed(&self) -> bool {

@@ -6,7 +6,8 @@ use super::{address, socket_option};
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
 use crate::handle::{Handle, Handles};
-use crate::state::Result;
+use crate::state::{Error, Result};
+use crate::sys::os::{EMFILE, ENFILE, ENOBUFS, ENOMEM};
 use crate::sys::{self, Owned};
 use std::ffi::{CStr, c_int};
 
@@ -17,6 +18,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         descriptor::adopt(frame, Listener::new(), |new| &new.0, sys::cw_listener_adopt)
     }),
 ];
+
+/// How often an accept that lacks a descriptor looks for garbage again, in nanoseconds.
+const COLLECTION_INTERVAL: i64 = 100_000_000;
 
 pub(super) struct Listener(pub Owned<sys::cw_listener>);
 
@@ -82,9 +86,38 @@ fn accept(frame: &Frame) -> Result<c_int> {
     let listener = frame.handle::<Listener>(1)?;
     let stream = Stream::new();
     // SAFETY: the listener is open, and `stream` outlives the wait.
-    let accept = |raw| unsafe { sys::cw_listener_accept(raw, stream.raw.out()) };
-    frame.wait(|| listener.0.with(accept))?;
+    let once = |raw| unsafe { sys::cw_listener_accept_once(raw, stream.raw.out()) };
+    // SAFETY: likewise.
+    let retrying = |raw| unsafe { sys::cw_listener_accept(raw, stream.raw.out()) };
+    let accepted = loop {
+        match with_descriptors(frame, || frame.wait(|| listener.0.with(once))) {
+            Err(Error::Failed(code, _)) if [EMFILE, ENFILE, ENOBUFS, ENOMEM].contains(&-code) => {}
+            outcome => break outcome,
+        }
+        // The core reports the shortage and keeps trying. Handles may become garbage meanwhile.
+        match frame.as_task(|_| Ok(within(COLLECTION_INTERVAL, || listener.0.with(retrying))))? {
+            sys::CW_ETIMEDOUT => {}
+            status => break frame.after_wait(status),
+        }
+    };
+    accepted?;
     frame.return_handle(stream)
+}
+
+/// Returns the status of `wait`, or `CW_ETIMEDOUT` if `timeout` cut it short.
+fn within(timeout: i64, wait: impl FnOnce() -> c_int) -> c_int {
+    let mut scope = std::ptr::null_mut();
+    // SAFETY: `scope` is valid for writing.
+    let entered = unsafe { sys::cw_scope_enter(&mut scope, timeout, 0) };
+    if entered != 0 {
+        return entered;
+    }
+    let status = wait();
+    // SAFETY: entered above, on this stack.
+    match unsafe { sys::cw_scope_exit(scope) } {
+        sys::CW_ETIMEDOUT if status == sys::CW_ECANCELED => sys::CW_ETIMEDOUT,
+        _ => status,
+    }
 }
 
 fn local_address(frame: &Frame) -> Result<c_int> {

@@ -79,9 +79,14 @@ pub(crate) fn explain(code: c_int, subject: Option<&str>) -> String {
 pub(crate) const MAX_REPORT: usize = 16_384;
 
 /// Hands the text of a Lua error to the error hook.
-pub(crate) fn report(mut text: Vec<u8>) {
+pub(crate) fn report(text: Vec<u8>) {
+    report_code(sys::CW_ELUA, text);
+}
+
+/// Hands any failure to the error hook.
+pub(crate) fn report_code(code: c_int, mut text: Vec<u8>) {
     text.retain(|&byte| byte != 0);
     text.push(0);
     // SAFETY: the text ends in a NUL.
-    unsafe { sys::cw_error_report(sys::CW_ELUA, text.as_ptr().cast()) };
+    unsafe { sys::cw_error_report(code, text.as_ptr().cast()) };
 }

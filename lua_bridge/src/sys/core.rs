@@ -10,6 +10,7 @@ pub const CW_ENOTASK: i32 = -4102;
 pub const CW_ESCOPE: i32 = -4103;
 pub const CW_ELUA: i32 = -4105;
 pub const CW_ETOOLONG: i32 = -4106;
+pub const CW_RACE: i32 = 8;
 pub const CW_DONE: i32 = 0;
 pub const CW_YIELDED: i32 = 1;
 pub const CW_ISOLATE: i32 = 2;
@@ -35,6 +36,11 @@ pub const CW_SOCKET_BROADCAST: i32 = 6;
 pub const CW_READ: i32 = 1;
 pub const CW_WRITE: i32 = 2;
 pub const CW_END: i32 = 3;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct cw_batch {
+    _unused: [u8; 0],
+}
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct cw_chan {
@@ -121,6 +127,13 @@ pub struct cw_address {
     pub host: [::core::ffi::c_char; 64usize],
     pub port: u16,
 }
+pub type cw_batch_spawn_fn = ::core::option::Option<
+    unsafe extern "C" fn(
+        arg: *mut ::core::ffi::c_void,
+        group: *mut cw_group,
+        index: usize,
+    ) -> ::core::ffi::c_int,
+>;
 pub type cw_coro_fn = ::core::option::Option<
     unsafe extern "C" fn(
         self_: *mut cw_coro,
@@ -221,6 +234,20 @@ unsafe extern "C" {
         addresses: *mut cw_address,
         capacity: usize,
         count: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_batch_run(
+        batch: *mut *mut cw_batch,
+        count: usize,
+        limit: usize,
+        flags: u32,
+        spawn: cw_batch_spawn_fn,
+        arg: *mut ::core::ffi::c_void,
+        first: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_batch_job_end(
+        batch: *mut cw_batch,
+        index: usize,
+        result: ::core::ffi::c_int,
     ) -> ::core::ffi::c_int;
     pub fn cw_chan_create(
         chan: *mut *mut cw_chan,
@@ -339,6 +366,10 @@ unsafe extern "C" {
         listener: *mut cw_listener,
         stream: *mut *mut cw_stream,
     ) -> ::core::ffi::c_int;
+    pub fn cw_listener_accept_once(
+        listener: *mut cw_listener,
+        stream: *mut *mut cw_stream,
+    ) -> ::core::ffi::c_int;
     pub fn cw_listener_shutdown(listener: *mut cw_listener) -> ::core::ffi::c_int;
     pub fn cw_listener_close(listener: *mut cw_listener) -> ::core::ffi::c_int;
     pub fn cw_mutex_create(mutex: *mut *mut cw_mutex) -> ::core::ffi::c_int;
@@ -351,6 +382,7 @@ unsafe extern "C" {
         argv: *const *const ::core::ffi::c_char,
         options: *const cw_process_options,
     ) -> ::core::ffi::c_int;
+    pub fn cw_process_directory_check(directory: *const ::core::ffi::c_char) -> ::core::ffi::c_int;
     pub fn cw_process_id(process: *const cw_process) -> ::core::ffi::c_int;
     pub fn cw_process_wait(
         process: *mut cw_process,

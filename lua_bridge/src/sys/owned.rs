@@ -43,12 +43,19 @@ impl<T> Owned<T> {
         self.pointer.get().is_null()
     }
 
-    pub fn close(&self) {
+    /// Frees the object, if that has not been done, and returns the core's status.
+    pub fn try_close(&self) -> c_int {
         let pointer = self.pointer.take();
-        if !pointer.is_null() {
-            // SAFETY: the promise made to `new`; the pointer is gone from here.
-            unsafe { (self.release)(pointer) };
+        if pointer.is_null() {
+            return 0;
         }
+        // SAFETY: the promise made to `new`; the pointer is gone from here.
+        unsafe { (self.release)(pointer) }
+    }
+
+    /// For an object whose closing cannot fail.
+    pub fn close(&self) {
+        self.try_close();
     }
 }
 
