@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!   high  +--------------------+
-//!         | stagger            |  0 to 960 bytes
+//!         | padding            |  0 to 960 bytes, so that stacks use different cache sets
 //!         | Coro               |  the handle, with both sides' `Registers`
 //!         +--------------------+  <- first stack pointer
 //!         | return address     |  into `start`, where backtraces end

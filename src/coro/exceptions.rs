@@ -68,7 +68,7 @@ pub(crate) fn add_cxx_runtime(get_globals: GetGlobals, keep_loaded: impl FnOnce(
         unsafe { (*entry).next = next };
         Some(entry)
     });
-    super::records::for_each(|_, exceptions| exceptions.forget());
+    super::thread_table::for_each(|_, exceptions| exceptions.forget());
 }
 
 /// Where a switch looks for exceptions: at the thread's state in the only runtime, or at a stand-in.

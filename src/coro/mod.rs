@@ -1,4 +1,16 @@
 //! Stackful coroutines. They need no loop; the loop's tasks are built on them.
+//!
+//! | file | job |
+//! |---|---|
+//! | `raw`, `lifecycle`, `options` | a coroutine's record: passing control; creating and destroying |
+//! | `switch` | the switch, with the state that goes along: `exceptions`, `checkers`, `leak_roots` |
+//! | `thread`, `thread_table` | what the coroutines of one thread share |
+//! | `typed` | the safe Rust interface |
+//! | `overflow`, `backtrace` | explaining a stack overflow; walking a task's frames |
+//!
+//! A record lies at the top of its own stack, is never moved, and is used by one thread only. It cannot
+//! be freed while it is running, which includes having resumed another, or being parked. So every record
+//! on the chain from `Thread::current` through `Coro::parent` is alive.
 
 #[cfg(feature = "runtime")]
 mod backtrace;
@@ -11,10 +23,9 @@ mod lifecycle;
 mod options;
 mod overflow;
 mod raw;
-mod records;
 mod switch;
 mod thread;
-mod thread_locals;
+mod thread_table;
 mod typed;
 
 pub use options::Options;

@@ -3,7 +3,7 @@
 use super::checkers::Checkers;
 use super::exceptions::Exceptions;
 use super::raw::Coro;
-use super::records;
+use super::thread_table;
 use crate::stack::{Allocator, Pool};
 use crate::sys::fault::{self, SignalStack};
 use crate::sys::thread_exit;
@@ -89,7 +89,7 @@ impl Thread {
 
     #[cold]
     fn claim() -> Result<&'static Thread> {
-        let thread = records::take();
+        let thread = thread_table::take();
         thread.identity.store(arch::thread_identity(), Relaxed);
         let record = ptr::from_ref(thread).cast::<c_void>();
         if let Err(error) = thread_exit::register(Thread::end, record) {
@@ -161,14 +161,14 @@ impl Thread {
         thread.identity.store(ENDED, Release);
         if !in_use {
             // SAFETY: no coroutine or loop points to it.
-            unsafe { records::give_back(thread) };
+            unsafe { thread_table::give_back(thread) };
         }
     }
 
     /// Runs in a forked child, which has only the calling thread. The others' records may be halfway
     /// through a change, so they stay taken.
     extern "C" fn end_all_others() {
-        records::for_each(|identity, _| {
+        thread_table::for_each(|identity, _| {
             if identity.load(Relaxed) != arch::thread_identity() {
                 identity.store(ENDED, Relaxed);
             }

@@ -1,5 +1,6 @@
 //! Stacks: guarded and pooled by default, or the caller's own memory.
 
+mod class;
 mod cold;
 mod pool;
 mod slab;

@@ -1,4 +1,4 @@
-//! Where the threads' records live, and the two things that one thread does to another's.
+//! The table of all threads' records.
 //!
 //! Records are reused and never freed, and no lock guards them, so a forked child has nothing to wait for.
 

@@ -5,7 +5,7 @@
 //! abandoned. Nothing announces that end before the first destructor runs, so there are two means,
 //! and neither costs the switch anything: the list here, and a check in `Coroutine`'s destructor.
 
-use super::raw::{Coro, Status};
+use crate::coro::raw::{Coro, Status};
 use crate::list::{Link, List, Node};
 use crate::pointer::NodeRef;
 

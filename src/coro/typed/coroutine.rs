@@ -1,12 +1,13 @@
-//! The safe, typed coroutine.
+//! [`Coroutine`]: the owner's side.
 
-use super::options::Options;
-use super::raw::{ABANDONED, Coro, Status, YIELDED};
-use super::thread_locals;
+use super::outcome::{Unwind, check_finished, conclude, fail_iteration, report_second_panic};
+use super::value::{pack, unpack};
+use super::{Yielder, thread_locals};
 use crate::arch::Word;
+use crate::coro::Options;
+use crate::coro::raw::{ABANDONED, Coro, Status, YIELDED};
 use crate::sys::thread_exit;
 use crate::{Error, Result};
-use std::any::Any;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -66,82 +67,10 @@ pub enum Step<Y, R> {
 /// std::thread::spawn(move || coroutine.resume(()));
 /// ```
 pub struct Coroutine<I: 'static, Y: 'static, R: 'static> {
-    coro: NonNull<Coro>,
+    pub(super) coro: NonNull<Coro>,
     /// Drops the closure of a coroutine that never started.
     drop_body: unsafe fn(*mut c_void),
     types: PhantomData<*mut (I, Y, R)>,
-}
-
-/// A running coroutine's way to give up control. A coroutine that takes and returns nothing is an
-/// [`Iterator`] of what it yields.
-///
-/// ```
-/// let letters = coweave::Coroutine::new(|yielder, ()| {
-///     "abc".chars().for_each(|letter| yielder.suspend(letter))
-/// })?;
-/// assert_eq!(letters.collect::<String>(), "abc");
-/// # Ok::<(), coweave::Error>(())
-/// ```
-#[repr(transparent)]
-pub struct Yielder<I, Y> {
-    coro: *const Coro,
-    types: PhantomData<*mut (I, Y)>,
-}
-
-/// The payload that unwinds a coroutine which was dropped or thrown into.
-struct Unwind(Error);
-
-const fn fits_in_word<T>() -> bool {
-    size_of::<T>() <= size_of::<Word>() && align_of::<T>() <= align_of::<Word>()
-}
-
-/// Hands `value` over. A large one stays in place until the other side has unpacked it.
-#[inline(always)]
-fn pack<T>(value: &mut ManuallyDrop<T>) -> Word {
-    if !fits_in_word::<T>() {
-        return Word::new((&raw mut *value).cast());
-    }
-    let mut word = Word::uninit();
-    // SAFETY: it fits, and the original is not used again.
-    unsafe {
-        word.as_mut_ptr()
-            .cast::<T>()
-            .write(ManuallyDrop::take(value))
-    };
-    word
-}
-
-/// # Safety
-/// `word` was packed from a `T` by the side that has just stopped running, and is unpacked once.
-#[inline(always)]
-unsafe fn unpack<T>(word: Word) -> T {
-    // SAFETY: by the contract.
-    unsafe {
-        if fits_in_word::<T>() {
-            word.as_ptr().cast::<T>().read()
-        } else {
-            word.assume_init().cast::<T>().read()
-        }
-    }
-}
-
-/// The result of a coroutine that did not yield. A panic goes on from here.
-///
-/// # Safety
-/// The arguments come straight from a resume of a coroutine that returns `R`.
-#[cold]
-unsafe fn conclude<R>(word: Word, status: i32) -> Result<R> {
-    if status == ABANDONED {
-        return Err(Error::CANCELED);
-    }
-    // SAFETY: `enter` packed this type, and its stack is intact.
-    match unsafe { unpack::<thread::Result<R>>(word) } {
-        Ok(value) => Error::from_code(status).map_or(Ok(value), Err),
-        Err(payload) => match payload.downcast::<Unwind>() {
-            Ok(unwind) => Err(unwind.0),
-            Err(payload) => panic::resume_unwind(payload),
-        },
-    }
 }
 
 unsafe extern "C" fn enter<I, Y, R, F: FnOnce(&Yielder<I, Y>, I) -> R>(
@@ -157,10 +86,7 @@ unsafe extern "C" fn enter<I, Y, R, F: FnOnce(&Yielder<I, Y>, I) -> R>(
             Box::from_raw(coro.argument.get().cast::<F>()),
             unpack::<I>(first),
         );
-        let yielder = Yielder {
-            coro,
-            types: PhantomData,
-        };
+        let yielder = Yielder::new(coro);
         let outcome = thread_locals::while_listed(coro, || {
             panic::catch_unwind(AssertUnwindSafe(|| body(&yielder, first)))
         });
@@ -197,7 +123,7 @@ impl<I, Y, R> Coroutine<I, Y, R> {
     }
 
     #[inline(always)]
-    fn raw(&self) -> &Coro {
+    pub(super) fn raw(&self) -> &Coro {
         // SAFETY: only `drop` frees the record.
         unsafe { self.coro.as_ref() }
     }
@@ -343,40 +269,6 @@ impl<Y> Iterator for Coroutine<(), Y, ()> {
     }
 }
 
-/// An iterator cannot return an error, and must not pass one off as its end.
-#[cold]
-fn fail_iteration(error: Error) -> ! {
-    panic!("a coroutine did not run to its end: {error}")
-}
-
-#[cold]
-fn check_finished(coro: &Coro) {
-    if coro.abandoned.get() {
-        // That happens while thread-locals are destroyed, where a panic would abort the process.
-        report(Error::CANCELED, "a coroutine was abandoned before its end");
-    } else if coro.status() != Status::Finished {
-        fail_iteration(Error::STATE);
-    }
-}
-
-/// For a panic in a coroutine that is dropped while its owner is panicking too.
-#[cold]
-fn report_second_panic(payload: Box<dyn Any + Send>) {
-    let text = (payload.downcast_ref::<&str>().copied())
-        .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
-        .unwrap_or("(no message)");
-    let message = format!("a coroutine panicked while it was dropped: {text}");
-    report(Error::PANIC, &message);
-}
-
-/// Hands on a failure that no caller can receive.
-fn report(error: Error, message: &str) {
-    #[cfg(feature = "runtime")]
-    crate::report_error(error, message);
-    #[cfg(not(feature = "runtime"))]
-    crate::sys::fault::print(format!("coweave: {message} ({error})\n").as_bytes());
-}
-
 impl<I, Y, R> fmt::Debug for Coroutine<I, Y, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Coroutine")
@@ -384,78 +276,4 @@ impl<I, Y, R> fmt::Debug for Coroutine<I, Y, R> {
             .field("status", &self.status())
             .finish()
     }
-}
-
-impl<I, Y> Yielder<I, Y> {
-    #[inline(always)]
-    fn raw(&self) -> &Coro {
-        // SAFETY: a yielder lives in a frame of its own coroutine.
-        unsafe { &*self.coro }
-    }
-
-    /// Gives `value` to the resumer, and returns the next resume's input. Unwinds the coroutine if
-    /// it is dropped or thrown into instead.
-    ///
-    /// # Panics
-    /// If the coroutine has a scope or group open, or if another task or coroutine calls this.
-    #[inline(always)]
-    pub fn suspend(&self, value: Y) -> I {
-        if let Err(error) = self.raw().check_yieldable() {
-            refuse(error);
-        }
-        self.try_suspend(value)
-            .unwrap_or_else(|error| self.unwind(error))
-    }
-
-    /// Like [`suspend`](Self::suspend), but returns errors: one that was thrown,
-    /// [`Error::CANCELED`] when the coroutine is being dropped and should return,
-    /// [`Error::SCOPE`] or [`Error::STATE`].
-    #[inline(always)]
-    pub fn try_suspend(&self, value: Y) -> Result<I> {
-        self.raw().check_yieldable()?;
-        // SAFETY: just checked; whoever resumes or transfers to this coroutine packs an `I`.
-        unsafe {
-            self.raw()
-                .suspend(pack(&mut ManuallyDrop::new(value)))
-                .map(|word| unpack(word))
-        }
-    }
-
-    #[cold]
-    fn unwind(&self, error: Error) -> ! {
-        if cfg!(panic = "unwind") {
-            panic::resume_unwind(Box::new(Unwind(error)));
-        }
-        // SAFETY: the caller is this coroutine, and `Coroutine` leaks an abandoned stack.
-        unsafe { self.raw().abandon() }
-    }
-
-    /// Yields all that `source` yields, and forwards to it all that this coroutine is given or
-    /// thrown, starting with `first`. Returns what `source` returns.
-    pub fn delegate<R>(&self, source: &Coroutine<I, Y, R>, first: I) -> Result<R> {
-        self.raw().check_yieldable()?;
-        source.raw().check_resumable()?;
-        // SAFETY: just checked; the types match, and `source` is borrowed throughout.
-        unsafe {
-            let discard = |input| drop(unpack::<I>(input));
-            let (word, status) = self.raw().delegate(
-                source.coro.as_ptr(),
-                pack(&mut ManuallyDrop::new(first)),
-                discard,
-            )?;
-            conclude(word, status)
-        }
-    }
-}
-
-impl<I, Y> fmt::Debug for Yielder<I, Y> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Yielder").finish_non_exhaustive()
-    }
-}
-
-#[cold]
-#[track_caller]
-fn refuse(error: Error) -> ! {
-    panic!("cannot yield here: {error}")
 }
