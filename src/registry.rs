@@ -3,14 +3,22 @@
 use crate::pointer::NodeRef;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 /// Whoever inserts a record removes it before the record is freed or moved.
-pub(crate) struct Registry<T>(RefCell<BTreeMap<u64, NonNull<T>>>);
+pub(crate) struct Registry<T> {
+    /// The pointers' type is erased, so that all registries share one copy of the map's code.
+    map: RefCell<BTreeMap<u64, NonNull<()>>>,
+    records: PhantomData<*const T>,
+}
 
 impl<T> Default for Registry<T> {
     fn default() -> Self {
-        Registry(RefCell::default())
+        Registry {
+            map: RefCell::default(),
+            records: PhantomData,
+        }
     }
 }
 
@@ -18,20 +26,20 @@ impl<T> Registry<T> {
     /// # Safety
     /// `record` stays alive and in place for as long as it is looked up.
     pub(crate) unsafe fn insert(&self, key: u64, record: NodeRef<'_, T>) {
-        self.0.borrow_mut().insert(key, record.pointer());
+        self.map.borrow_mut().insert(key, record.pointer().cast());
     }
 
     pub(crate) fn remove(&self, key: u64) {
-        self.0.borrow_mut().remove(&key);
+        self.map.borrow_mut().remove(&key);
     }
 
     pub(crate) fn get(&self, key: u64) -> Option<NodeRef<'_, T>> {
-        let pointer = *self.0.borrow().get(&key)?;
-        // SAFETY: by the contract of `insert`.
-        Some(unsafe { NodeRef::new(pointer) })
+        let pointer = *self.map.borrow().get(&key)?;
+        // SAFETY: by the contract of `insert`, which took a `T`.
+        Some(unsafe { NodeRef::new(pointer.cast()) })
     }
 
     pub(crate) fn keys(&self) -> Vec<u64> {
-        self.0.borrow().keys().copied().collect()
+        self.map.borrow().keys().copied().collect()
     }
 }

@@ -8,6 +8,7 @@ use crate::{
 };
 use std::io::{IoSlice, SeekFrom};
 use std::net::SocketAddr;
+#[cfg(unix)]
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::process::ExitStatus;
@@ -25,7 +26,6 @@ macro_rules! functions {
 functions! {
     sleep(duration: Duration) -> ();
     pause() -> ();
-    fd_wait_many(wanted: &[(BorrowedFd<'_>, Sides)]) -> Vec<Option<Sides>>;
     resolve(host: &str, port: u16) -> Vec<SocketAddr>;
     tcp_connect(host: &str, port: u16) -> Stream;
     tcp_listen(host: &str, port: u16) -> Listener;
@@ -33,7 +33,13 @@ functions! {
     udp_connect(host: &str, port: u16) -> Udp;
 }
 
+#[cfg(unix)]
+functions! {
+    fd_wait_many(wanted: &[(BorrowedFd<'_>, Sides)]) -> Vec<Option<Sides>>;
+}
+
 /// The `async` form of [`coweave::fd_wait`](crate::fd_wait()).
+#[cfg(unix)]
 pub async fn fd_wait(fd: impl AsFd, sides: Sides) -> Result<Sides> {
     let fd = fd.as_fd();
     awaited(|| crate::fd_wait(fd, sides)).await

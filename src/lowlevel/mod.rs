@@ -35,9 +35,9 @@
 //! when nothing has changed.
 
 mod context;
-mod kept;
 mod queue;
 mod registrations;
+mod sweep_map;
 
 pub use context::Context;
 pub use queue::WaitQueue;

@@ -1,8 +1,8 @@
 //! The state of a low-level wait: all that its last poll asked to be woken by.
 
 use super::Context;
-use super::kept::Kept;
 use super::queue::Place;
+use super::sweep_map::SweepMap;
 use crate::runtime::{Cx, Progress, Reason, RemoteWait, WakeFlag};
 use crate::{Error, Result};
 use std::any::{Any, TypeId};
@@ -16,9 +16,9 @@ const NAME_LENGTH: usize = 31;
 #[derive(Default)]
 pub(crate) struct Registrations {
     /// By the address of the queue.
-    pub(super) places: Kept<usize, Place>,
+    pub(super) places: SweepMap<usize, Place>,
     /// See [`Context::with_state`].
-    pub(super) states: Kept<(usize, u32, TypeId), dyn Any>,
+    pub(super) states: SweepMap<(usize, u32, TypeId), dyn Any>,
     pub(super) deadline: Cell<Option<i64>>,
     pub(super) flag: OnceCell<(Arc<WakeFlag>, RemoteWait)>,
     /// The first few descriptors, for dumps.
@@ -78,9 +78,9 @@ impl Registrations {
         let polled = match cx {
             Some(cx) => {
                 // If the poll panics, the task goes on.
-                let _armed = DisarmOnPanic(cx);
+                let guard = DisarmOnPanic(cx);
                 let polled = cx.task.scheduler().turn.outside_task(|| poll(&context));
-                std::mem::forget(_armed);
+                std::mem::forget(guard);
                 polled
             }
             None => super::outside_task(|| poll(&context)),
@@ -95,10 +95,7 @@ impl Registrations {
         if self.places.any(Place::is_closed) {
             return Err(Error::CLOSED);
         }
-        self.places.any(|place| {
-            place.begin_poll();
-            false
-        });
+        self.places.for_each(&mut Place::begin_poll);
         self.flag.get().inspect(|(flag, _)| flag.clear());
         self.deadline.set(None);
         self.is_due.set(false);

@@ -16,11 +16,11 @@ struct Entries<K, V: ?Sized> {
     rest: BTreeMap<K, Entry<V>>,
 }
 
-pub(super) struct Kept<K, V: ?Sized>(RefCell<Entries<K, V>>);
+pub(super) struct SweepMap<K, V: ?Sized>(RefCell<Entries<K, V>>);
 
-impl<K, V: ?Sized> Default for Kept<K, V> {
+impl<K, V: ?Sized> Default for SweepMap<K, V> {
     fn default() -> Self {
-        Kept(RefCell::new(Entries {
+        SweepMap(RefCell::new(Entries {
             first: None,
             rest: BTreeMap::new(),
         }))
@@ -36,7 +36,7 @@ impl<K: Ord, V: ?Sized> Entries<K, V> {
     }
 }
 
-impl<K: Ord, V: ?Sized> Kept<K, V> {
+impl<K: Ord, V: ?Sized> SweepMap<K, V> {
     /// The value for `key`, without asking to keep it.
     pub(super) fn peek(&self, key: &K) -> Option<Rc<V>> {
         Some(Rc::clone(&self.0.borrow().get(key)?.value))
@@ -66,11 +66,17 @@ impl<K: Ord, V: ?Sized> Kept<K, V> {
         (self.0.borrow().get(key)).inspect(|entry| entry.is_wanted.set(false));
     }
 
-    /// Whether `test` holds for any value. Each is visited, and none may use the map.
-    pub(super) fn any(&self, mut test: impl FnMut(&V) -> bool) -> bool {
+    /// Visits each value. `visit` must not use the map.
+    pub(super) fn for_each(&self, visit: &mut dyn FnMut(&V)) {
         let entries = self.0.borrow();
-        let all = (entries.first.iter().map(|(_, entry)| entry)).chain(entries.rest.values());
-        all.fold(false, |found, entry| test(&entry.value) | found)
+        let first = entries.first.iter().map(|(_, entry)| entry);
+        (first.chain(entries.rest.values())).for_each(|entry| visit(&entry.value));
+    }
+
+    pub(super) fn any(&self, test: fn(&V) -> bool) -> bool {
+        let mut found = false;
+        self.for_each(&mut |value| found |= test(value));
+        found
     }
 
     /// Drops the values that have not been asked for since the last sweep.
