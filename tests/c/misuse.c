@@ -126,7 +126,7 @@ ENTRY(ANYWHERE, 0, cw_task_detach(FREED(task)));
 
 /* Scopes and groups */
 /* A group that has failed cannot be left for the harness to join. */
-#define THEN(fail, join) ((number = (fail)) == 1 ? (join) : number)
+#define THEN(fail, join) ((number = (fail)) == 1 ? (join) == INT_MIN : number)
 #define JOBS NEEDED(&(cw_job){.function = NEEDED(succeed)})
 ENTRY(TASK, 0, cw_scope_enter(MADE(scope), INT64_MIN, FLAGS(CW_SHIELD)));
 ENTRY(ANYWHERE, 0, cw_scope_set_timeout(OWN(scope), INT64_MAX - 1));
@@ -135,7 +135,7 @@ ENTRY(TASK, 0, cw_scope_exit(FREED(scope)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_scope_exit(HAVE(scope)));
 ENTRY(TASK, 0, cw_group_open(MADE(group), SIZE_MAX, FLAGS(CW_ISOLATE)));
 ENTRY(ANYWHERE, 0, cw_group_cancel(OWN(group)));
-ENTRY(IN_TASK, INT_MIN, THEN(cw_group_fail(FREED(group), ERROR_CODE), cw_group_join(have.group)));
+ENTRY(IN_TASK, 1, THEN(cw_group_fail(FREED(group), ERROR_CODE), cw_group_join(have.group)));
 ENTRY(IN_THREAD, CW_ETHREAD, cw_group_fail(HAVE(group), -1));
 ENTRY(TASK, 0, cw_group_join(FREED(group)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_group_join(HAVE(group)));
@@ -331,7 +331,7 @@ ENTRY(ANYWHERE, 0, cw_parallel_spawn(SHARED(parallel), INDEX, NEEDED(succeed), N
 ENTRY(IN_THREAD, 0, cw_parallel_spawn(SHARED(parallel), 0, succeed, NULL, NULL));
 ENTRY(ANYWHERE, 0, cw_parallel_spawn_pt(SHARED(parallel), INDEX, NEEDED(succeed), NULL));
 ENTRY(IN_THREAD, 0, cw_parallel_cancel(SHARED(parallel)));
-ENTRY(IN_TASK, INT_MIN,
+ENTRY(IN_TASK, 1,
       THEN(cw_parallel_fail(SPENT(parallel), ERROR_CODE), cw_parallel_join(have.parallel)));
 ENTRY(IN_THREAD, 0, cw_parallel_report(SHARED(parallel), ERROR_CODE, NEEDED("\xff")));
 ENTRY(TASK, 0, cw_parallel_join(FREED(parallel)));
