@@ -3,7 +3,7 @@
 //!
 //! A loop that is *polling* its inbox looks at it before it sleeps, so a key costs no system call.
 
-use crate::coro::Locked;
+use crate::locked::Locked;
 #[cfg(loom)]
 use loom::sync::atomic::AtomicU8;
 #[cfg(not(loom))]
@@ -25,7 +25,7 @@ impl Inbox {
         self.keys.with(|keys| keys.push(key));
         if self.state.fetch_or(HAS_KEYS, AcqRel) == 0 {
             wake();
-            self.keys.publish();
+            self.keys.tsan_release();
         }
     }
 

@@ -47,6 +47,8 @@ mod clock;
 #[cfg(feature = "runtime")]
 mod inbox;
 #[cfg(feature = "runtime")]
+mod locked;
+#[cfg(feature = "runtime")]
 mod reactor;
 #[cfg(feature = "runtime")]
 mod timer;

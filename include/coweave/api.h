@@ -1141,8 +1141,12 @@ int cw_promise_complete(struct cw_promise *promise,
 /**
  * Like `cw_promise_complete`, but makes the waits return `code`. Returns `CW_EINVAL`, and frees
  * nothing, unless `code` is negative.
+ *
+ * If no wait ever receives a code other than `CW_ECANCELED` or `CW_ECLOSED`, it goes to the error hook
+ * of the thread that frees the second handle.
  */
-int cw_promise_fail(struct cw_promise *promise, int code);
+int cw_promise_fail(struct cw_promise *promise,
+                    int code);
 
 /**
  * Runs each job as a task, at most `limit` at a time (0: no limit), and waits for them all. The first to
@@ -1431,8 +1435,8 @@ int cw_cxx_runtime_add(cw_cxx_globals_fn get_globals);
 int cw_overflow_handler_install(void);
 
 /**
- * Like `cw_group_open`, for tasks that run on `pool`. With `CW_ISOLATE`, their failures go to the
- * error hook of the calling thread.
+ * Like `cw_group_open`, for tasks that run on `pool`. Failures after the first, and with
+ * `CW_ISOLATE` all of them, go to the error hook of the calling thread.
  */
 int cw_parallel_open(struct cw_parallel **group,
                      struct cw_loop_pool *pool,

@@ -107,6 +107,9 @@ pub unsafe extern "C" fn cw_promise_complete(
 
 /// Like `cw_promise_complete`, but makes the waits return `code`. Returns `CW_EINVAL`, and frees
 /// nothing, unless `code` is negative.
+///
+/// If no wait ever receives a code other than `CW_ECANCELED` or `CW_ECLOSED`, it goes to the error hook
+/// of the thread that frees the second handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_promise_fail(promise: *mut cw_promise, code: c_int) -> c_int {
     boundary(|| {

@@ -2,16 +2,16 @@
 
 use super::{Handle, boundary, create, handle, release};
 use crate::owner::Owner;
-use crate::sync::Lender;
+use crate::sync::RawResourcePool;
 use std::ffi::c_int;
 
 /// A lock between the tasks of one thread, which may be held across waits.
 pub struct cw_mutex;
 
 impl Handle for cw_mutex {
-    type Object = Lender;
+    type Object = RawResourcePool;
 
-    fn owner(object: &Lender) -> Owner {
+    fn owner(object: &RawResourcePool) -> Owner {
         object.owner
     }
 }
@@ -20,7 +20,7 @@ impl Handle for cw_mutex {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_mutex_create(mutex: *mut *mut cw_mutex) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { create(mutex, || Ok(Lender::mutex())) })
+    boundary(|| unsafe { create(mutex, || Ok(RawResourcePool::mutex())) })
 }
 
 /// Waits for the lock. Unless it returns 0, it was not taken. Returns `CW_ESTATE` if the task holds it

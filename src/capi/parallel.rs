@@ -40,8 +40,8 @@ unsafe fn spawn(
     unsafe { group_of(group)?.spawn(pinned_to, work, options) }
 }
 
-/// Like `cw_group_open`, for tasks that run on `pool`. With `CW_ISOLATE`, their failures go to the
-/// error hook of the calling thread.
+/// Like `cw_group_open`, for tasks that run on `pool`. Failures after the first, and with
+/// `CW_ISOLATE` all of them, go to the error hook of the calling thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_parallel_open(
     group: *mut *mut cw_parallel,

@@ -2,16 +2,16 @@
 
 use super::{Handle, boundary, create, handle, range, release, required};
 use crate::owner::Owner;
-use crate::sync::Lender;
+use crate::sync::RawResourcePool;
 use std::ffi::{c_int, c_void};
 
 /// A fixed set of resources, each lent to one task at a time.
 pub struct cw_resource_pool;
 
 impl Handle for cw_resource_pool {
-    type Object = Lender;
+    type Object = RawResourcePool;
 
-    fn owner(pool: &Lender) -> Owner {
+    fn owner(pool: &RawResourcePool) -> Owner {
         pool.owner
     }
 }
@@ -25,7 +25,11 @@ pub unsafe extern "C" fn cw_resource_pool_create(
     count: usize,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { create(pool, || Lender::pool(&*range(resources.cast_mut(), count)?)) })
+    boundary(|| unsafe {
+        create(pool, || {
+            RawResourcePool::new(&*range(resources.cast_mut(), count)?)
+        })
+    })
 }
 
 /// Waits for a free resource and stores it in `resource`. Unless it returns 0, nothing was taken.

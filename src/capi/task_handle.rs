@@ -6,7 +6,7 @@ use super::task::cw_task_fn;
 use super::{Handle, boundary, create, handle, put, release};
 use crate::owner::Owner;
 use crate::runtime::{Task, is_suspension};
-use crate::sync::{RawTaskHandle, local};
+use crate::sync::RawTaskHandle;
 use crate::{Error, Options, Result};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -35,15 +35,13 @@ unsafe extern "C" fn run(body: *mut c_void) -> c_int {
     // SAFETY: `start` gave the task a count of its body, which the first step moves to where the loop
     // drops it however the task ends. The caller of `start` vouched for the function.
     boundary(|| unsafe {
-        let (task, pointer) = (Task::current()?, body.cast::<Body>());
+        let pointer = body.cast::<Body>();
         let body = &*pointer;
         if !body.has_begun.replace(true) {
-            let owned = Rc::from_raw(pointer);
-            body.handle.begin()?;
-            local::replace(task, pointer.addr(), Some(owned));
+            body.handle.begin(Some(Rc::from_raw(pointer)))?;
         }
         let status = (body.function)(body.arg);
-        if task.coro().is_some() || !is_suspension(status) {
+        if !is_suspension(status) || Task::require_stackful().is_ok() {
             body.handle.finish();
         }
         Ok(status)

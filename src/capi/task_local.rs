@@ -3,7 +3,6 @@
 use super::offload::cw_release_fn;
 use super::{boundary, required};
 use crate::runtime::Task;
-use crate::sync::local;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;
@@ -23,7 +22,7 @@ impl Drop for Local {
 }
 
 fn find(key: *const c_void) -> Option<Rc<Local>> {
-    local::get(Task::current().ok()?, key.addr())
+    Task::with_current(|task| task.local(key.addr())).ok()?
 }
 
 /// Gives the calling task a `value` under `key`, which is the address of any static variable. NULL
@@ -38,13 +37,14 @@ pub unsafe extern "C" fn cw_task_local_set(
     destructor: cw_release_fn,
 ) -> c_int {
     boundary(|| {
-        let (id, task) = (required(key.cast_mut())?.addr(), Task::current()?);
+        let id = required(key.cast_mut())?.addr();
         if let Some(same) = find(key).filter(|old| old.value == value) {
             same.destructor.set(destructor);
         } else {
+            // Made only once there is a task: a call that fails runs no destructor.
             let destructor = Cell::new(destructor);
-            let new = (!value.is_null()).then(|| Rc::new(Local { value, destructor }) as _);
-            local::replace(task, id, new);
+            let new = || (!value.is_null()).then(|| Rc::new(Local { value, destructor }) as _);
+            Task::with_current(|task| task.replace_local(id, new()))?;
         }
         Ok(())
     })

@@ -3,6 +3,7 @@
 use super::{boundary, check_count, counted, put, range, required};
 use crate::Result;
 use crate::pool::RawThreadChannel;
+use crate::sync::ByteChannel;
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ type Borrowed = ManuallyDrop<Arc<RawThreadChannel>>;
 unsafe fn parts(chan: *mut cw_thread_chan, item: *const c_void) -> Result<(Borrowed, *mut u8)> {
     // SAFETY: the module's contract.
     let chan: Borrowed = unsafe { counted(chan) }?;
-    let item = range(item.cast::<u8>().cast_mut(), chan.item_size())?;
+    let item = range(item.cast::<u8>().cast_mut(), chan.item_size)?;
     Ok((chan, item.cast()))
 }
 
@@ -32,7 +33,7 @@ pub unsafe extern "C" fn cw_thread_chan_create(
     boundary(|| {
         let out = required(chan)?;
         check_count::<u8>(item_size)?;
-        let chan = Arc::into_raw(RawThreadChannel::new(item_size, capacity)?);
+        let chan = Arc::into_raw(Arc::<RawThreadChannel>::create(item_size, capacity)?);
         // SAFETY: the module's contract.
         unsafe { out.write(chan.cast_mut().cast()) };
         Ok(())
@@ -92,14 +93,14 @@ pub unsafe extern "C" fn cw_thread_chan_item_size(
     size: *mut usize,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { counted(chan).map(|chan: Borrowed| put(size, chan.item_size())) })
+    boundary(|| unsafe { counted(chan).map(|chan: Borrowed| put(size, chan.item_size)) })
 }
 
 /// Makes present and future sends return `CW_ECLOSED`. Items that were sent can still be received.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_thread_chan_close(chan: *mut cw_thread_chan) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { counted(chan) }.map(|chan: Borrowed| chan.close(false)))
+    boundary(|| unsafe { counted(chan) }.map(|chan: Borrowed| chan.close()))
 }
 
 /// Frees the channel and any items in it. Tasks that wait on it get `CW_ECLOSED`, but no thread may be
@@ -108,5 +109,5 @@ pub unsafe extern "C" fn cw_thread_chan_close(chan: *mut cw_thread_chan) -> c_in
 pub unsafe extern "C" fn cw_thread_chan_destroy(chan: *mut cw_thread_chan) -> c_int {
     // SAFETY: the module's contract; the caller gives the handle up.
     let chan: Result<Borrowed> = unsafe { counted(chan) };
-    boundary(|| chan.map(|chan| ManuallyDrop::into_inner(chan).close(true)))
+    boundary(|| chan.map(|chan| ManuallyDrop::into_inner(chan).destroy()))
 }

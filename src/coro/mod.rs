@@ -16,8 +16,6 @@
 mod backtrace;
 mod checkers;
 mod exceptions;
-#[cfg(feature = "runtime")]
-pub(crate) mod handover;
 mod leak_roots;
 mod lifecycle;
 mod options;
@@ -39,6 +37,4 @@ pub(crate) use {
     raw::DONE, raw::YIELDED,
 };
 #[cfg(feature = "runtime")]
-pub(crate) use {
-    handover::Locked, lifecycle::Reservation, raw::Coro, thread::LoopHooks, thread::Thread,
-};
+pub(crate) use {lifecycle::Reservation, raw::Coro, thread::LoopHooks, thread::Thread};

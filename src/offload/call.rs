@@ -1,7 +1,7 @@
 //! Waiting for a call on a worker thread.
 
 use super::workers::{GENERAL, WorkerSet, Workers};
-use crate::coro::Locked;
+use crate::locked::Locked;
 use crate::runtime::{Cx, Progress, Reason, RemoteWait, Task, wait};
 use crate::{Error, Result};
 use std::cell::RefCell;

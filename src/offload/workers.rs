@@ -5,7 +5,7 @@
 //! task is cancelled.
 
 use super::backlog::Backlog;
-use crate::coro::handover::{observe, publish};
+use crate::locked::{tsan_acquire, tsan_release};
 use crate::sys::{fork, thread};
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -95,12 +95,12 @@ impl Workers {
 
     fn lock(&self) -> MutexGuard<'_, State> {
         let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        observe(self);
+        tsan_acquire(self);
         state
     }
 
     fn unlock(&self, state: MutexGuard<'_, State>) {
-        publish(self);
+        tsan_release(self);
         drop(state);
     }
 
@@ -145,7 +145,7 @@ impl Workers {
                 .work
                 .wait_timeout_while(state, IDLE_TIME, |state| state.jobs.is_empty());
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
-            observe(self);
+            tsan_acquire(self);
             if state.threads > LIMIT.load(Relaxed) {
                 self.work.notify_one(); // The job that woke this thread is for another.
                 break;

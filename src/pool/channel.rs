@@ -1,11 +1,10 @@
 //! The typed channel between threads.
 
 use super::raw_channel::RawThreadChannel;
-use crate::runtime::{Task, awaited};
-use crate::sync::{give, opaque_debug, take};
+use crate::runtime::awaited;
+use crate::sync::{TypedChannel, opaque_debug};
 use crate::{Error, Result, SendError};
-use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// A bounded queue between the tasks of any threads. Clones are the same channel.
 ///
@@ -23,37 +22,23 @@ use std::sync::{Arc, Mutex};
 /// let channel = coweave::ThreadChannel::<std::rc::Rc<u8>>::new(1).unwrap();
 /// std::thread::spawn(move || channel.close());
 /// ```
-pub struct ThreadChannel<T>(Arc<Items<T>>);
-
-/// Drops the items that are left when the last clone goes.
-struct Items<T> {
-    raw: Arc<RawThreadChannel>,
-    owns: PhantomData<Mutex<T>>,
-}
+pub struct ThreadChannel<T>(Arc<TypedChannel<T, Arc<RawThreadChannel>>>);
 
 impl<T> ThreadChannel<T> {
     /// A channel that holds up to `capacity` items. With 0, a send waits until a receive is waiting.
     pub fn new(capacity: usize) -> Result<Self> {
-        Ok(ThreadChannel(Arc::new(Items {
-            raw: RawThreadChannel::new(size_of::<T>(), capacity)?,
-            owns: PhantomData,
-        })))
+        let typed = TypedChannel::new(capacity)?;
+        Ok(ThreadChannel(Arc::new(typed)))
     }
 
     /// Waits for room and sends `item`. Fails with [`Error::CLOSED`] once the channel is closed.
     pub fn send(&self, item: T) -> Result<(), SendError<T>> {
-        // SAFETY: the channel's items are `T`s, and what could repeat another call is refused.
-        unsafe {
-            give(item, |item| {
-                Task::refuse_protothread().and_then(|()| self.0.raw.send(item))
-            })
-        }
+        self.0.send(item)
     }
 
     /// Waits for the next item. Fails with [`Error::CLOSED`] once the channel is closed and drained.
     pub fn recv(&self) -> Result<T> {
-        // SAFETY: as in `send`.
-        unsafe { take(|item| Task::refuse_protothread().and_then(|()| self.0.raw.recv(item))) }
+        self.0.recv()
     }
 
     /// The `async` form of [`send`](Self::send). If it is dropped, so is the item.
@@ -80,8 +65,7 @@ impl<T> ThreadChannel<T> {
     /// Like [`send`](Self::send), but fails with [`Error::WOULDBLOCK`] rather than wait. It needs
     /// no task.
     pub fn try_send(&self, item: T) -> Result<(), SendError<T>> {
-        // SAFETY: the channel's items are `T`s.
-        unsafe { give(item, |item| self.0.raw.try_send(item)) }
+        self.0.try_send(item)
     }
 
     /// Like [`recv`](Self::recv), but fails with [`Error::WOULDBLOCK`] rather than wait. It needs
@@ -93,21 +77,7 @@ impl<T> ThreadChannel<T> {
 
     /// Makes present and future sends fail. Items that were sent can still be received.
     pub fn close(&self) {
-        self.0.raw.close(false);
-    }
-}
-
-impl<T> Items<T> {
-    fn try_recv(&self) -> Result<T> {
-        // SAFETY: the channel's items are `T`s.
-        unsafe { take(|item| self.raw.try_recv(item)) }
-    }
-}
-
-impl<T> Drop for Items<T> {
-    fn drop(&mut self) {
-        self.raw.close(false); // A future that was leaked still has its place.
-        while std::mem::needs_drop::<T>() && self.try_recv().is_ok() {}
+        self.0.close();
     }
 }
 

@@ -2,9 +2,13 @@
 
 use super::job::Work;
 use super::raw_group::RawParallel;
-use crate::coro::Locked;
-use crate::runtime::{Payload, Task, block_result, call_boxed, run_inside};
-use crate::{Error, GroupOptions, LoopPool, Options, Result};
+#[cfg(doc)]
+use crate::Error;
+use crate::locked::Locked;
+use crate::runtime::{
+    Payload, Task, block_result, call_boxed, note_panic, report_panics, run_inside,
+};
+use crate::{GroupOptions, LoopPool, Options, Result};
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
@@ -38,8 +42,7 @@ pub struct ParallelGroup<'group, 'env: 'group> {
 unsafe fn drop_boxed<F>(body: *mut c_void) {
     // SAFETY: the work was made with this box.
     let body = unsafe { Box::from_raw(body.cast::<F>()) };
-    // A loop may be the caller, and must not be unwound.
-    std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(body))));
+    report_panics("dropping a task that never ran", || drop(body));
 }
 
 fn boxed<F: FnOnce() -> Result<()> + Send>(body: F) -> Work {
@@ -77,13 +80,15 @@ impl<'group> ParallelGroup<'group, '_> {
     ) -> Result<()> {
         let work = boxed(move || {
             panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+                let error = note_panic(&payload);
                 if !self.raw.isolate {
+                    // A later payload is dropped outside the lock. The error hook gets its text.
                     self.panic.with(|first| match first {
                         Some(_) => Some(payload),
                         None => first.replace(payload),
                     });
                 }
-                Err(Error::PANIC)
+                Err(error)
             })
         });
         // SAFETY: the body is `Send`, and `run_parallel` joins every task before `'group` ends, as
@@ -114,21 +119,26 @@ impl GroupOptions {
         pool: &LoopPool,
         body: impl for<'group> FnOnce(&'group ParallelGroup<'group, 'env>) -> Result<T>,
     ) -> Result<T> {
-        Task::current_stackful()?;
+        Task::require_stackful()?;
         let group = ParallelGroup {
             raw: RawParallel::open(pool, self.limit, self.isolate)?,
             panic: Locked::new(None),
             lifetimes: PhantomData,
         };
-        let outcome = run_inside(group.raw.local().cast(), || body(&group));
-        let has_failed = group.raw.roster.failure().is_some();
+        let proxy = group.raw.proxy()?;
+        let outcome = run_inside(&proxy.scope, || body(&group));
+        let task_failed_first = group.raw.state.failure().is_some();
         if !matches!(outcome, Ok(Ok(_))) {
             group.cancel();
         }
-        // SAFETY: it was opened above. The task has a stack and the group is innermost, so this
-        // does wait for every task.
-        let joined = unsafe { Arc::clone(&group.raw).join() };
-        block_result(outcome, group.panic.with(Option::take), has_failed, joined)
+        // The task has a stack and the group is innermost, so this does wait for every task.
+        let joined = Arc::clone(&group.raw).join();
+        block_result(
+            outcome,
+            group.panic.with(Option::take),
+            task_failed_first,
+            joined,
+        )
     }
 }
 

@@ -1,7 +1,9 @@
-//! A task that has not started, and so may still go to any loop.
+//! A job: a parallel group's task that has not started, and so may still go to any loop. Once it has,
+//! the job stays with the task, and tells the group how that ended.
 
+use super::loop_pool::loop_index;
 use super::raw_group::RawParallel;
-use crate::runtime::{RemoteWaker, Sponsor, Task, TaskFn};
+use crate::runtime::{RemoteOwner, RemoteWaker, Task, TaskFn};
 use crate::{Error, Options};
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -20,8 +22,12 @@ pub(super) struct Job {
     /// Without their name.
     options: Option<Options<'static>>,
     name: Box<str>,
+    pub(super) pinned_to: Option<usize>,
     group: Arc<RawParallel>,
-    seat: Option<usize>,
+    /// Where the group keeps what cancels the task.
+    slot: Option<usize>,
+    /// Whether its lack of a stack is the group's failure.
+    has_failed_group: bool,
 }
 
 // SAFETY: whoever spawns vouches that the work, and any memory in the options, may go to another thread.
@@ -29,11 +35,12 @@ unsafe impl Send for Job {}
 
 impl Job {
     /// # Safety
-    /// As for [`RawParallel::spawn`]. The group has admitted the task.
+    /// As for [`RawParallel::spawn`]. It is submitted only once the group has admitted it.
     pub(super) unsafe fn new(
         group: &Arc<RawParallel>,
         work: Work,
         options: Option<&Options<'_>>,
+        pinned_to: Option<usize>,
     ) -> Box<Job> {
         Box::new(Job {
             work,
@@ -42,41 +49,64 @@ impl Job {
                 ..*options
             }),
             name: options.map_or("", Options::short_name).into(),
+            pinned_to,
             group: Arc::clone(group),
-            seat: None,
+            slot: None,
+            has_failed_group: false,
         })
     }
 
-    pub(super) fn fail_to_start(&self, error: Error) {
-        if !self.group.isolate {
-            self.group.roster.cancel(Some(error));
-        }
+    /// The first attempt to start it has failed.
+    pub(super) fn found_no_stack(&mut self, error: Error) {
+        self.has_failed_group = self.group.fail_first(error);
     }
 
-    pub(super) fn discard(self, error: Error) {
+    /// Ends a job that has never found a stack.
+    pub(super) fn give_up(self, error: Error) {
         if let Some(discard) = self.work.discard {
             // SAFETY: the function has not run, and never will.
             unsafe { discard(self.work.argument) };
         }
-        self.group.fail(error, &|| "a task with no stack".into());
+        if !self.has_failed_group {
+            let what = format!("{error} ({})", error.code());
+            self.report(error, "a task with no stack", &what);
+        }
         self.group.task_ended(None, false);
+    }
+
+    fn report(&self, error: Error, task: &str, what: &str) {
+        let index = loop_index().unwrap_or_default();
+        (self.group).report(error, format!("{task} on loop {index} failed: {what}"));
+    }
+
+    /// The first failure is the group's. Any other can reach no caller, and goes to the error hook.
+    #[cold]
+    fn fail(&self, task: &Task, error: Error) {
+        // A task may learn of the group's cancellation before its loop does.
+        let is_obeying = error == Error::CANCELED && self.group.state.is_cancelled();
+        if !is_obeying && !self.group.fail_first(error) {
+            self.report(error, &task.label(), &task.describe(error));
+        }
     }
 }
 
 // SAFETY: whoever spawns vouches for the work until the group has heard of its end.
-unsafe impl Sponsor for Job {
+unsafe impl RemoteOwner for Job {
     fn task(&self) -> (TaskFn, *mut c_void, Option<Options<'_>>) {
         let options = self.options.map(|options| options.name(&self.name));
         (self.work.function, self.work.argument, options)
     }
 
     fn started(&mut self, cancel: &RemoteWaker) -> bool {
-        self.seat = self.group.roster.seat(cancel);
-        self.seat.is_some()
+        self.slot = self.group.state.add_scope(cancel);
+        self.slot.is_some()
     }
 
-    fn ended(self: Box<Self>, task: &Task, failure: Option<Error>, was_cut: bool) {
-        failure.inspect(|&error| self.group.fail(error, &|| task.label()));
-        self.group.task_ended(self.seat, was_cut);
+    fn ended(self: Box<Self>, task: &Task, failure: Option<Error>, was_cut_short: bool) {
+        // If the group did not cancel it, its loop has failed. That must not look like success.
+        if let Some(error) = failure.or(was_cut_short.then_some(Error::CANCELED)) {
+            self.fail(task, error);
+        }
+        self.group.task_ended(self.slot, was_cut_short);
     }
 }

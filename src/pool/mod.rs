@@ -1,23 +1,29 @@
-//! A loop for each core, and what connects their tasks.
+//! The loop pool (a thread and a loop for each core), parallel groups, and channels between threads.
 //!
-//! `queues`, `roster` and `buffer` are the protocols between threads. They know nothing of tasks, and
-//! `tests/loom` runs them as they are.
+//! | object | typed Rust API | untyped, shared with C | shared between threads |
+//! |---|---|---|---|
+//! | pool | `loop_pool` | `worker`, `job` | `job_queues` |
+//! | parallel group | `group` | `raw_group` | `group_state` |
+//! | thread channel | `channel` | `raw_channel` | `channel_state`, `waiter_queue` |
+//!
+//! The files of the last column know nothing of tasks, and `tests/loom` runs them as they are.
 
-mod buffer;
 mod channel;
+mod channel_state;
 mod group;
+mod group_state;
 mod job;
-mod loops;
-mod queues;
+mod job_queues;
+mod loop_pool;
 mod raw_channel;
 mod raw_group;
-mod roster;
+mod waiter_queue;
 mod worker;
 
 pub(crate) mod public {
     pub use super::channel::ThreadChannel;
     pub use super::group::ParallelGroup;
-    pub use super::loops::{LoopPool, loop_index};
+    pub use super::loop_pool::{LoopPool, loop_index};
 }
 
 #[cfg(feature = "capi")]

@@ -1,50 +1,85 @@
-//! Waiting on a channel between threads.
+//! The untyped channel between threads: its sends and receives, as waits.
 
-use super::buffer::{Buffer, Place, Side};
-use crate::runtime::{Cx, Progress, Reason, RemoteWait, finish_at_once, wait};
+use super::channel_state::{ChannelState, Registration, Side};
+use super::waiter_queue::Ticket;
+use crate::runtime::{Cx, Progress, Reason, RemoteWait, Task, finish_at_once, wait};
+use crate::sync::{ByteChannel, ItemBox};
 use crate::{Error, Result};
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::ptr::NonNull;
 use std::sync::Arc;
 
-/// Its items are bytes, which are copied in and out by the task that sends or receives them.
+/// Its items are bytes. It has cache lines of its own, since threads contend for them.
 #[repr(align(128))]
-pub(crate) struct RawThreadChannel(Buffer);
+pub(crate) struct RawThreadChannel {
+    state: ChannelState,
+    pub(crate) item_size: usize,
+    capacity: usize,
+}
 
 /// The state of a wait to send or to receive.
-pub(super) struct Transfer {
+struct Transfer {
     channel: Arc<RawThreadChannel>,
     side: Side,
-    place: Cell<Place>,
+    ticket: Cell<Option<Ticket>>,
     remote: RemoteWait,
+    /// The item of a stackless sender, whose own variable is gone while it waits.
+    copy: OnceCell<ItemBox>,
 }
 
 impl Transfer {
-    pub(super) fn new(channel: &Arc<RawThreadChannel>, side: Side) -> Transfer {
-        Transfer {
-            channel: Arc::clone(channel),
-            side,
-            place: Cell::new(None),
-            remote: RemoteWait::default(),
+    /// Where other threads may read a sender's item. A Rust future offers none: it may be dropped at
+    /// any time, and must then have sent nothing.
+    fn offer(&self, item: *mut u8, cx: Cx<'_>) -> Option<NonNull<u8>> {
+        match self.copy.get() {
+            Some(copy) => NonNull::new(copy.as_ptr()),
+            None => NonNull::new(item).filter(|_| self.side == Side::Send && cx.has_stack()),
         }
     }
 
+    /// Takes the wait out of the queue. Returns whether it was a send that has taken effect.
+    fn leave(&self) -> bool {
+        (self.ticket.take()).is_some_and(|ticket| self.channel.state.leave(self.side, ticket))
+    }
+
     /// # Safety
-    /// As for [`RawThreadChannel::send`] or [`recv`](RawThreadChannel::recv).
-    pub(super) unsafe fn step<'s>(&'s self, item: *mut u8, cx: Cx<'s>) -> Progress<()> {
-        let waker = match self.remote.listen_closely(cx) {
-            Ok(waker) => Some(waker).filter(|_| !cx.is_cancelled()),
+    /// As for [`ByteChannel::send`] or [`ByteChannel::recv`].
+    unsafe fn step<'s>(&'s self, item: *mut u8, cx: Cx<'s>) -> Progress<()> {
+        let (channel, side) = (&self.channel, self.side);
+        if side == Side::Send && cx.is_cancelled() {
+            return match self.leave() {
+                true => Progress::Done(Ok(())),
+                false => cx.cut_short(),
+            };
+        }
+        if side == Side::Send && cx.is_first() && !cx.has_stack() && !cx.task.is_future_waiter() {
+            // SAFETY: by the contract.
+            let copy = unsafe {
+                match channel.try_send(item) {
+                    Err(Error::WOULDBLOCK) => ItemBox::copy_of(item, channel.item_size),
+                    done => return Progress::Done(done),
+                }
+            };
+            match copy {
+                Ok(copy) => self.copy.get_or_init(|| copy),
+                Err(error) => return Progress::Done(Err(error)),
+            };
+        }
+        let offer = self.offer(item, cx);
+        let registration = match self.remote.register_spinning(cx) {
+            Ok(waker) => (!cx.is_cancelled()).then_some(Registration { waker, item: offer }),
             Err(error) => return Progress::Done(Err(error)),
         };
-        let (buffer, mut place) = (&self.channel.0, self.place.get());
-        // SAFETY: by the contract.
-        let result = unsafe { buffer.attempt(self.side, item, &mut place, waker) };
-        self.place.set(place);
+        let mut ticket = self.ticket.get();
+        // SAFETY: by the contract. The offered item is on a stack that outlives the wait, or in `self`,
+        // which leaves the queue when it is dropped.
+        let result = unsafe { channel.state.poll(side, item, &mut ticket, registration) };
+        self.ticket.set(ticket);
+        // If another thread may act on the strength of this wait, a cancelled one looks once more.
+        let is_relied_on = offer.is_some() || side == Side::Recv && channel.capacity == 0;
         match result {
-            Err(Error::WOULDBLOCK) if waker.is_none() => cx.cut_short(),
-            // A send may have succeeded on the strength of this wait, so it looks once more.
-            Err(Error::WOULDBLOCK) if buffer.capacity == 0 && self.side == Side::Recv => {
-                Progress::ParkWakeOnCancel
-            }
+            Err(Error::WOULDBLOCK) if registration.is_none() => cx.cut_short(),
+            Err(Error::WOULDBLOCK) if is_relied_on => Progress::ParkWakeOnCancel,
             Err(Error::WOULDBLOCK) => Progress::Park,
             result => Progress::Done(result),
         }
@@ -53,74 +88,79 @@ impl Transfer {
 
 impl Drop for Transfer {
     fn drop(&mut self) {
-        if self.place.get().is_some() {
-            self.channel.0.leave(self.side, self.place.get());
-        }
+        self.leave();
     }
 }
 
 impl RawThreadChannel {
-    pub(crate) fn new(item_size: usize, capacity: usize) -> Result<Arc<RawThreadChannel>> {
-        Ok(Arc::new(RawThreadChannel(Buffer::new(
-            item_size, capacity,
-        )?)))
+    /// Closes the channel and forgets its items.
+    #[cfg(feature = "capi")]
+    pub(crate) fn destroy(&self) {
+        self.state.close(true);
     }
 
-    pub(crate) fn item_size(&self) -> usize {
-        self.0.item_size
-    }
-
-    unsafe fn transfer(self: &Arc<Self>, side: Side, reason: Reason, item: *mut u8) -> Result<()> {
-        // SAFETY: by the callers' contracts.
-        unsafe {
-            let mut result = Ok(());
-            let attempt = || {
-                result = self.0.attempt_at_once(side, item);
-                result != Err(Error::WOULDBLOCK)
-            };
-            if finish_at_once(attempt) {
-                return result;
-            }
-            wait(
-                reason,
-                || Transfer::new(self, side),
-                |transfer, cx| transfer.step(item, cx),
-            )
-        }
-    }
-
-    /// Takes the item's bytes exactly when it succeeds.
-    ///
     /// # Safety
-    /// `item` is readable for the item size. A stackless task repeats the very same call.
-    pub(crate) unsafe fn send(self: &Arc<Self>, item: *const u8) -> Result<()> {
+    /// As for [`ByteChannel::send`] or [`ByteChannel::recv`].
+    unsafe fn transfer(self: &Arc<Self>, side: Side, reason: Reason, item: *mut u8) -> Result<()> {
+        let mut result = Ok(());
+        let attempt = || {
+            // SAFETY: by the contract.
+            result = unsafe { self.state.try_transfer(side, item) };
+            result != Err(Error::WOULDBLOCK)
+        };
+        if finish_at_once(attempt) {
+            return result;
+        }
+        let transfer = || Transfer {
+            channel: Arc::clone(self),
+            side,
+            ticket: Cell::new(None),
+            remote: RemoteWait::default(),
+            copy: OnceCell::new(),
+        };
         // SAFETY: by the contract.
+        wait(reason, transfer, |transfer, cx| unsafe {
+            transfer.step(item, cx)
+        })
+    }
+}
+
+// SAFETY: an item's bytes enter the ring once, exactly when its send succeeds, and leave it once. The
+// exception is a protothread that walks away from a pending send, which `check_caller` refuses.
+unsafe impl ByteChannel for Arc<RawThreadChannel> {
+    fn create(item_size: usize, capacity: usize) -> Result<Self> {
+        Ok(Arc::new(RawThreadChannel {
+            state: ChannelState::new(item_size, capacity)?,
+            item_size,
+            capacity,
+        }))
+    }
+
+    fn check_caller() -> Result<()> {
+        Task::refuse_protothread()
+    }
+
+    unsafe fn send(&self, item: *const u8) -> Result<()> {
+        // SAFETY: the contract is the same.
         unsafe { self.transfer(Side::Send, Reason::Send, item.cast_mut()) }
     }
 
-    /// # Safety
-    /// `item` is writable for the item size. A stackless task repeats the very same call.
-    pub(crate) unsafe fn recv(self: &Arc<Self>, item: *mut u8) -> Result<()> {
-        // SAFETY: by the contract.
+    unsafe fn recv(&self, item: *mut u8) -> Result<()> {
+        // SAFETY: the contract is the same.
         unsafe { self.transfer(Side::Recv, Reason::Recv, item) }
     }
 
-    /// # Safety
-    /// As for [`send`](Self::send).
-    pub(crate) unsafe fn try_send(&self, item: *const u8) -> Result<()> {
-        // SAFETY: by the contract.
-        unsafe { self.0.attempt_at_once(Side::Send, item.cast_mut()) }
+    unsafe fn try_send(&self, item: *const u8) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { self.state.try_transfer(Side::Send, item.cast_mut()) }
     }
 
-    /// # Safety
-    /// As for [`recv`](Self::recv).
-    pub(crate) unsafe fn try_recv(&self, item: *mut u8) -> Result<()> {
-        // SAFETY: by the contract.
-        unsafe { self.0.take(item) }
+    unsafe fn try_recv(&self, item: *mut u8) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { self.state.try_recv(item) }
     }
 
-    /// Makes sends fail. With `discard`, so do receives.
-    pub(crate) fn close(&self, discard: bool) {
-        self.0.close(discard);
+    fn close(&self) {
+        self.state.close(false);
     }
 }

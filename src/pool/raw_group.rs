@@ -1,53 +1,54 @@
-//! A group whose tasks run on a pool's loops.
+//! The untyped parallel group: a group whose tasks run on a pool's loops.
+//!
+//! On the opener's loop a plain group is its proxy, so scopes and joins know nothing of threads. The
+//! proxy has one member, which lasts as long as the remote tasks do and fails as they have.
 
-use super::buffer::Side;
+use super::group_state::{GroupState, Ticket};
 use super::job::{Job, Work};
-use super::loops::{LoopPool, Loops, loop_index};
-use super::raw_channel::{RawThreadChannel, Transfer};
-use super::roster::Roster;
-use crate::coro::handover::publish;
+use super::loop_pool::{LoopPool, SharedPool};
+use crate::locked::tsan_release;
 use crate::owner::Owner;
 use crate::runtime::{
-    PT_WAITING, Progress, RawGroup, Reason, Relay, RemoteWait, RemoteWaker, Task, hear_now,
-    is_repeating_a_wait, set_awaiting, wait, wait_always,
+    Cx, GroupProxy, PT_WAITING, Progress, RawGroup, Reason, RemoteWait, RemoteWaker, Task,
+    drain_remote_queue, is_repeating_a_wait, set_awaiting, wait, wait_always,
 };
 use crate::{Error, Options, Result, report_error};
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 pub(crate) struct RawParallel {
-    /// First, so that the sanitizer sees every use before the rest is dropped.
-    pub(super) roster: Roster,
-    loops: Arc<Loops>,
-    /// With a limit: an item of no size for each task.
-    places: Option<Arc<RawThreadChannel>>,
+    /// First, so that ThreadSanitizer sees every use before the rest is dropped.
+    pub(super) state: GroupState<Box<Job>>,
+    pool: Arc<SharedPool>,
     pub(super) isolate: bool,
-    /// The opener's thread, and the group there that stands for this one.
+    /// The opener's thread, which alone uses `proxy`. That is null unless the group is open.
     owner: Owner,
-    local: AtomicPtr<RawGroup>,
+    proxy: AtomicPtr<RawGroup>,
 }
 
-impl Relay for RawParallel {
+impl GroupProxy for RawParallel {
     fn opened(&self, cancel: &RemoteWaker) {
-        self.roster.seat(cancel);
+        self.state.add_scope(cancel);
     }
 
     fn cancelled(&self) {
-        self.roster.cancel(None);
+        self.state.cancel();
     }
 
     fn left(&self) {
-        self.places.as_ref().inspect(|places| places.close(true));
-        self.loops.group_left();
-        publish(&self.roster);
+        self.proxy.store(ptr::null_mut(), Relaxed);
+        self.pool.group_left();
+        tsan_release(&self.state);
     }
 }
 
-/// The local group's member. It passes reports on, and ends when the last task has.
-unsafe extern "C" fn stand_in(group: *mut c_void) -> c_int {
-    // SAFETY: the local group keeps its relay until its member has ended.
+/// The step of the proxy's member. It passes reports on, and ends when the last task has.
+unsafe extern "C" fn await_remote_tasks(group: *mut c_void) -> c_int {
+    // SAFETY: the proxy keeps the parallel group until its member has ended.
     let group = unsafe { &*group.cast::<RawParallel>() };
     if !is_repeating_a_wait() {
         let _ = crate::set_task_name("parallel group");
@@ -55,20 +56,20 @@ unsafe extern "C" fn stand_in(group: *mut c_void) -> c_int {
     let mut reports = Vec::new();
     set_awaiting(true);
     let waited = wait_always(Reason::Join, RemoteWait::default, |remote, cx| {
-        // The loop has had its bell since the group was opened, so only a fork can make this fail.
-        let waker = remote.listen_closely(cx).ok();
-        let Some(waker) = waker.filter(|_| group.loops.is_own()) else {
+        // Opening the group made what a waker needs, so only a fork can make this fail.
+        let waker = remote.register_spinning(cx).ok();
+        let Some(waker) = waker.filter(|_| group.pool.is_in_this_process()) else {
             return Progress::Done(Err(Error::STATE));
         };
-        let news = group.roster.watch(waker);
-        reports = news.reports;
-        if !news.is_over {
+        let status = group.state.poll_status(waker);
+        reports = status.reports;
+        if !status.is_finished {
             return Progress::ParkUninterruptible;
         }
-        if news.was_cut {
+        if status.was_cut_short {
             cx.task.charge();
         }
-        Progress::Done(Ok(()))
+        Progress::Done(group.state.failure().map_or(Ok(()), Err))
     });
     reports.iter().for_each(|it| report_error(it.0, &it.1));
     match waited {
@@ -77,28 +78,87 @@ unsafe extern "C" fn stand_in(group: *mut c_void) -> c_int {
     }
 }
 
+/// The state of a spawn that waits for room in the group.
+struct SpawnWait {
+    group: Arc<RawParallel>,
+    ticket: Cell<Option<Ticket>>,
+    remote: RemoteWait,
+}
+
+impl SpawnWait {
+    /// A stackful spawner leaves its job with the group. A stackless one still owns the job's argument
+    /// while its call is pending, so it gets only the place, and submits the job itself.
+    fn step<'s>(&'s self, job: impl Fn(&Arc<RawParallel>) -> Box<Job>, cx: Cx<'s>) -> Progress<()> {
+        let group = &self.group;
+        let waker = match self.remote.register_spinning(cx) {
+            Ok(waker) => waker,
+            Err(error) => return Progress::Done(Err(error)),
+        };
+        let Some(ticket) = self.ticket.take() else {
+            let mut left = cx.has_stack().then(|| job(group));
+            return Progress::Done(group.state.admit_or_wait(&mut left, waker)).and_then(
+                |ticket| {
+                    self.ticket.set(ticket);
+                    if ticket.is_some() {
+                        return Progress::ParkWakeOnCancel;
+                    }
+                    group.pool.submit(left.unwrap_or_else(|| job(group)));
+                    Progress::Done(Ok(()))
+                },
+            );
+        };
+        let is_forked = !group.pool.is_in_this_process();
+        Progress::Done(
+            match (group.state).poll_admission(ticket, is_forked || cx.is_cancelled()) {
+                Err(Error::WOULDBLOCK) => {
+                    self.ticket.set(Some(ticket));
+                    return Progress::ParkWakeOnCancel;
+                }
+                Ok(()) if cx.has_stack() => Ok(()),
+                _ if is_forked => Err(Error::STATE),
+                admitted => admitted.map(|()| group.pool.submit(job(group))),
+            },
+        )
+    }
+}
+
+impl Drop for SpawnWait {
+    /// Only a stackless task can walk away from a pending wait.
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket.get()
+            && self.group.state.poll_admission(ticket, true).is_ok()
+        {
+            self.group.task_ended(None, false);
+        }
+    }
+}
+
 impl RawParallel {
     /// Opens a group around the calling task. Its loop has a count of it until it is left.
     pub(crate) fn open(pool: &LoopPool, limit: usize, isolate: bool) -> Result<Arc<RawParallel>> {
-        let places = (limit > 0).then(|| RawThreadChannel::new(0, limit));
         let group = Arc::new(RawParallel {
-            roster: Roster::default(),
-            loops: Arc::clone(&pool.loops),
-            places: places.transpose()?,
+            state: GroupState::new(limit),
+            pool: Arc::clone(&pool.shared),
             isolate,
             owner: Owner::current(),
-            local: AtomicPtr::default(),
+            proxy: AtomicPtr::default(),
         });
-        pool.loops.group_opened()?;
-        // SAFETY: `stand_in` takes this relay.
-        let local = unsafe { RawGroup::open_relayed(group.clone(), stand_in) };
-        let local = local.inspect_err(|_| pool.loops.group_left())?;
-        group.local.store(local.cast_mut(), Relaxed);
+        group.pool.group_opened()?;
+        // SAFETY: `await_remote_tasks` takes the address of a parallel group.
+        let proxy = unsafe { RawGroup::open_proxy(group.clone(), await_remote_tasks) };
+        let proxy = proxy.inspect_err(|_| group.pool.group_left())?;
+        group.proxy.store(Rc::as_ptr(&proxy).cast_mut(), Relaxed);
         Ok(group)
     }
 
-    pub(super) fn local(&self) -> *const RawGroup {
-        self.local.load(Relaxed)
+    /// The plain group that stands for this one, if it is open on the calling thread.
+    pub(super) fn proxy(&self) -> Result<Rc<RawGroup>> {
+        if !self.owner.is_current() {
+            return Err(Error::THREAD);
+        }
+        // SAFETY: this is its thread, and `left` clears the pointer before the proxy can be freed.
+        let proxy = unsafe { self.proxy.load(Relaxed).as_ref() };
+        proxy.and_then(RawGroup::share).ok_or(Error::SCOPE)
     }
 
     /// Queues a task, stackless if it has no `options`. Waits only if the group is full.
@@ -111,112 +171,76 @@ impl RawParallel {
         work: Work,
         options: Option<&Options<'_>>,
     ) -> Result<()> {
-        if pinned_to.is_some_and(|index| index >= self.loops.size()) {
+        if pinned_to.is_some_and(|index| index >= self.pool.size()) {
             return Err(Error::INVAL);
-        } else if !self.loops.is_own() {
-            return Err(Error::STATE);
         }
         options.map(Options::checked_size).transpose()?;
-        let this = self.take_place()?;
-        let group = this.as_ref().unwrap_or(self);
-        if let Err(error) = group.roster.admit() {
-            group.give_place();
-            hear_now();
-            let cancelled = Task::current().ok().filter(|task| task.is_cancelled());
-            return Err(cancelled.map_or(error, Task::charge));
-        }
-        // The task may end, and the group with it, before `submit` returns.
-        let loops = Arc::clone(&group.loops);
-        // SAFETY: by the contract.
-        loops.submit(unsafe { Job::new(group, work, options) }, pinned_to);
-        Ok(())
-    }
-
-    /// After a wait it returns the group, which may have been left meanwhile.
-    fn take_place(self: &Arc<Self>) -> Result<Option<Arc<Self>>> {
-        let Some(places) = &self.places else {
-            return Ok(None);
+        // SAFETY: by the contract. A job is submitted only if this succeeds.
+        let job = |group: &Arc<Self>| unsafe { Job::new(group, work, options, pinned_to) };
+        let admitted = match is_repeating_a_wait() {
+            true => Err(Error::WOULDBLOCK),
+            false if self.pool.is_in_this_process() => self.state.admit(),
+            false => Err(Error::STATE),
         };
-        // SAFETY: the items have no size.
-        unsafe {
-            if !is_repeating_a_wait() && places.try_send(ptr::dangling()).is_ok() {
-                return Ok(None);
+        let spawned = match admitted {
+            Err(Error::WOULDBLOCK) => {
+                let state = || SpawnWait {
+                    group: Arc::clone(self),
+                    ticket: Cell::new(None),
+                    remote: RemoteWait::default(),
+                };
+                wait(Reason::Spawn, state, |state, cx| state.step(job, cx))
             }
-            wait(
-                Reason::Spawn,
-                || (Transfer::new(places, Side::Send), Arc::clone(self)),
-                |(transfer, group), cx| {
-                    let taken = transfer.step(ptr::dangling_mut(), cx);
-                    taken.map(|()| Some(Arc::clone(group)))
-                },
-            )
+            // The task may end, and the group with it, before `submit` returns.
+            admitted => admitted.map(|()| Arc::clone(&self.pool).submit(job(self))),
+        };
+        if spawned == Err(Error::CANCELED) {
+            // If the cancellation reaches the caller too, it has cut this call short.
+            drain_remote_queue();
+            let _ = Task::with_current(|task| task.is_cancelled().then(|| task.charge()));
         }
+        spawned
     }
 
-    fn give_place(&self) {
-        if let Some(places) = &self.places {
-            // SAFETY: the items have no size.
-            let _ = unsafe { places.try_recv(ptr::dangling_mut()) };
-        }
+    pub(super) fn task_ended(&self, slot: Option<usize>, was_cut_short: bool) {
+        (self.state).end(slot, was_cut_short, |next| self.pool.submit(next));
     }
 
-    pub(super) fn task_ended(&self, seat: Option<usize>, was_cut: bool) {
-        self.give_place();
-        self.roster.end(seat, was_cut);
-    }
-
-    #[cold]
-    pub(super) fn fail(&self, error: Error, label: &dyn Fn() -> String) {
-        // A task may learn of the cancellation before its loop does.
-        if error == Error::CANCELED && self.roster.is_cancelled() {
-            return;
-        }
-        if !self.isolate {
-            return self.roster.cancel(Some(error));
-        }
-        let (index, code) = (loop_index().unwrap_or_default(), error.code());
-        let message = format!("{} on loop {index} failed: {error} ({code})", label());
-        self.report(error, message);
-    }
-
-    /// Makes `error` the group's failure and cancels it, unless it is isolated or has failed already.
-    /// Returns whether it did.
-    #[cfg(feature = "capi")]
+    /// Makes `error` the group's failure and cancels it, unless it is isolated or has one. Returns
+    /// whether it did.
     pub(crate) fn fail_first(&self, error: Error) -> bool {
-        let is_first = !self.isolate && self.roster.fail_first(error);
-        hear_now();
+        let is_first = !self.isolate && self.state.fail_first(error);
+        drain_remote_queue();
         is_first
     }
 
-    /// Hands a failure to the opener's error hook, or if that is far behind to this thread's.
+    /// Hands a failure to the opener's error hook, or if that is out of reach to this thread's.
     pub(crate) fn report(&self, error: Error, message: String) {
-        if let Some((error, message)) = self.roster.report((error, message)) {
-            report_error(error, &message);
-        }
+        let refused = match self.pool.is_in_this_process() {
+            true => self.state.report((error, message)),
+            false => Some((error, message)),
+        };
+        refused.inspect(|(error, message)| report_error(*error, message));
     }
 
     pub(crate) fn cancel(&self) {
-        self.roster.cancel(None);
-        hear_now();
+        self.state.cancel();
+        drain_remote_queue();
     }
 
-    /// Waits for every task, and leaves the group.
-    ///
-    /// # Safety
-    /// It has not been left.
-    pub(crate) unsafe fn join(self: Arc<Self>) -> Result<()> {
-        if !self.owner.is_current() {
-            return Err(Error::THREAD);
+    /// Waits for every task, and leaves the group. A join that is refused changes nothing.
+    pub(crate) fn join(self: Arc<Self>) -> Result<()> {
+        let proxy = self.proxy()?;
+        proxy.check_joinable()?;
+        // Nothing else can refuse a stackful task. A stackless one has begun once it is pending.
+        if Task::require_stackful().is_ok() {
+            self.state.begin_join();
         }
-        // SAFETY: by the contract, and this is its thread.
-        let joined = unsafe {
-            (*self.local()).check_joinable()?;
-            self.roster.seal();
-            RawGroup::join_relayed(self.local())
-        };
-        match self.roster.failure() {
-            Some(failure) if joined != Err(Error::PENDING) => Err(failure),
-            _ => joined,
+        let joined = proxy.join();
+        if joined == Err(Error::PENDING) {
+            self.state.begin_join();
         }
+        let was_left = self.proxy.load(Relaxed).is_null();
+        (self.state.failure().filter(|_| was_left)).map_or(joined, Err)
     }
 }

@@ -1,75 +1,150 @@
-//! What each of a pool's threads does.
+//! What each of a pool's threads does: start jobs, run its loop's rounds, and sleep.
+//!
+//! Nothing starves. Every turn runs the ready tasks and starts at least one of the loop's own jobs.
+//! An idle loop steals any job, and a busy one those of a loop that has stopped starting its own.
 
 use super::job::Job;
-use super::loops::Loops;
+use super::job_queues::Backlog;
+use super::loop_pool::SharedPool;
+use crate::Error;
 use crate::clock::{self, MILLISECOND};
-use crate::runtime::Server;
+use crate::runtime::Worker;
+use std::collections::VecDeque;
 
-/// How long a loop goes on starting jobs before its ready tasks get a turn.
-const STARTING_TIME: i64 = 50_000;
+/// How long a loop goes on starting jobs from one source before its ready tasks get a turn.
+const START_SLICE: i64 = 50_000;
+/// How long another loop must have started no job before a busy one steals from it.
+const STEAL_INTERVAL: i64 = MILLISECOND;
 /// How often, and for how long, a job that finds no stack is tried again.
 const RETRY_INTERVAL: i64 = 10 * MILLISECOND;
-const PATIENCE: i64 = 1000 * MILLISECOND;
+const RETRY_LIMIT: i64 = 1000 * MILLISECOND;
 
-pub(super) fn serve(loops: &Loops, index: usize) {
-    // SAFETY: a pool closes only when no group is open, and each visit is some group's.
-    let served = unsafe {
-        Server::with(|server| {
-            loops.announce(index, Ok(server.waker.clone()));
-            while !loops.is_closed() {
-                turn(loops, index, server);
-            }
-        })
-    };
-    if let Err(error) = served {
-        loops.announce(index, Err(error));
-    }
+struct PoolThread<'a> {
+    pool: &'a SharedPool,
+    index: usize,
+    worker: &'a Worker,
+    /// The loop to steal from at `next_steal`, unless it has moved on by then.
+    backlog: Option<Backlog>,
+    next_steal: i64,
+    /// The jobs that have found no stack, oldest first, and when to give each up.
+    retries: VecDeque<(Box<Job>, i64)>,
+    next_retry: i64,
 }
 
-fn turn(loops: &Loops, index: usize, server: &Server) {
-    let (queues, mut has_gathered) = (&loops.queues, false);
-    if !server.has_ready_tasks() {
-        let sleep = || {
-            server.gather(true);
-            has_gathered = true;
+/// The body of the pool's thread with this index.
+pub(super) fn run(pool: &SharedPool, index: usize) {
+    let serve = |worker: &Worker| {
+        worker.set_index(index);
+        pool.thread_started(index, Ok(worker.waker.clone()));
+        let mut thread = PoolThread {
+            pool,
+            index,
+            worker,
+            backlog: None,
+            next_steal: 0,
+            retries: VecDeque::new(),
+            next_retry: 0,
         };
-        if let Some(job) = queues.take_or_rest(index, sleep, |other| loops.wake(other)) {
-            start(job, server);
+        while !pool.is_closed() {
+            thread.turn();
         }
+    };
+    // SAFETY: a pool closes only when no group is open, and each remote task is some group's.
+    if let Err(error) = unsafe { Worker::with(serve) } {
+        pool.thread_started(index, Err(error));
     }
-    if !has_gathered {
-        server.gather(false);
-    }
-    // A busy loop starts its own jobs alone. One with no ready task gets back here at once.
-    let mut until = None;
-    while server.has_ready_tasks()
-        && let Some(job) = queues.take_own(index)
-    {
-        let until = *until.get_or_insert_with(|| clock::after(STARTING_TIME));
-        start(job, server);
-        if clock::now() >= until {
-            break;
-        }
-    }
-    server.run_round();
 }
 
-/// A job that finds no stack has failed. Its function is still to run, to release its argument, and
-/// the cancellation that the failure sets off tends to free some.
-fn start(job: Box<Job>, server: &Server) {
-    let Err((error, mut job)) = server.visit(job) else {
-        return;
-    };
-    job.fail_to_start(error);
-    let deadline = clock::after(PATIENCE);
-    while clock::now() < deadline {
-        server.wake_after(RETRY_INTERVAL);
-        server.gather(true);
-        server.run_round();
-        match server.visit(job) {
-            Ok(()) => return,
-            Err((_, again)) => job = again,
+impl PoolThread<'_> {
+    fn turn(&mut self) {
+        let (pool, index, worker) = (self.pool, self.index, self.worker);
+        let mut has_polled = false;
+        if !worker.has_ready_tasks() {
+            let sleep = || {
+                if !self.retries.is_empty() {
+                    worker.wake_after(self.next_retry - clock::now());
+                }
+                worker.poll_events(true);
+                has_polled = true;
+            };
+            if let Some(job) = (pool.queues).take_or_sleep(index, sleep, |other| pool.wake(other)) {
+                self.start(job);
+            }
+        }
+        if !has_polled {
+            worker.poll_events(false);
+        }
+        // A loop with no ready task gets back to the top at once.
+        self.start_for_a_slice(|| {
+            worker
+                .has_ready_tasks()
+                .then(|| pool.queues.take_own(index))?
+        });
+        let now = clock::now();
+        if now >= self.next_steal {
+            self.steal_from_stalled_loop();
+        }
+        if now >= self.next_retry && !self.retries.is_empty() {
+            self.retry(now);
+        }
+        worker.run_round();
+    }
+
+    fn start_for_a_slice(&mut self, next: impl Fn() -> Option<Box<Job>>) {
+        let mut until = None;
+        while let Some(job) = next() {
+            let until = *until.get_or_insert_with(|| clock::after(START_SLICE));
+            self.start(job);
+            if clock::now() >= until {
+                break;
+            }
         }
     }
-    job.discard(error);
+
+    /// Watches one loop at a time, and each in turn.
+    fn steal_from_stalled_loop(&mut self) {
+        let (queues, last) = (&self.pool.queues, self.backlog);
+        self.start_for_a_slice(|| queues.steal_if_stalled(last?));
+        self.backlog = queues.next_backlog(last.map_or(self.index, |last| last.index));
+        self.next_steal = clock::after(STEAL_INTERVAL);
+    }
+
+    fn try_start(&self, job: Box<Job>) -> Result<(), (Error, Box<Job>)> {
+        if self.pool.is_in_this_process() {
+            return self.worker.start(job);
+        }
+        // A task of this loop has forked, and this is the child. The job runs in the parent.
+        std::mem::forget(job);
+        Ok(())
+    }
+
+    /// A job that finds no stack has failed. Its function is still to run, to release its argument,
+    /// and the cancellation that the failure sets off tends to free some stacks.
+    fn start(&mut self, job: Box<Job>) {
+        if let Err((error, mut job)) = self.try_start(job) {
+            job.found_no_stack(error);
+            if self.retries.is_empty() {
+                self.next_retry = clock::after(RETRY_INTERVAL);
+            }
+            self.retries.push_back((job, clock::after(RETRY_LIMIT)));
+        }
+    }
+
+    /// Stops at the first job that still finds no stack and has time left. The later ones have more.
+    #[cold]
+    fn retry(&mut self, now: i64) {
+        while clock::now() < now + RETRY_INTERVAL
+            && let Some((job, deadline)) = self.retries.pop_front()
+        {
+            match self.try_start(job) {
+                Ok(()) => {}
+                Err((error, job)) if now >= deadline => job.give_up(error),
+                Err((_, job)) => {
+                    self.retries.push_front((job, deadline));
+                    break;
+                }
+            }
+        }
+        self.next_retry = now + RETRY_INTERVAL;
+    }
 }

@@ -42,6 +42,7 @@ pub(crate) use remote::{
 };
 pub(crate) use scheduler::Scheduler;
 pub(crate) use task::future_waiter::{PollState, awaited};
+pub(crate) use task::locals::EndHook;
 pub(crate) use task::protothread::{PT_WAITING, is_repeating_a_wait, set_awaiting};
 pub(crate) use task::{Task, TaskFn, TaskRef};
 pub(crate) use wait::{

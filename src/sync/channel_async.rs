@@ -1,7 +1,7 @@
 //! The typed channel's `async` forms. Dropping one neither loses nor doubles an item.
 
-use super::channel::take;
-use super::raw_channel::{Parcel, RawChannel, Shared};
+use super::raw_channel::{Parcel, RawChannel, SharedParcel};
+use super::typed_channel::recv_as_bytes;
 use crate::runtime::awaited;
 use crate::{Channel, Result, SendError};
 use std::rc::Rc;
@@ -47,7 +47,7 @@ impl<T> Channel<T> {
             .as_ref()
             .map_or(std::ptr::null(), std::ptr::from_ref)
             .cast();
-        let parcel = || Shared(Rc::clone(&outgoing.parcel));
+        let parcel = || SharedParcel(Rc::clone(&outgoing.parcel));
         // SAFETY: the channel's items are `T`s, and `outgoing` is pinned in this future. The bytes
         // are taken exactly when the send succeeds or the parcel says so.
         let sent = awaited(|| unsafe { self.raw().send_in(parcel, bytes) }).await;
@@ -68,9 +68,10 @@ impl<T> Channel<T> {
             channel: self.raw(),
             parcel: Some(Rc::default()),
         };
-        let parcel = || Shared(incoming.parcel.clone().unwrap_or_default());
+        let parcel = || SharedParcel(incoming.parcel.clone().unwrap_or_default());
         // SAFETY: the channel's items are `T`s, and a wait with no stack keeps no pointer to `item`.
-        let received = awaited(|| unsafe { take(|item| self.raw().recv_in(parcel, item)) }).await;
+        let received =
+            awaited(|| unsafe { recv_as_bytes(|item| self.raw().recv_in(parcel, item)) }).await;
         if received.is_ok() {
             incoming.parcel = None;
         }

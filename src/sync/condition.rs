@@ -1,8 +1,8 @@
-//! Waiting for a change to what a mutex guards.
+//! The condition variable: waiting for a change to what a mutex guards.
 
-use super::holding::Lender;
 use super::mutex::MutexGuard;
-use super::slots::{Claim, Lease, Slots};
+use super::raw_resource_pool::RawResourcePool;
+use super::slots::{SlotGuard, SlotWait, Slots};
 use crate::owner::Owner;
 use crate::runtime::{Cx, Progress, Reason, Task, WaitQueue, Waiter, awaited, wait};
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ pub(crate) struct RawCondition {
 #[derive(Default)]
 struct ConditionWait {
     waiter: Waiter,
-    claim: Claim,
+    relock: SlotWait,
 }
 
 impl RawCondition {
@@ -64,7 +64,7 @@ impl RawCondition {
         }
         // A cancelled waiter must not swallow a signal while it waits for the mutex.
         state.waiter.leave();
-        match mutex.claim(&state.claim, cx).map(relocked) {
+        match mutex.step(&state.relock, cx).map(relocked) {
             Progress::Done(Ok(())) => match state.waiter.outcome() {
                 Some(outcome) => Progress::Done(outcome),
                 None => cx.cut_short(),
@@ -76,14 +76,14 @@ impl RawCondition {
     }
 
     /// Waits with a C mutex.
-    pub(crate) fn wait(self: &Rc<Self>, mutex: &Rc<Lender>) -> Result<()> {
+    pub(crate) fn wait(self: &Rc<Self>, mutex: &Rc<RawResourcePool>) -> Result<()> {
         wait(
             Reason::Condition,
             || (ConditionWait::default(), Rc::clone(self), Rc::clone(mutex)),
             |(state, this, mutex), cx| {
                 let unlock = || mutex.release(std::ptr::null_mut());
                 this.step(state, &mutex.slots, cx, unlock, |slot| {
-                    mutex.lend(slot);
+                    mutex.hand_out(slot);
                 })
             },
         )
@@ -123,7 +123,7 @@ impl Condition {
     /// If the mutex can never be had again, this fails with [`Error::DEADLOCK`], and using the guard
     /// then panics.
     pub fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) -> Result<()> {
-        Task::current_stackful()?;
+        Task::require_stackful()?;
         let (mutex, mut relocked) = (guard.mutex, None);
         let slots = &mutex.slots;
         let result = wait(
@@ -141,7 +141,7 @@ impl Condition {
             },
         );
         if let Some(slot) = relocked {
-            *guard = mutex.guard(Lease { slots, slot });
+            *guard = mutex.guard(SlotGuard { slots, slot });
         }
         result
     }
@@ -162,15 +162,15 @@ impl Condition {
         let slots = &mutex.slots;
         let state = || {
             let signalled = Signalled(Waiter::default(), Rc::clone(&self.0), Cell::new(false));
-            (Claim::default(), signalled, Rc::clone(slots))
+            (SlotWait::default(), signalled, Rc::clone(slots))
         };
         let slot = awaited(|| {
             wait(
                 Reason::Condition,
                 state,
-                |(claim, Signalled(waiter, this, used), slots), cx| {
+                |(relock, Signalled(waiter, this, used), slots), cx| {
                     if waiter.outcome().is_some() {
-                        return slots.claim(claim, cx).and_then(|slot| {
+                        return slots.step(relock, cx).and_then(|slot| {
                             used.set(true);
                             Progress::Done(Ok(slot))
                         });
@@ -181,7 +181,8 @@ impl Condition {
                 },
             )
         });
-        slot.await.map(|slot| mutex.guard(Lease { slots, slot }))
+        slot.await
+            .map(|slot| mutex.guard(SlotGuard { slots, slot }))
     }
 
     /// Wakes the task that has waited longest, if there is one.

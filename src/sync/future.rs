@@ -55,7 +55,8 @@ impl<T> Promise<T> {
         self.settle(Ok(value));
     }
 
-    /// Makes the wait fail with `error`.
+    /// Makes the wait fail with `error`. If no wait receives it, it goes to the
+    /// [error hook](crate::set_error_hook), unless it is [`Error::CANCELED`] or [`Error::CLOSED`].
     pub fn fail(mut self, error: Error) {
         self.settle(Err(error));
     }

@@ -1,4 +1,7 @@
-//! Coordination between tasks, all written on the runtime's one wait function.
+//! Coordination between tasks: channels, select, locks, futures, task handles and task-local storage.
+//!
+//! A `raw_` file has the untyped object that C and Rust share, and the file without that prefix has
+//! Rust's typed API to it.
 
 /// Implements `Debug` with the type's name alone.
 macro_rules! opaque_debug {
@@ -19,40 +22,44 @@ mod condition;
 mod event;
 mod future;
 mod gather;
-mod holding;
-pub(crate) mod local;
 mod mutex;
 mod raw_channel;
 mod raw_future;
+mod raw_resource_pool;
 pub(crate) mod raw_select;
 mod raw_task_handle;
 mod resource_pool;
+mod ring;
 mod select;
 pub(crate) mod semaphore;
 mod slots;
 mod task_handle;
+mod task_local;
 pub(crate) mod ticker;
+mod typed_channel;
 
 pub(crate) mod public {
-    pub use super::channel::{Channel, SendError};
+    pub use super::channel::Channel;
     pub use super::condition::Condition;
     pub use super::event::Event;
     pub use super::future::{FutureValue, Promise, promise};
     pub use super::gather::{gather, gather_limited, race};
-    pub use super::local::TaskLocal;
     pub use super::mutex::{Mutex, MutexGuard};
     pub use super::resource_pool::{Resource, ResourcePool};
     pub use super::select::Select;
     pub use super::semaphore::{Permit, Semaphore};
     pub use super::task_handle::{TaskHandle, start};
+    pub use super::task_local::TaskLocal;
     pub use super::ticker::Ticker;
+    pub use super::typed_channel::SendError;
 }
 
-pub(crate) use channel::{give, take};
-pub(crate) use raw_future::RawFuture;
+pub(crate) use ring::{ItemBox, Ring};
+pub(crate) use typed_channel::{ByteChannel, TypedChannel};
 
 #[cfg(feature = "capi")]
 pub(crate) use {
-    batch::Batch, condition::RawCondition, event::RawEvent, gather::run_jobs, holding::Lender,
-    raw_channel::RawChannel, raw_task_handle::RawTaskHandle,
+    batch::Batch, condition::RawCondition, event::RawEvent, gather::run_jobs,
+    raw_channel::RawChannel, raw_future::RawFuture, raw_resource_pool::RawResourcePool,
+    raw_task_handle::RawTaskHandle,
 };

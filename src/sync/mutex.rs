@@ -1,6 +1,6 @@
-//! A lock that may be held across waits.
+//! Rust's mutex: a lock that may be held across waits.
 
-use super::slots::{Lease, Slots};
+use super::slots::{SlotGuard, Slots};
 use crate::Result;
 use std::cell::{RefCell, RefMut};
 use std::fmt;
@@ -34,7 +34,7 @@ pub struct Mutex<T> {
 pub struct MutexGuard<'a, T> {
     pub(super) mutex: &'a Mutex<T>,
     /// `None` during a wait on a condition.
-    pub(super) held: Option<(RefMut<'a, T>, Lease<'a>)>,
+    pub(super) held: Option<(RefMut<'a, T>, SlotGuard<'a>)>,
 }
 
 impl<T> Mutex<T> {
@@ -46,22 +46,22 @@ impl<T> Mutex<T> {
         }
     }
 
-    pub(super) fn guard<'a>(&'a self, lease: Lease<'a>) -> MutexGuard<'a, T> {
+    pub(super) fn guard<'a>(&'a self, slot: SlotGuard<'a>) -> MutexGuard<'a, T> {
         MutexGuard {
             mutex: self,
-            held: Some((self.value.borrow_mut(), lease)),
+            held: Some((self.value.borrow_mut(), slot)),
         }
     }
 
     /// Waits for the lock.
     pub fn lock(&self) -> Result<MutexGuard<'_, T>> {
-        Lease::take(&self.slots).map(|lease| self.guard(lease))
+        SlotGuard::take(&self.slots).map(|slot| self.guard(slot))
     }
 
     /// Like [`lock`](Self::lock), but fails with [`WOULDBLOCK`](crate::Error::WOULDBLOCK) rather than
     /// wait.
     pub fn try_lock(&self) -> Result<MutexGuard<'_, T>> {
-        Lease::try_take(&self.slots).map(|lease| self.guard(lease))
+        SlotGuard::try_take(&self.slots).map(|slot| self.guard(slot))
     }
 
     /// The value.

@@ -1,33 +1,22 @@
-//! A bounded channel of equally sized items, which it moves as bytes.
+//! The untyped channel between the tasks of one thread. It moves items as bytes.
 //!
 //! Whoever comes second does the copy for both, so a waiter is woken only once its item has moved.
 //! That is why a cancelled wait loses nothing, and why no one can overtake a waiter.
 
+use super::ring::{ItemBox, Ring, copy_item};
+use super::typed_channel::ByteChannel;
 use crate::owner::Owner;
-use crate::runtime::{Cx, Progress, Reason, WaitQueue, Waiter, finish_at_once, wait};
-use crate::{Error, Result, fallible};
+use crate::runtime::{Cx, Progress, Reason, Task, WaitQueue, Waiter, finish_at_once, wait};
+use crate::{Error, Result};
 use std::borrow::Borrow;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::mem::MaybeUninit;
-use std::ptr;
 use std::rc::Rc;
-
-type Bytes = Box<[Cell<MaybeUninit<u8>>]>;
-
-fn allocate(length: usize) -> Result<Bytes> {
-    // SAFETY: a cell of an uninitialised byte needs no value either.
-    fallible::uninit(length).map(|bytes| unsafe { bytes.assume_init() })
-}
 
 pub(crate) struct RawChannel {
     pub(crate) owner: Owner,
-    item_size: usize,
-    capacity: usize,
-    ring: Bytes,
-    first: Cell<usize>,
-    length: Cell<usize>,
+    ring: Ring,
     /// Items that a receiver was handed and dropped without seeing. The last is the next.
-    returned: RefCell<Vec<Bytes>>,
+    returned: RefCell<Vec<ItemBox>>,
     closed: Cell<bool>,
     senders: WaitQueue,
     receivers: WaitQueue,
@@ -38,19 +27,19 @@ pub(crate) struct RawChannel {
 pub(crate) struct Parcel {
     waiter: Waiter,
     /// The item of a stackless task, whose own variable is gone while it waits.
-    copy: OnceCell<Bytes>,
+    copy: OnceCell<ItemBox>,
 }
 
 /// A parcel that outlasts its wait, so that whoever drops the wait can see how it stood.
-pub(super) struct Shared(pub(super) Rc<Parcel>);
+pub(super) struct SharedParcel(pub(super) Rc<Parcel>);
 
-impl Borrow<Parcel> for Shared {
+impl Borrow<Parcel> for SharedParcel {
     fn borrow(&self) -> &Parcel {
         &self.0
     }
 }
 
-impl Drop for Shared {
+impl Drop for SharedParcel {
     fn drop(&mut self) {
         self.0.waiter.leave();
     }
@@ -68,8 +57,8 @@ impl Parcel {
         let place = if cx.has_stack() {
             item
         } else {
-            let bytes = allocate(size)?;
-            self.copy.get_or_init(|| bytes).as_ptr().cast_mut().cast()
+            let copy = ItemBox::new(size)?;
+            self.copy.get_or_init(|| copy).as_ptr()
         };
         self.waiter.item.set(place);
         Ok(())
@@ -78,17 +67,9 @@ impl Parcel {
 
 impl RawChannel {
     pub(crate) fn new(item_size: usize, capacity: usize) -> Result<Rc<RawChannel>> {
-        let fits = |bytes: &usize| isize::try_from(*bytes).is_ok();
-        let bytes = item_size
-            .checked_mul(capacity)
-            .filter(|bytes| fits(bytes) && fits(&item_size));
         Ok(Rc::new(RawChannel {
             owner: Owner::current(),
-            item_size,
-            capacity,
-            ring: allocate(bytes.ok_or(Error::INVAL)?)?,
-            first: Cell::new(0),
-            length: Cell::new(0),
+            ring: Ring::new(item_size, capacity)?,
             returned: RefCell::default(),
             closed: Cell::new(false),
             senders: WaitQueue::default(),
@@ -96,9 +77,9 @@ impl RawChannel {
         }))
     }
 
-    #[cfg(feature = "capi")]
+    #[inline(always)]
     pub(crate) fn item_size(&self) -> usize {
-        self.item_size
+        self.ring.item_size()
     }
 
     pub(crate) fn close(&self) {
@@ -111,45 +92,15 @@ impl RawChannel {
     #[cfg(feature = "capi")]
     pub(crate) fn destroy(&self) {
         self.close();
-        self.length.set(0);
+        self.ring.clear();
     }
 
     /// # Safety
     /// Both hold one item.
     #[inline(always)]
     unsafe fn copy(&self, from: *const u8, to: *mut u8) {
-        // SAFETY: by the contract. Most items are a word, for which a call would cost the most.
-        unsafe {
-            match self.item_size {
-                8 => ptr::copy(from, to, 8),
-                size => ptr::copy(from, to, size),
-            }
-        }
-    }
-
-    /// The place of the item that is `offset` from the front, with `offset < capacity`.
-    #[inline(always)]
-    fn slot(&self, offset: usize) -> *mut u8 {
-        let to_end = self.capacity - self.first.get();
-        let index = if offset < to_end {
-            self.first.get() + offset
-        } else {
-            offset - to_end
-        };
-        self.ring
-            .as_ptr()
-            .cast::<u8>()
-            .cast_mut()
-            .wrapping_add(index * self.item_size)
-    }
-
-    /// # Safety
-    /// `item` holds one item, and the ring has room.
-    #[inline(always)]
-    unsafe fn push(&self, item: *const u8) {
         // SAFETY: by the contract.
-        unsafe { self.copy(item, self.slot(self.length.get())) };
-        self.length.set(self.length.get() + 1);
+        unsafe { copy_item(from, to, self.item_size()) }
     }
 
     /// # Safety
@@ -167,10 +118,10 @@ impl RawChannel {
             {
                 return Ok(());
             }
-            if self.length.get() == self.capacity {
+            if self.ring.is_full() {
                 return Err(Error::WOULDBLOCK);
             }
-            self.push(item);
+            self.ring.push(item);
         }
         Ok(())
     }
@@ -182,18 +133,14 @@ impl RawChannel {
         // SAFETY: as in `try_send`. Taking an item makes the room for a sender's.
         unsafe {
             if !self.returned.borrow().is_empty() {
-                let bytes = self.returned.borrow_mut().pop().unwrap_or_default();
-                self.copy(bytes.as_ptr().cast(), item);
+                let returned = self.returned.borrow_mut().pop();
+                returned.inspect(|bytes| self.copy(bytes.as_ptr(), item));
                 return Ok(());
             }
-            if self.length.get() > 0 {
-                self.copy(self.slot(0), item);
-                let second = self.first.get() + 1;
-                self.first
-                    .set(if second == self.capacity { 0 } else { second });
-                self.length.set(self.length.get() - 1);
+            if self.ring.len() > 0 {
+                self.ring.pop(item);
                 self.senders
-                    .serve_first(Ok(()), |sender| self.push(sender.item.get()));
+                    .serve_first(Ok(()), |sender| self.ring.push(sender.item.get()));
                 return Ok(());
             }
             if self
@@ -221,7 +168,7 @@ impl RawChannel {
         item: *const u8,
         cx: Cx<'s>,
     ) -> Result<()> {
-        parcel.locate(item.cast_mut(), self.item_size, cx)?;
+        parcel.locate(item.cast_mut(), self.item_size(), cx)?;
         if !cx.has_stack() {
             // SAFETY: the parcel's copy has room for one item.
             unsafe { self.copy(item, parcel.waiter.item.get()) };
@@ -241,7 +188,7 @@ impl RawChannel {
         item: *mut u8,
         cx: Cx<'s>,
     ) -> Result<()> {
-        parcel.locate(item, self.item_size, cx)?;
+        parcel.locate(item, self.item_size(), cx)?;
         self.receivers.join(&parcel.waiter, cx);
         Ok(())
     }
@@ -253,7 +200,7 @@ impl RawChannel {
             return;
         };
         // SAFETY: a sender filled the copy, and a waiter's item is valid while it is in a queue.
-        let pass_on = |next: &Waiter| unsafe { self.copy(bytes.as_ptr().cast(), next.item.get()) };
+        let pass_on = |next: &Waiter| unsafe { self.copy(bytes.as_ptr(), next.item.get()) };
         if !self.receivers.serve_first(Ok(()), pass_on) {
             self.returned.borrow_mut().push(bytes);
         }
@@ -286,7 +233,10 @@ impl RawChannel {
         }
     }
 
-    /// Like [`send`](Self::send), for a caller that wants to keep an eye on the parcel.
+    /// Like [`send`](Self::send), with a parcel that the caller may share.
+    ///
+    /// # Safety
+    /// As there.
     #[inline(never)]
     pub(super) unsafe fn send_in<P: Borrow<Parcel> + 'static>(
         self: &Rc<Self>,
@@ -316,14 +266,17 @@ impl RawChannel {
     pub(crate) unsafe fn recv(self: &Rc<Self>, item: *mut u8) -> Result<()> {
         // SAFETY: as in `send`.
         unsafe {
-            if self.length.get() > 0 && finish_at_once(|| self.try_recv(item).is_ok()) {
+            if self.ring.len() > 0 && finish_at_once(|| self.try_recv(item).is_ok()) {
                 return Ok(());
             }
             self.recv_in(Parcel::default, item)
         }
     }
 
-    /// Like [`recv`](Self::recv), for a caller that wants to keep an eye on the parcel.
+    /// Like [`recv`](Self::recv), with a parcel that the caller may share.
+    ///
+    /// # Safety
+    /// As there.
     #[inline(never)]
     pub(super) unsafe fn recv_in<P: Borrow<Parcel> + 'static>(
         self: &Rc<Self>,
@@ -348,5 +301,46 @@ impl RawChannel {
                 }
             },
         )
+    }
+}
+
+// SAFETY: an item's bytes are copied once, exactly when its send succeeds. Only a stackless task's
+// send can be pending although its item has moved, and `check_caller` refuses those.
+unsafe impl ByteChannel for Rc<RawChannel> {
+    fn create(item_size: usize, capacity: usize) -> Result<Self> {
+        RawChannel::new(item_size, capacity)
+    }
+
+    #[inline(always)]
+    fn check_caller() -> Result<()> {
+        Task::require_stackful()
+    }
+
+    #[inline(always)]
+    unsafe fn send(&self, item: *const u8) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { RawChannel::send(self, item) }
+    }
+
+    #[inline(always)]
+    unsafe fn recv(&self, item: *mut u8) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { RawChannel::recv(self, item) }
+    }
+
+    #[inline(always)]
+    unsafe fn try_send(&self, item: *const u8) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { RawChannel::try_send(self, item) }
+    }
+
+    #[inline(always)]
+    unsafe fn try_recv(&self, item: *mut u8) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { RawChannel::try_recv(self, item) }
+    }
+
+    fn close(&self) {
+        RawChannel::close(self);
     }
 }

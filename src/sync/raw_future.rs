@@ -1,17 +1,18 @@
-//! A pointer or an error that arrives once, from any thread.
+//! The untyped future: a pointer or an error that arrives once, from any thread.
 //!
-//! The value is the future's until a wait claims it. Whichever of `complete` and `close` comes second
-//! returns a value that no one claimed, for its caller to dispose of.
+//! The outcome is the future's until a wait receives it. Whichever of `complete` and `close` comes
+//! second deals with one that no wait received: it returns a value for its caller to dispose of, and
+//! hands an error to the error hook.
 
-use crate::coro::Locked;
+use crate::locked::Locked;
 use crate::runtime::{Cx, Progress, Reason, RemoteWait, RemoteWaker, wait};
-use crate::{Error, Result};
+use crate::{Error, Result, report_error};
 use std::cell::Cell;
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// What a future was completed with.
+/// What a wait gets from a future that was completed.
 #[derive(Clone, Copy)]
 pub(crate) struct Value {
     pub(crate) pointer: *mut c_void,
@@ -19,16 +20,32 @@ pub(crate) struct Value {
     pub(crate) is_unclaimed: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Outcome {
+    result: Result<*mut c_void>,
+    is_received: bool,
+}
+
 // SAFETY: the pointer is only passed on. C hands it over on purpose, and the Rust handles are `Send`
 // only if what it points to is.
-unsafe impl Send for Value {}
+unsafe impl Send for Outcome {}
+
+impl Outcome {
+    fn new(result: Result<*mut c_void>) -> Outcome {
+        let is_received = false;
+        Outcome {
+            result,
+            is_received,
+        }
+    }
+}
 
 #[derive(Default)]
 struct State {
-    outcome: Option<Result<Value>>,
-    /// By order of arrival.
-    waiters: VecDeque<(u64, RemoteWaker)>,
-    arrivals: u64,
+    outcome: Option<Outcome>,
+    /// By ticket, which is the order of arrival.
+    waiters: BTreeMap<u64, RemoteWaker>,
+    last_ticket: u64,
 }
 
 pub(crate) struct RawFuture {
@@ -41,53 +58,49 @@ impl RawFuture {
     pub(crate) fn new(release: Option<unsafe extern "C" fn(*mut c_void)>) -> Arc<RawFuture> {
         let state = Locked::default();
         let future = Arc::new(RawFuture { state, release });
-        future.state.publish();
+        future.state.tsan_release();
         future
     }
 
-    /// Lets `change` set the outcome, wakes the waiters, and returns the value that `change` left over.
+    /// Lets `change` set the outcome, wakes the waiters, and deals with the one that it left over.
     fn settle(
         &self,
-        change: impl FnOnce(&mut Option<Result<Value>>) -> Option<Result<Value>>,
+        change: impl FnOnce(&mut Option<Outcome>) -> Option<Outcome>,
     ) -> Option<*mut c_void> {
         let (left_over, waiters) = self.state.with(|state| {
-            (
-                change(&mut state.outcome),
-                std::mem::take(&mut state.waiters),
-            )
+            let waiters = std::mem::take(&mut state.waiters);
+            (change(&mut state.outcome), waiters)
         });
-        waiters.iter().for_each(|(_, waker)| waker.wake());
-        let value = left_over?.ok()?;
-        value.is_unclaimed.then_some(value.pointer)
+        waiters.values().for_each(RemoteWaker::wake);
+        let result = left_over.filter(|outcome| !outcome.is_received)?.result;
+        result.inspect_err(|&error| report_unreceived(error)).ok()
     }
 
     /// The promise's side. It is called once.
     #[must_use]
     pub(crate) fn complete(&self, result: Result<*mut c_void>) -> Option<*mut c_void> {
-        let result = result.map(|pointer| Value {
-            pointer,
-            is_unclaimed: true,
-        });
         self.settle(|outcome| match outcome {
-            Some(_closed) => Some(result),
-            None => outcome.replace(result),
+            Some(_closed) => Some(Outcome::new(result)),
+            None => outcome.replace(Outcome::new(result)),
         })
     }
 
     /// Makes present and future waits fail.
     #[must_use]
     pub(crate) fn close(&self) -> Option<*mut c_void> {
-        self.settle(|outcome| outcome.replace(Err(Error::CLOSED)))
+        self.settle(|outcome| outcome.replace(Outcome::new(Err(Error::CLOSED))))
     }
 
-    /// The outcome, if there is one yet.
+    /// The outcome, if there is one yet. A value counts as received only with `claim`.
     pub(crate) fn poll(&self, claim: bool) -> Option<Result<Value>> {
         self.state.with(|state| {
-            let seen = state.outcome;
-            if let Some(Ok(value)) = &mut state.outcome {
-                value.is_unclaimed &= !claim;
-            }
-            seen
+            let outcome = state.outcome.as_mut()?;
+            let is_unclaimed = !outcome.is_received;
+            outcome.is_received |= claim || outcome.result.is_err();
+            Some(outcome.result.map(|pointer| Value {
+                pointer,
+                is_unclaimed,
+            }))
         })
     }
 
@@ -106,11 +119,21 @@ impl RawFuture {
     }
 }
 
+/// A promise that was dropped or cancelled has not failed.
+#[cold]
+fn report_unreceived(error: Error) {
+    if error != Error::CLOSED && error != Error::CANCELED {
+        let code = error.code();
+        let message = format!("a promise failed, and no wait received it: {error} ({code})");
+        report_error(error, &message);
+    }
+}
+
 /// One future's part of a wait's state.
 pub(crate) struct FutureWait {
     pub(super) future: Arc<RawFuture>,
     remote: RemoteWait,
-    arrival: Cell<Option<u64>>,
+    ticket: Cell<Option<u64>>,
 }
 
 impl FutureWait {
@@ -118,18 +141,18 @@ impl FutureWait {
         FutureWait {
             future: Arc::clone(future),
             remote: RemoteWait::default(),
-            arrival: Cell::new(None),
+            ticket: Cell::new(None),
         }
     }
 
     /// Has the task woken by the outcome. Returns false if another thread has just set it.
     pub(crate) fn join<'s>(&'s self, cx: Cx<'s>) -> Result<bool> {
-        let waker = self.remote.listen(cx)?;
+        let waker = self.remote.register(cx)?;
         Ok(self.future.state.with(|state| {
-            if self.arrival.get().is_none() {
-                state.arrivals += 1;
-                state.waiters.push_back((state.arrivals, waker.clone()));
-                self.arrival.set(Some(state.arrivals));
+            if self.ticket.get().is_none() {
+                state.last_ticket += 1;
+                state.waiters.insert(state.last_ticket, waker.clone());
+                self.ticket.set(Some(state.last_ticket));
             }
             state.outcome.is_none()
         }))
@@ -138,13 +161,8 @@ impl FutureWait {
 
 impl Drop for FutureWait {
     fn drop(&mut self) {
-        if let Some(arrival) = self.arrival.get() {
-            self.future.state.with(|state| {
-                let index = state
-                    .waiters
-                    .binary_search_by_key(&arrival, |waiter| waiter.0);
-                state.waiters.remove(index.ok()?)
-            });
+        if let Some(ticket) = self.ticket.get() {
+            (self.future.state).with(|state| state.waiters.remove(&ticket));
         }
     }
 }

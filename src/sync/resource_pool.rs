@@ -1,6 +1,6 @@
-//! A few resources that many tasks share.
+//! Rust's resource pool: a few resources that many tasks share.
 
-use super::slots::{Lease, Slots};
+use super::slots::{SlotGuard, Slots};
 use crate::fallible;
 use crate::runtime::Reason;
 use crate::{Error, Result};
@@ -39,7 +39,7 @@ pub struct ResourcePool<T> {
 #[must_use = "the resource goes back at once"]
 pub struct Resource<'a, T> {
     value: RefMut<'a, T>,
-    _lease: Lease<'a>,
+    _guard: SlotGuard<'a>,
 }
 
 impl<T> ResourcePool<T> {
@@ -53,21 +53,21 @@ impl<T> ResourcePool<T> {
         Ok(ResourcePool { slots, resources })
     }
 
-    fn resource<'a>(&'a self, lease: Lease<'a>) -> Resource<'a, T> {
+    fn resource<'a>(&'a self, guard: SlotGuard<'a>) -> Resource<'a, T> {
         Resource {
-            value: self.resources[lease.slot].borrow_mut(),
-            _lease: lease,
+            value: self.resources[guard.slot].borrow_mut(),
+            _guard: guard,
         }
     }
 
     /// Waits for a free resource.
     pub fn acquire(&self) -> Result<Resource<'_, T>> {
-        Lease::take(&self.slots).map(|lease| self.resource(lease))
+        SlotGuard::take(&self.slots).map(|guard| self.resource(guard))
     }
 
     /// Like [`acquire`](Self::acquire), but fails with [`Error::WOULDBLOCK`] rather than wait.
     pub fn try_acquire(&self) -> Result<Resource<'_, T>> {
-        Lease::try_take(&self.slots).map(|lease| self.resource(lease))
+        SlotGuard::try_take(&self.slots).map(|guard| self.resource(guard))
     }
 
     /// The resources, in the order that they were given.

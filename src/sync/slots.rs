@@ -1,12 +1,12 @@
-//! Numbered places that are lent out first come, first served. A resource pool has one for each
-//! resource, and a mutex has one.
+//! What mutexes and resource pools share: numbered slots that tasks take, first come, first served. A
+//! pool has one for each resource, and a mutex has one.
 //!
-//! In Rust a [`Lease`] holds a slot, and may move from task to task. C has no destructors, so there
-//! the task holds it: see `holding`.
+//! In Rust a [`SlotGuard`] holds a slot, and may move from task to task. C has no destructors, so there
+//! the task holds it: see `raw_resource_pool`.
 
 use crate::Result;
 use crate::fallible;
-use crate::runtime::{Cx, Ledger, Permits, Progress, Reason, Task, Ticket, Want, wait};
+use crate::runtime::{Cx, LockNode, Permits, Progress, Reason, Task, Ticket, WaitEdge, wait};
 use std::alloc::{Layout, handle_alloc_error};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -14,25 +14,25 @@ use std::rc::Rc;
 #[repr(C)]
 pub(crate) struct Slots {
     /// First, so that reports give the address of a C handle.
-    pub(super) ledger: Ledger,
+    pub(super) node: LockNode,
     /// One for each free slot that is not promised to a waiter.
     permits: Permits,
     /// Last in, first out, so that a pool under light load keeps to a few warm resources.
     free: RefCell<Vec<usize>>,
 }
 
-/// A wait's claim on a slot.
+/// The state of a wait for a slot.
 #[derive(Default)]
-pub(super) struct Claim {
+pub(super) struct SlotWait {
     ticket: Ticket,
-    want: Want,
+    edge: WaitEdge,
 }
 
 impl Slots {
     /// It must be put in an `Rc` before it is used.
     pub(super) fn new(reason: Reason, count: usize, is_held_by_taker: bool) -> Result<Slots> {
         Ok(Slots {
-            ledger: Ledger::new(reason, count, is_held_by_taker)?,
+            node: LockNode::new(reason, count, is_held_by_taker)?,
             permits: Permits::new(count),
             free: RefCell::new(fallible::collect((0..count).rev())?),
         })
@@ -48,15 +48,15 @@ impl Slots {
         let slot = self.free.borrow_mut().pop();
         let slot = slot.expect("each permit stands for a free slot");
         // SAFETY: slots are in an `Rc`, and are never moved out of it.
-        unsafe { self.ledger.note_taken(slot, taker) };
+        unsafe { self.node.note_taken(slot, taker) };
         slot
     }
 
     /// A wait's step: done with a slot, which the caller must give back.
-    pub(super) fn claim<'s>(&'s self, claim: &'s Claim, cx: Cx<'s>) -> Progress<usize> {
-        let Claim { ticket, want } = claim;
+    pub(super) fn step<'s>(&'s self, state: &'s SlotWait, cx: Cx<'s>) -> Progress<usize> {
+        let SlotWait { ticket, edge } = state;
         if self.permits.would_queue(ticket)
-            && let Err(error) = self.ledger.enter(want, cx)
+            && let Err(error) = self.node.enter(edge, cx)
         {
             return Progress::Done(Err(error));
         }
@@ -67,15 +67,14 @@ impl Slots {
     }
 
     pub(super) fn try_take(&self) -> Result<usize> {
-        let taken = self
-            .permits
-            .try_take()
-            .then(|| self.pop(Task::current().ok()));
-        taken.ok_or(crate::Error::WOULDBLOCK)
+        if !self.permits.try_take() {
+            return Err(crate::Error::WOULDBLOCK);
+        }
+        Ok(Task::with_current(|task| self.pop(Some(&task))).unwrap_or_else(|_| self.pop(None)))
     }
 
-    pub(super) fn give(&self, slot: usize) {
-        self.ledger.note_given(slot);
+    pub(super) fn give_back(&self, slot: usize) {
+        self.node.note_given(slot);
         self.free.borrow_mut().push(slot);
         self.permits.give();
     }
@@ -86,29 +85,29 @@ impl Slots {
 }
 
 /// A slot, which goes back when this is dropped.
-pub(super) struct Lease<'a> {
+pub(super) struct SlotGuard<'a> {
     pub(super) slots: &'a Slots,
     pub(super) slot: usize,
 }
 
-impl Lease<'_> {
-    pub(super) fn take(slots: &Rc<Slots>) -> Result<Lease<'_>> {
+impl SlotGuard<'_> {
+    pub(super) fn take(slots: &Rc<Slots>) -> Result<SlotGuard<'_>> {
         Task::refuse_protothread()?;
         let slot = wait(
-            slots.ledger.reason,
-            || (Claim::default(), Rc::clone(slots)),
-            |(claim, slots), cx| slots.claim(claim, cx),
+            slots.node.reason,
+            || (SlotWait::default(), Rc::clone(slots)),
+            |(state, slots), cx| slots.step(state, cx),
         )?;
-        Ok(Lease { slots, slot })
+        Ok(SlotGuard { slots, slot })
     }
 
-    pub(super) fn try_take(slots: &Slots) -> Result<Lease<'_>> {
-        slots.try_take().map(|slot| Lease { slots, slot })
+    pub(super) fn try_take(slots: &Slots) -> Result<SlotGuard<'_>> {
+        slots.try_take().map(|slot| SlotGuard { slots, slot })
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for SlotGuard<'_> {
     fn drop(&mut self) {
-        self.slots.give(self.slot);
+        self.slots.give_back(self.slot);
     }
 }

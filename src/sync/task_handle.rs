@@ -1,6 +1,7 @@
-//! Tasks with a result.
+//! Rust's handle to a task, which can be joined for its result.
 
 use super::raw_task_handle::RawTaskHandle;
+use crate::runtime::note_panic;
 use crate::{Error, Group, Options, Result};
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -42,12 +43,15 @@ impl<T> TaskHandle<T> {
             value: Rc::clone(&value),
         };
         (handle, move || {
-            raw.begin()?;
+            raw.begin(None)?;
             let outcome = panic::catch_unwind(AssertUnwindSafe(body));
             raw.finish();
             let (kept, result) = match outcome {
                 Ok(result) => (Ok(result?), Ok(())),
-                Err(payload) => (Err(payload), Err(Error::PANIC)),
+                Err(payload) => {
+                    let error = note_panic(&payload);
+                    (Err(payload), Err(error))
+                }
             };
             value.set(Some(kept));
             result

@@ -18,22 +18,48 @@ struct Shard(AtomicBool);
 static SHARDS: [Shard; 128] = [const { Shard(AtomicBool::new(false)) }; _];
 
 struct PerThread {
-    shard: Cell<Option<&'static Shard>>,
+    /// Picks its shard. It is 0 until the thread needs one.
+    number: Cell<usize>,
     /// How many critical sections the thread is in. Only the outermost takes the shard.
     depth: Cell<usize>,
 }
 
 thread_local! {
-    static THREAD: PerThread = const { PerThread { shard: Cell::new(None), depth: Cell::new(0) } };
+    static THREAD: PerThread = const { PerThread { number: Cell::new(0), depth: Cell::new(0) } };
+}
+
+/// Names a thread, across forks too. No number is used twice.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ThreadNumber(usize);
+
+static LAST_TO_FORK: AtomicUsize = AtomicUsize::new(0);
+
+pub(crate) fn this_thread() -> ThreadNumber {
+    ThreadNumber(THREAD.with(PerThread::number))
+}
+
+/// In a forked child, the one thread that it inherited.
+pub(crate) fn last_to_fork() -> ThreadNumber {
+    ThreadNumber(LAST_TO_FORK.load(Relaxed))
+}
+
+impl PerThread {
+    #[inline]
+    fn number(&self) -> usize {
+        static LAST: AtomicUsize = AtomicUsize::new(0);
+        if self.number.get() == 0 {
+            self.number.set(LAST.fetch_add(1, Relaxed) + 1);
+        }
+        self.number.get()
+    }
+
+    #[inline]
+    fn shard(&self) -> &'static Shard {
+        &SHARDS[self.number() % SHARDS.len()]
+    }
 }
 
 impl Shard {
-    #[cold]
-    fn assign() -> &'static Shard {
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
-        &SHARDS[NEXT.fetch_add(1, Relaxed) % SHARDS.len()]
-    }
-
     #[inline]
     fn lock(&self) {
         if self.0.swap(true, Acquire) {
@@ -68,9 +94,7 @@ impl NoFork {
     pub(crate) fn new() -> NoFork {
         THREAD.with(|thread| {
             if thread.depth.replace(thread.depth.get() + 1) == 0 {
-                let shard = thread.shard.get().unwrap_or_else(Shard::assign);
-                thread.shard.set(Some(shard));
-                shard.lock();
+                thread.shard().lock();
             }
         });
         NoFork(PhantomData)
@@ -82,7 +106,7 @@ impl Drop for NoFork {
     fn drop(&mut self) {
         THREAD.with(|thread| {
             if thread.depth.replace(thread.depth.get() - 1) == 1 {
-                thread.shard.get().inspect(|shard| shard.unlock());
+                thread.shard().unlock();
             }
         });
     }
@@ -102,6 +126,11 @@ extern "C" fn after_fork() {
     }
 }
 
+extern "C" fn after_fork_in_child() {
+    LAST_TO_FORK.store(this_thread().0, Relaxed);
+    after_fork();
+}
+
 /// Runs when the library is loaded. Handlers prepare for a fork in the reverse of the order that
 /// they were registered in, so the program's own take their locks before ours. The other way round,
 /// a thread that called the library while it held one of those would deadlock with the fork.
@@ -111,7 +140,13 @@ extern "C" fn after_fork() {
 static REGISTER: extern "C" fn() = {
     extern "C" fn register() {
         // SAFETY: the handlers touch only atomics and a thread-local with no destructor.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
+        unsafe {
+            libc::pthread_atfork(
+                Some(before_fork),
+                Some(after_fork),
+                Some(after_fork_in_child),
+            )
+        };
     }
     register
 };

@@ -45,7 +45,7 @@ pub(crate) use errno::{UNKNOWN_ERRNO, errno_name};
 #[cfg(target_os = "macos")]
 pub(crate) use os::weak;
 #[cfg(feature = "runtime")]
-pub(crate) use os::{alarm, cores, sigpipe};
+pub(crate) use os::{alarm, sigpipe};
 
 use crate::{Error, Result};
 use std::ffi::CStr;

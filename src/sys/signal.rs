@@ -192,8 +192,6 @@ impl Drop for Subscription {
     }
 }
 
-pub(crate) use super::thread::spawn as start_deaf_thread;
-
 /// Runs `start` with signals blocked. A thread that it starts inherits that.
 pub(super) fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
     // SAFETY: a zeroed set is valid, and every pointer is to a local or may be null.

@@ -1,7 +1,7 @@
 //! The part of a listener that any thread may use: its socket, and whether it has been shut down.
 
 use crate::clock::{self, MILLISECOND};
-use crate::coro::Locked;
+use crate::locked::Locked;
 use crate::runtime::{Cx, RemoteWait, RemoteWaker};
 use crate::sys::handle::OwnedSource;
 use crate::sys::socket::{self, unix::SocketFile};

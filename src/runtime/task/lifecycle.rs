@@ -159,7 +159,7 @@ impl Task {
             return;
         }
         if let Some(extras) = task.extras_if_any() {
-            extras.locals.take().into_iter().rev().for_each(drop);
+            extras.locals.end(&task);
         }
         let scheduler = task.scheduler();
         // SAFETY: its function has returned, so nothing points to its stack.

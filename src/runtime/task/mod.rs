@@ -3,6 +3,7 @@
 mod current;
 pub(super) mod future_waiter;
 mod lifecycle;
+pub(super) mod locals;
 pub(super) mod protothread;
 
 pub(super) use current::task_on;
@@ -76,8 +77,7 @@ pub(crate) struct Extras {
     pub(super) name: Cell<Box<str>>,
     /// For a future's task, the call that spawned it.
     pub(crate) future_origin: Cell<Option<&'static Location<'static>>>,
-    /// Task-local values, by key. They are dropped last first, when the task has ended.
-    pub(crate) locals: RefCell<Vec<(usize, Rc<dyn Any>)>>,
+    pub(crate) locals: locals::Locals,
     /// Set while the task polls a future.
     pub(crate) poll_state: RefCell<Option<Rc<future_waiter::PollState>>>,
     /// What dumps say of its last low-level wait.

@@ -3,8 +3,6 @@
 #[cfg(feature = "runtime")]
 pub(crate) mod alarm;
 #[cfg(feature = "runtime")]
-pub(crate) mod cores;
-#[cfg(feature = "runtime")]
 pub(super) mod descriptor;
 pub(super) mod fault;
 #[cfg(feature = "capi")]

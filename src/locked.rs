@@ -11,19 +11,19 @@ use std::sync::PoisonError;
 #[cfg(not(loom))]
 use std::sync::{Mutex, MutexGuard};
 
-/// Tells the sanitizer that what this thread has done comes before a later [`observe`] of `name`.
+/// Tells the sanitizer that what this thread has done comes before a later [`tsan_acquire`] of `name`.
 #[inline]
-pub(crate) fn publish<T>(name: &T) {
+pub(crate) fn tsan_release<T>(name: &T) {
     let release = weak_function!(__tsan_release: unsafe extern "C" fn(*const T));
     // SAFETY: the address is only a name to the sanitizer.
     release.inspect(|release| unsafe { release(name) });
 }
 
-/// The other half of [`publish`].
+/// The other half of [`tsan_release`].
 #[inline]
-pub(crate) fn observe<T>(name: &T) {
+pub(crate) fn tsan_acquire<T>(name: &T) {
     let acquire = weak_function!(__tsan_acquire: unsafe extern "C" fn(*const T));
-    // SAFETY: as in `publish`.
+    // SAFETY: as in `tsan_release`.
     acquire.inspect(|acquire| unsafe { acquire(name) });
 }
 
@@ -38,6 +38,12 @@ fn back_off(pauses: u32) {
 pub(crate) struct Locked<T>(Mutex<T>);
 
 impl<T> Locked<T> {
+    #[cfg(not(loom))]
+    pub(crate) const fn new(value: T) -> Self {
+        Locked(Mutex::new(value))
+    }
+
+    #[cfg(loom)]
     pub(crate) fn new(value: T) -> Self {
         Locked(Mutex::new(value))
     }
@@ -48,9 +54,9 @@ impl<T> Locked<T> {
         #[cfg(not(loom))]
         let _no_fork = crate::sys::fork_lock::NoFork::new();
         let mut value = self.lock();
-        observe(self);
+        tsan_acquire(self);
         let result = use_(&mut value);
-        self.publish();
+        self.tsan_release();
         result
     }
 
@@ -79,14 +85,14 @@ impl<T> Locked<T> {
     }
 
     /// Orders what this thread has done before the next use of the lock, and before its drop.
-    pub(crate) fn publish(&self) {
-        publish(self);
+    pub(crate) fn tsan_release(&self) {
+        tsan_release(self);
     }
 }
 
 impl<T> Drop for Locked<T> {
     /// The sanitizer does not see the count of the `Arc` that this is in either.
     fn drop(&mut self) {
-        observe(self);
+        tsan_acquire(self);
     }
 }

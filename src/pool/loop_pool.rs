@@ -1,31 +1,31 @@
 //! The pool itself: starting its threads, giving them jobs, and ending them.
 
 use super::job::Job;
-use super::queues::Queues;
+use super::job_queues::JobQueues;
 use super::worker;
-use crate::coro::Locked;
-use crate::coro::handover::{observe, publish};
+use crate::locked::{Locked, tsan_acquire, tsan_release};
 use crate::runtime::RemoteWaker;
-use crate::sys::{cores, fork, thread};
+use crate::sys::{fork, thread};
 use crate::{Error, Result};
 use std::cell::Cell;
+use std::num::NonZero;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::{fmt, ptr};
 
-const MOST_LOOPS: usize = 1024;
+const MAX_LOOPS: usize = 1024;
 
 thread_local! {
     /// The pool that this thread belongs to, and its number there.
-    static HOME: Cell<(*const Loops, usize)> = const { Cell::new((ptr::null(), 0)) };
+    static MEMBERSHIP: Cell<(*const SharedPool, usize)> = const { Cell::new((ptr::null(), 0)) };
 }
 
 /// What a pool's threads and groups share.
-pub(super) struct Loops {
+pub(super) struct SharedPool {
     open_groups: Locked<usize>,
-    pub(super) queues: Queues<Box<Job>>,
+    pub(super) queues: JobQueues<Box<Job>>,
     /// Each is set by its thread, once that has a loop or has failed to get one.
     wakers: Box<[OnceLock<Result<RemoteWaker>>]>,
     /// Where the next job from outside goes.
@@ -34,13 +34,13 @@ pub(super) struct Loops {
     generation: u32,
 }
 
-impl Loops {
+impl SharedPool {
     pub(super) fn size(&self) -> usize {
         self.wakers.len()
     }
 
-    /// Whether its threads are in this process, and not in the parent.
-    pub(super) fn is_own(&self) -> bool {
+    /// False in a forked child, which has none of the threads.
+    pub(super) fn is_in_this_process(&self) -> bool {
         self.generation == fork::generation()
     }
 
@@ -49,14 +49,14 @@ impl Loops {
     }
 
     fn own_index(&self) -> Option<usize> {
-        let (home, index) = HOME.get();
-        ptr::eq(home, self).then_some(index)
+        let (pool, index) = MEMBERSHIP.get();
+        ptr::eq(pool, self).then_some(index)
     }
 
     /// Called by each thread. Only the first call counts.
-    pub(super) fn announce(&self, index: usize, waker: Result<RemoteWaker>) {
-        HOME.set((self, index));
-        publish(&self.wakers[index]);
+    pub(super) fn thread_started(&self, index: usize, waker: Result<RemoteWaker>) {
+        MEMBERSHIP.set((self, index));
+        tsan_release(&self.wakers[index]);
         let _ = self.wakers[index].set(waker);
     }
 
@@ -66,18 +66,19 @@ impl Loops {
         }
     }
 
-    /// Queues a job for one loop, or for whichever gets to it first.
-    pub(super) fn submit(&self, job: Box<Job>, pinned_to: Option<usize>) {
+    /// JobQueues a job for one loop, or for whichever gets to it first.
+    pub(super) fn submit(&self, job: Box<Job>) {
+        let pinned_to = job.pinned_to;
         let index = (pinned_to.or_else(|| self.own_index()))
             .unwrap_or_else(|| self.next.fetch_add(1, Relaxed) % self.size());
-        if let Some(resting) = self.queues.push(index, job, pinned_to.is_some()) {
-            self.wake(resting);
+        if let Some(idle) = self.queues.push(index, job, pinned_to.is_some()) {
+            self.wake(idle);
         }
     }
 
     /// Keeps the pool from closing until [`group_left`](Self::group_left).
     pub(super) fn group_opened(&self) -> Result<()> {
-        if !self.is_own() {
+        if !self.is_in_this_process() {
             return Err(Error::STATE);
         }
         self.open_groups.with(|count| {
@@ -121,7 +122,7 @@ impl Loops {
 /// # Ok::<(), coweave::Error>(())
 /// ```
 pub struct LoopPool {
-    pub(super) loops: Arc<Loops>,
+    pub(super) shared: Arc<SharedPool>,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -130,15 +131,17 @@ impl LoopPool {
     /// needs no task.
     pub fn new(size: usize) -> Result<LoopPool> {
         let size = match size {
-            0 => cores::usable().min(MOST_LOOPS),
-            1..=MOST_LOOPS => size,
+            0 => std::thread::available_parallelism()
+                .map_or(1, NonZero::get)
+                .min(MAX_LOOPS),
+            1..=MAX_LOOPS => size,
             _ => return Err(Error::INVAL),
         };
         fork::watch();
         let mut pool = LoopPool {
-            loops: Arc::new(Loops {
+            shared: Arc::new(SharedPool {
                 open_groups: Locked::new(0),
-                queues: Queues::new(size),
+                queues: JobQueues::new(size),
                 wakers: (0..size).map(|_| OnceLock::new()).collect(),
                 next: AtomicUsize::new(0),
                 is_closed: AtomicBool::new(false),
@@ -146,32 +149,32 @@ impl LoopPool {
             }),
             threads: Vec::new(),
         };
-        for (index, waker) in pool.loops.wakers.iter().enumerate() {
-            let loops = Arc::clone(&pool.loops);
+        for (index, waker) in pool.shared.wakers.iter().enumerate() {
+            let shared = Arc::clone(&pool.shared);
             let name = format!("coweave-loop{index}");
-            let serve = move || {
-                worker::serve(&loops, index);
-                HOME.set((ptr::null(), 0));
-                loops.open_groups.publish();
+            let body = move || {
+                worker::run(&shared, index);
+                MEMBERSHIP.set((ptr::null(), 0));
+                shared.open_groups.tsan_release();
             };
-            pool.threads.push(thread::spawn(name, Box::new(serve))?);
+            pool.threads.push(thread::spawn(name, Box::new(body))?);
             waker.wait().as_ref().map_err(|error| *error)?;
-            observe(waker);
+            tsan_acquire(waker);
         }
         Ok(pool)
     }
 
     /// How many loops it has.
     pub fn size(&self) -> usize {
-        self.loops.size()
+        self.shared.size()
     }
 
     /// Begins what dropping does, unless a group is open or the caller is on one of the threads.
     pub(crate) fn close(&self) -> Result<()> {
-        match self.loops.own_index() {
-            _ if !self.loops.is_own() => Ok(()),
+        match self.shared.own_index() {
+            _ if !self.shared.is_in_this_process() => Ok(()),
             Some(_) => Err(Error::STATE),
-            None => self.loops.close(),
+            None => self.shared.close(),
         }
     }
 }
@@ -179,11 +182,11 @@ impl LoopPool {
 impl Drop for LoopPool {
     fn drop(&mut self) {
         let threads = std::mem::take(&mut self.threads);
-        if !self.loops.is_own() {
+        if !self.shared.is_in_this_process() {
             return std::mem::forget(threads);
         }
         // A group borrows its pool, so none is open. A thread cannot wait for itself.
-        if self.loops.close().is_ok() && self.loops.own_index().is_none() {
+        if self.shared.close().is_ok() && self.shared.own_index().is_none() {
             threads.into_iter().for_each(|thread| drop(thread.join()));
         }
     }
@@ -197,6 +200,6 @@ impl fmt::Debug for LoopPool {
 
 /// The number of the calling thread's loop in its [`LoopPool`], counted from 0.
 pub fn loop_index() -> Option<usize> {
-    let (home, index) = HOME.get();
-    (!home.is_null()).then_some(index)
+    let (pool, index) = MEMBERSHIP.get();
+    (!pool.is_null()).then_some(index)
 }

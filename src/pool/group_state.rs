@@ -1,0 +1,227 @@
+//! What the threads share of a parallel group: how many tasks it has, who waits for room in it, how
+//! to cancel it, and its failures.
+//!
+//! A task that ends passes its place straight to the first waiting spawner, and starts that spawner's
+//! job for it. So no one overtakes a spawner, and one whose loop is busy holds up no other.
+
+use crate::locked::Locked;
+use crate::runtime::RemoteWaker;
+use crate::{Error, Result};
+use std::collections::BTreeMap;
+use std::mem::take;
+
+/// How many failures may be on their way to the opener's error hook.
+const MAX_REPORTS: usize = 1024;
+
+pub(super) type Report = (Error, String);
+
+/// A waiting spawner's number. Later ones have greater numbers.
+pub(super) type Ticket = u64;
+
+struct State<J> {
+    /// Those that are queued, too. While there are `spawners` it is at the limit, unless the group is
+    /// cancelled.
+    tasks: usize,
+    limit: usize,
+    /// Each has the job that it wants to spawn, unless it will submit that itself.
+    spawners: BTreeMap<Ticket, (RemoteWaker, Option<J>)>,
+    next_ticket: Ticket,
+    is_joining: bool,
+    is_cancelled: bool,
+    /// What cancels each scope that belongs to the group: the opener's, and the started tasks'.
+    scopes: Vec<Option<RemoteWaker>>,
+    free_slots: Vec<usize>,
+    failure: Option<Error>,
+    was_cut_short: bool,
+    reports: Vec<Report>,
+    /// Wakes the opener's side when there is a new [`Status`].
+    opener: Option<RemoteWaker>,
+}
+
+impl<J> State<J> {
+    /// Once it is, no task is admitted.
+    fn is_finished(&self) -> bool {
+        self.tasks == 0 && (self.is_joining || self.is_cancelled)
+    }
+
+    fn admit(&mut self) -> Result<()> {
+        if self.is_cancelled {
+            return Err(Error::CANCELED);
+        } else if self.is_finished() {
+            return Err(Error::CLOSED);
+        } else if self.tasks == self.limit {
+            return Err(Error::WOULDBLOCK);
+        }
+        self.tasks += 1;
+        Ok(())
+    }
+
+    /// Posts under the lock: a task that finds the group cancelled must find its own scope so too.
+    fn cancel(&mut self) {
+        if !std::mem::replace(&mut self.is_cancelled, true) {
+            let spawners = self.spawners.values().map(|(waker, _)| waker);
+            let scopes = take(&mut self.scopes);
+            (scopes.iter().flatten().chain(spawners)).for_each(RemoteWaker::post);
+        }
+    }
+}
+
+pub(super) struct Status {
+    pub(super) reports: Vec<Report>,
+    pub(super) is_finished: bool,
+    /// Whether cancellation has cut a task's wait short.
+    pub(super) was_cut_short: bool,
+}
+
+/// `J` is a job: a task that has not started.
+pub(super) struct GroupState<J>(Locked<State<J>>);
+
+impl<J> GroupState<J> {
+    /// A `limit` of 0 is none.
+    pub(super) fn new(limit: usize) -> Self {
+        GroupState(Locked::new(State {
+            tasks: 0,
+            limit: if limit == 0 { usize::MAX } else { limit },
+            spawners: BTreeMap::new(),
+            next_ticket: 0,
+            is_joining: false,
+            is_cancelled: false,
+            scopes: Vec::new(),
+            free_slots: Vec::new(),
+            failure: None,
+            was_cut_short: false,
+            reports: Vec::new(),
+            opener: None,
+        }))
+    }
+
+    /// Makes a change, and then wakes the opener's side if that has something to do.
+    fn change<R>(&self, change: impl FnOnce(&mut State<J>) -> R) -> R {
+        let (result, opener) = self.0.with(|state| {
+            let result = change(state);
+            let is_news = state.is_finished() || !state.reports.is_empty();
+            (result, state.opener.take_if(|_| is_news))
+        });
+        opener.inspect(RemoteWaker::post);
+        result
+    }
+
+    /// Counts a task, which must then [`end`](Self::end). Fails with `WOULDBLOCK` at the limit.
+    pub(super) fn admit(&self) -> Result<()> {
+        self.0.with(State::admit)
+    }
+
+    /// Like [`admit`](Self::admit), but at the limit it takes `job` and returns a ticket for
+    /// [`poll_admission`](Self::poll_admission).
+    pub(super) fn admit_or_wait(
+        &self,
+        job: &mut Option<J>,
+        waker: &RemoteWaker,
+    ) -> Result<Option<Ticket>> {
+        self.0.with(|state| match state.admit() {
+            Err(Error::WOULDBLOCK) => {
+                state.next_ticket += 1;
+                (state.spawners).insert(state.next_ticket, (waker.clone(), job.take()));
+                Ok(Some(state.next_ticket))
+            }
+            admitted => admitted.map(|()| None),
+        })
+    }
+
+    /// Succeeds once the spawner's task has been admitted, and until then fails with `WOULDBLOCK`. If
+    /// it `gives_up` first, or the group is cancelled, it leaves the queue with `CANCELED`.
+    pub(super) fn poll_admission(&self, ticket: Ticket, gives_up: bool) -> Result<()> {
+        let withdrawn = self.0.with(|state| match gives_up || state.is_cancelled {
+            false if state.spawners.contains_key(&ticket) => Err(Error::WOULDBLOCK),
+            _ => Ok(state.spawners.remove(&ticket)),
+        })?;
+        withdrawn.map_or(Ok(()), |_| Err(Error::CANCELED))
+    }
+
+    /// Has the group's cancellation posted to `cancel`. Returns the slot to pass to
+    /// [`end`](Self::end), unless the group is cancelled already.
+    pub(super) fn add_scope(&self, cancel: &RemoteWaker) -> Option<usize> {
+        self.0.with(|state| {
+            if state.is_cancelled {
+                return None;
+            }
+            let slot = state.free_slots.pop().unwrap_or_else(|| {
+                state.scopes.push(None);
+                state.scopes.len() - 1
+            });
+            state.scopes[slot] = Some(cancel.clone());
+            Some(slot)
+        })
+    }
+
+    /// Notes that a task has ended, and has `submit` queue the job that takes its place. That happens
+    /// under the lock, or the spawner's next job could get ahead of it.
+    pub(super) fn end(&self, slot: Option<usize>, was_cut_short: bool, submit: impl FnOnce(J)) {
+        let spawner = self.change(|state| {
+            state.was_cut_short |= was_cut_short;
+            if !state.is_cancelled {
+                if let Some(slot) = slot {
+                    state.scopes[slot] = None;
+                    state.free_slots.push(slot);
+                }
+                if let Some((_, (spawner, job))) = state.spawners.pop_first() {
+                    job.map(submit);
+                    return Some(spawner);
+                }
+            }
+            state.tasks -= 1;
+            None
+        });
+        spawner.inspect(RemoteWaker::post);
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.0.with(|state| state.is_cancelled)
+    }
+
+    pub(super) fn cancel(&self) {
+        self.change(State::cancel);
+    }
+
+    /// Makes `error` the group's failure and cancels it, unless it has one. Returns whether it did.
+    pub(super) fn fail_first(&self, error: Error) -> bool {
+        self.change(|state| {
+            let is_first = state.failure.is_none();
+            state.failure.get_or_insert(error);
+            state.cancel();
+            is_first
+        })
+    }
+
+    pub(super) fn failure(&self) -> Option<Error> {
+        self.0.with(|state| state.failure)
+    }
+
+    /// Leaves a report for the opener, or gives it back if too many are waiting or it is too late.
+    pub(super) fn report(&self, report: Report) -> Option<Report> {
+        self.change(|state| {
+            if state.reports.len() == MAX_REPORTS || state.is_finished() {
+                return Some(report);
+            }
+            state.reports.push(report);
+            None
+        })
+    }
+
+    /// From now on, only the group's own tasks keep it open.
+    pub(super) fn begin_join(&self) {
+        self.change(|state| state.is_joining = true);
+    }
+
+    /// Takes the reports, and has `waker` posted to when there is more to tell.
+    pub(super) fn poll_status(&self, waker: &RemoteWaker) -> Status {
+        self.0.with(|state| {
+            state.opener = (!state.is_finished()).then(|| waker.clone());
+            Status {
+                reports: take(&mut state.reports),
+                is_finished: state.is_finished(),
+                was_cut_short: state.was_cut_short,
+            }
+        })
+    }
+}

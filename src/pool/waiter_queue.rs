@@ -1,0 +1,120 @@
+//! The waiters on one side of a thread channel, in order of arrival.
+//!
+//! The first few are *ready*: an item, or room for one, is set aside for each until it runs. Every
+//! operation costs O(log n), wherever in the queue the waiter is.
+
+use crate::runtime::RemoteWaker;
+use std::collections::BTreeMap;
+
+/// A waiter's number in its queue. Later waiters have greater ones, and none is used twice.
+pub(super) type Ticket = u64;
+
+struct Entry<T> {
+    /// `None` from when it is woken until it has looked.
+    waker: Option<RemoteWaker>,
+    data: T,
+}
+
+/// Wakers to call once the lock is free. There is seldom more than one.
+#[derive(Default)]
+pub(super) struct WakeList(Option<RemoteWaker>, Vec<RemoteWaker>);
+
+impl WakeList {
+    fn add(&mut self, waker: Option<RemoteWaker>) {
+        match self {
+            WakeList(first @ None, _) => *first = waker,
+            WakeList(_, more) => more.extend(waker),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn wake(self) {
+        if let WakeList(Some(first), more) = self {
+            first.wake();
+            more.iter().for_each(RemoteWaker::wake);
+        }
+    }
+}
+
+pub(super) struct WaiterQueue<T> {
+    entries: BTreeMap<Ticket, Entry<T>>,
+    /// The waiters with a smaller ticket than this are ready. `ready` counts them.
+    ready_below: Ticket,
+    ready: usize,
+    next_ticket: Ticket,
+}
+
+impl<T> WaiterQueue<T> {
+    pub(super) fn new() -> Self {
+        WaiterQueue {
+            entries: BTreeMap::new(),
+            ready_below: 0,
+            ready: 0,
+            next_ticket: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// For a ticket that is in the queue.
+    pub(super) fn is_ready(&self, ticket: Ticket) -> bool {
+        ticket < self.ready_below
+    }
+
+    pub(super) fn push(&mut self, waker: &RemoteWaker, data: T) -> Ticket {
+        let (ticket, waker) = (self.next_ticket, Some(waker.clone()));
+        self.next_ticket += 1;
+        self.entries.insert(ticket, Entry { waker, data });
+        ticket
+    }
+
+    /// For a waiter that was woken, and has to wait again.
+    pub(super) fn set_waker(&mut self, ticket: Ticket, waker: &RemoteWaker) {
+        if let Some(entry) = self.entries.get_mut(&ticket) {
+            entry.waker.get_or_insert_with(|| waker.clone());
+        }
+    }
+
+    pub(super) fn first(&self) -> Option<(Ticket, &T)> {
+        let (&ticket, entry) = self.entries.first_key_value()?;
+        Some((ticket, &entry.data))
+    }
+
+    /// Returns the waker, unless it has been used.
+    pub(super) fn remove(&mut self, ticket: Ticket) -> Option<RemoteWaker> {
+        let entry = self.entries.remove(&ticket)?;
+        self.ready -= usize::from(self.is_ready(ticket));
+        entry.waker
+    }
+
+    pub(super) fn remove_and_wake(&mut self, ticket: Ticket, wakes: &mut WakeList) {
+        wakes.add(self.remove(ticket));
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(&T) -> bool) {
+        self.entries.retain(|_, entry| keep(&entry.data));
+        self.ready = self.entries.range(..self.ready_below).count();
+    }
+
+    /// Makes the first `count` waiters the ready ones, and wakes those to whom that is news.
+    #[inline]
+    pub(super) fn set_ready(&mut self, count: usize, wakes: &mut WakeList) {
+        let count = count.min(self.len());
+        if count > self.ready {
+            let waiting = self.entries.range_mut(self.ready_below..);
+            for (&ticket, entry) in waiting.take(count - self.ready) {
+                wakes.add(entry.waker.take());
+                self.ready_below = ticket + 1;
+            }
+        } else if count < self.ready {
+            let ready = self.entries.range(..self.ready_below);
+            for (&ticket, _) in ready.rev().take(self.ready - count) {
+                self.ready_below = ticket;
+            }
+        }
+        self.ready = count;
+    }
+}
