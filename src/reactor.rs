@@ -7,7 +7,7 @@
 //!   once, edge-triggered.
 //! - A *borrower* waits on a source that someone else may close unseen between waits, after which
 //!   the number may be reused. So each such wait makes one system call, for a one-shot registration.
-//!   Ending the wait makes none: at worst one event comes that no one wants.
+//!   Ending the wait need make none: at worst one event comes that no one wants.
 //!
 //! The kernel keeps one registration for a source, so its borrowers share an owner's if it has one.
 
@@ -244,15 +244,10 @@ impl<W: Watcher> Reactor<W> {
             return;
         };
         slot.owners.retain(|other| !std::ptr::eq(&**other, owner));
-        if !slot.owners.is_empty() || !self.kernel.is_own() {
-            return;
-        }
-        if slot.has_waiting_borrowers() {
+        if slot.owners.is_empty() && slot.has_waiting_borrowers() && self.kernel.is_own() {
             slot.renew(&self.kernel.poller, source);
-        } else {
-            self.kernel.poller.deregister(source);
-            slot.is_registered = false;
         }
+        self.deregister_if_unwatched(source);
     }
 
     /// Has the source's borrowers told once when it is ready in each of `directions`, even if it is
@@ -268,6 +263,19 @@ impl<W: Watcher> Reactor<W> {
         })?;
         slot.wanted |= directions;
         Ok(Rc::clone(slot.borrowers.get_or_insert_default()))
+    }
+
+    /// Takes the source out of the kernel's queue, unless someone still watches it.
+    pub(crate) fn deregister_if_unwatched(&mut self, source: RawSource) {
+        if let Some(slot) = source.index().ok().and_then(|at| self.slots.get_mut(at))
+            && slot.is_registered
+            && slot.owners.is_empty()
+            && !slot.has_waiting_borrowers()
+            && self.kernel.is_own()
+        {
+            self.kernel.poller.deregister(source);
+            slot.is_registered = false;
+        }
     }
 
     /// Forgets the borrowers of a source that is about to be closed, and returns them.

@@ -1712,8 +1712,8 @@ int cw_socket_option_get(int fd, uint32_t option, int64_t *value);
 
 /**
  * Waits until a read (`CW_READ`) or a write (`CW_WRITE`) on `fd` would not block, and stores which in
- * `ready`. An error or a hang-up counts as ready, and so does a regular file. Its owner may
- * close `fd` as soon as the wait has ended.
+ * `ready`. An error or a hang-up counts as ready, and so does a regular file. Nothing is remembered
+ * of `fd` afterwards.
  */
 int cw_fd_wait(int fd,
                uint32_t events,

@@ -69,7 +69,7 @@ pub unsafe extern "C" fn cw_listener_local_address(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_listener_fd(listener: *const cw_listener) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(listener) }?.endpoint.fd())
+    boundary(|| unsafe { handle(listener) }?.endpoint.raw().map(c_int::from))
 }
 
 /// Returns the port that it listens at, or 0 for a Unix socket.

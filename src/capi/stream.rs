@@ -34,8 +34,8 @@ impl Handle for cw_stream {
 }
 
 /// Waits until a read (`CW_READ`) or a write (`CW_WRITE`) on `fd` would not block, and stores which in
-/// `ready`. An error or a hang-up counts as ready, and so does a regular file. Its owner may
-/// close `fd` as soon as the wait has ended.
+/// `ready`. An error or a hang-up counts as ready, and so does a regular file. Nothing is remembered
+/// of `fd` afterwards.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_fd_wait(fd: c_int, events: u32, ready: *mut u32) -> c_int {
     // SAFETY: the module's contract.

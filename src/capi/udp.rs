@@ -104,7 +104,7 @@ pub unsafe extern "C" fn cw_udp_local_address(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_udp_fd(udp: *const cw_udp) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { handle(udp) }?.endpoint.fd())
+    boundary(|| unsafe { handle(udp) }?.endpoint.raw().map(c_int::from))
 }
 
 /// Makes present and future waits on `sides` (`CW_READ`, `CW_WRITE` or both) return `CW_ECLOSED`, and

@@ -6,12 +6,11 @@ use super::pipe::Pipe;
 use super::raw_stream::RawStream;
 use super::stream::Stream;
 use crate::sys::descriptor::{self, Description, Kind};
-use crate::sys::handle::OwnedHandle;
-use crate::sys::socket::is_listener;
+use crate::sys::handle::{BorrowedSource, OwnedHandle};
+use crate::sys::socket;
 use crate::{Error, Result};
-use socket2::{SockRef, Type};
 use std::fmt;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 /// A descriptor that could not be adopted.
 #[derive(Debug)]
@@ -37,12 +36,9 @@ pub(crate) fn adopt_with<T>(
 /// Refuses what cannot be a stream.
 fn describe_stream(fd: BorrowedFd<'_>) -> Result<Description> {
     let description = descriptor::describe(fd.into())?;
-    let socket = SockRef::from(&fd);
     match description.kind {
         Kind::Directory => Err(Error::EISDIR),
-        Kind::Socket if socket.r#type()? != Type::STREAM || is_listener(&socket)? => {
-            Err(Error::INVAL)
-        }
+        Kind::Socket if !socket::is_connection(fd.into())? => Err(Error::INVAL),
         _ => Ok(description),
     }
 }
@@ -84,8 +80,8 @@ impl fmt::Display for AdoptError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "cannot adopt descriptor {}: {}",
-            self.fd.as_raw_fd(),
+            "cannot adopt descriptor {:?}: {}",
+            BorrowedSource::from(self.fd.as_fd()).raw(),
             self.error
         )
     }

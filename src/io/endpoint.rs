@@ -85,11 +85,6 @@ impl Endpoint {
         self.with_source(|source| Ok(source.raw()))
     }
 
-    #[cfg(unix)]
-    pub(crate) fn fd(&self) -> Result<std::os::fd::RawFd> {
-        self.raw().map(Into::into)
-    }
-
     /// Keeps the source open, even if the endpoint is closed meanwhile.
     pub(crate) fn share(&self) -> Result<Arc<OwnedSource>> {
         (self.source.borrow().clone()).ok_or_else(|| self.why_no_source())

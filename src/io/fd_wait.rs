@@ -1,11 +1,11 @@
 //! The waits on descriptors that someone else owns.
 
 use crate::runtime::{FdWait, Progress, Reason, wait};
-use crate::sys::handle::RawSource;
+use crate::sys::handle::{BorrowedSource, RawSource};
 use crate::sys::poller::Probe;
 use crate::{Result, Sides, fallible};
 #[cfg(unix)]
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 
 pub(crate) fn raw_fd_wait(fd: impl Into<RawSource>, sides: Sides) -> Result<Sides> {
     wait(
@@ -21,7 +21,7 @@ pub(crate) fn raw_fd_wait(fd: impl Into<RawSource>, sides: Sides) -> Result<Side
 /// Waits until a read or a write on `fd` would not block, and returns which of `sides` is ready.
 #[cfg(unix)]
 pub fn fd_wait(fd: impl AsFd, sides: Sides) -> Result<Sides> {
-    raw_fd_wait(fd.as_fd().as_raw_fd(), sides)
+    raw_fd_wait(BorrowedSource::from(fd.as_fd()).raw(), sides)
 }
 
 /// Returns the ready events of each descriptor, of which at least one has some. A descriptor that
@@ -72,7 +72,8 @@ pub(crate) fn raw_fd_wait_many(
 /// ```
 #[cfg(unix)]
 pub fn fd_wait_many(wanted: &[(BorrowedFd<'_>, Sides)]) -> Result<Vec<Option<Sides>>> {
-    let ready = raw_fd_wait_many(wanted.iter().map(|(fd, sides)| (fd.as_raw_fd(), sides.0)))?;
+    let entry = |&(fd, sides): &(BorrowedFd<'_>, Sides)| (BorrowedSource::from(fd).raw(), sides.0);
+    let ready = raw_fd_wait_many(wanted.iter().map(entry))?;
     let sides = |events| (events != 0).then_some(Sides(events));
     fallible::collect(ready.into_iter().map(sides))
 }

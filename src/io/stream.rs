@@ -122,7 +122,7 @@ impl AsFd for Stream {
     fn as_fd(&self) -> BorrowedFd<'_> {
         let source = self.0.lend().expect("this stream has no descriptor");
         // SAFETY: only a call that consumes the stream closes its descriptor.
-        unsafe { BorrowedFd::borrow_raw(source.into()) }
+        unsafe { source.assume_open() }.into()
     }
 }
 

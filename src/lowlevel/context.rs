@@ -61,7 +61,7 @@ impl<'s> Context<'s> {
         let key = (number as usize, sides.0);
         let watched = self.with_state(
             key,
-            || FdWait::new(source, sides),
+            || FdWait::recurring(source, sides),
             |wait, cx| {
                 // This fails if the library has closed the descriptor under the wait.
                 wait.ready(false).and_then(|_| wait.watch(cx))

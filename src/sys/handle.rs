@@ -157,6 +157,13 @@ impl RawSource {
         usize::try_from(self.0).or(Err(Error::EBADF))
     }
 
+    /// # Safety
+    /// The source is open, and stays so for `'a`.
+    pub(crate) unsafe fn assume_open<'a>(self) -> BorrowedSource<'a> {
+        // SAFETY: by the contract.
+        BorrowedSource(unsafe { BorrowedFd::borrow_raw(self.0) })
+    }
+
     /// Undoes [`index`](Self::index).
     pub(crate) fn from_index(index: usize) -> RawSource {
         RawSource(index as RawFd)

@@ -190,3 +190,25 @@ TEST(a_host_that_closes_a_stream_between_steps_ends_the_waits_on_its_descriptor)
     EQUAL(w.status, CW_ECLOSED);
     OK(cw_loop_destroy(loop));
 }
+
+static int poll_for_byte(void *fd, cw_waiter *waiter) {
+    return read(*(int *)fd, &(char){0}, 1) == 1 ? 0 : cw_waiter_watch(waiter, *(int *)fd, CW_READ);
+}
+
+TASK_TEST(a_low_level_watch_is_right_whatever_has_become_of_its_number) {
+    int earlier[2];
+    OK(pipe2(earlier, O_NONBLOCK));
+    int number = earlier[0], kept = dup(number);
+    TIMES_OUT(cw_wait("byte", poll_for_byte, &number));
+    OK(pipe2(fds, O_NONBLOCK));
+    EQUAL(dup2(fds[0], number), number);
+    for (int i = 0; i < 4; i++) {
+        if (i == 2)
+            EQUAL(dup2(kept, number), number), fds[1] = earlier[1];
+        OK(cw_spawn(NULL, write_a_byte, NULL, NULL));
+        OK(cw_wait("byte", poll_for_byte, &number));
+    }
+    cw_stream *stream;
+    OK(cw_stream_adopt(&stream, number) | cw_spawn(NULL, write_a_byte, NULL, NULL));
+    OK(cw_read(stream, &(char){0}, 1, NULL) | cw_stream_close(stream));
+}

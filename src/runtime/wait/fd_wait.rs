@@ -3,15 +3,15 @@
 //! Its owner may close it, and its number may be reused, at any time between waits. So each wait
 //! registers it anew, as one of the reactor's borrowers.
 
-use super::io_registration::Queues;
+use super::io_registration::{IoRegistration, Queues};
 use super::{Cx, Waiter};
-use crate::reactor::{Borrowers, READ, WRITE};
+use crate::reactor::{Borrowers, READ, Reactor, WRITE};
 use crate::sys::handle::RawSource;
 use crate::sys::poller::{self, Probe};
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::ops::BitOr;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 /// Reading, writing or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +86,10 @@ pub(crate) struct FdWait {
     reader: Waiter,
     writer: Waiter,
     watch: RefCell<Watch>,
+    /// Whether the end of the wait leaves the descriptor in the kernel's queue.
+    stays_registered: bool,
+    /// The loop to take it out of otherwise.
+    reactor: Cell<Weak<RefCell<Reactor<IoRegistration>>>>,
 }
 
 impl FdWait {
@@ -96,7 +100,17 @@ impl FdWait {
             reader: Waiter::default(),
             writer: Waiter::default(),
             watch: RefCell::new(Watch::NotStarted),
+            stays_registered: false,
+            reactor: Cell::default(),
         }
+    }
+
+    /// For a descriptor that is likely to be waited on again soon. The spent registration is left for
+    /// the next wait to renew, so each makes one system call and not two.
+    pub(crate) fn recurring(source: RawSource, sides: Sides) -> FdWait {
+        let mut wait = FdWait::new(source, sides);
+        wait.stays_registered = true;
+        wait
     }
 
     /// The question of which events are ready now.
@@ -152,6 +166,9 @@ impl FdWait {
             }
         }
         cx.expect_outside();
+        if !self.stays_registered {
+            self.reactor.set(Rc::downgrade(reactor));
+        }
         let reports = shared.reports.get();
         self.watch.replace(Watch::Started(shared, reports));
         Ok(true)
@@ -161,5 +178,14 @@ impl FdWait {
     pub(crate) fn join<'s>(&'s self, cx: Cx<'s>) -> Result<()> {
         // If it has become a regular file, the one that we were waiting for was closed.
         self.watch(cx)?.then_some(()).ok_or(Error::EBADF)
+    }
+}
+
+impl Drop for FdWait {
+    fn drop(&mut self) {
+        if let Some(reactor) = self.reactor.take().upgrade() {
+            self.watch.replace(Watch::NotStarted); // This wait no longer counts as a borrower.
+            reactor.borrow_mut().deregister_if_unwatched(self.source);
+        }
     }
 }

@@ -12,8 +12,6 @@ use crate::{Error, Result};
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 use std::net::SocketAddr;
 
-pub(crate) use os::is_listener;
-
 /// A new non-blocking socket.
 fn open(domain: Domain, kind: Type) -> Result<Socket> {
     above_standard(os::nonblocking(domain, kind)?)
@@ -61,6 +59,12 @@ pub(crate) fn local_port(socket: BorrowedSocket<'_>) -> Result<u16> {
     Ok(address.map_or(0, |address| address.port()))
 }
 
+/// Whether it is a stream socket that does not listen.
+pub(crate) fn is_connection(socket: BorrowedSocket<'_>) -> Result<bool> {
+    let socket = SockRef::from(&socket);
+    Ok(socket.r#type()? == Type::STREAM && !os::is_listener(&socket)?)
+}
+
 pub(crate) fn is_tcp(socket: BorrowedSocket<'_>) -> bool {
     os::is_tcp(&SockRef::from(&socket))
 }
@@ -102,7 +106,7 @@ pub(crate) fn tcp_listen(address: SocketAddr) -> Result<OwnedSocket> {
 /// Makes a listening stream socket from elsewhere non-blocking, and returns its port. Anything else
 /// is refused, and left as it was.
 pub(crate) fn prepare_listener(socket: BorrowedSocket<'_>) -> Result<u16> {
-    if !is_listener(&SockRef::from(&socket))? {
+    if !os::is_listener(&SockRef::from(&socket))? {
         return Err(Error::INVAL);
     }
     let port = local_port(socket)?;
