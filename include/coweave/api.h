@@ -729,6 +729,16 @@ typedef struct cw_transport {
 typedef int (*cw_poll_fn)(void *arg, struct cw_waiter *waiter);
 
 /**
+ * Makes the state of a `cw_wait_with`. It runs outside any task.
+ */
+typedef void *(*cw_begin_fn)(void *arg);
+
+/**
+ * Like a `cw_poll_fn`, with the wait's state.
+ */
+typedef int (*cw_state_poll_fn)(void *state, void *arg, struct cw_waiter *waiter);
+
+/**
  * The wait of a `CW_CASE_WAIT`. It wins when its poll returns something other than `CW_PENDING`.
  */
 typedef struct cw_wait_case {
@@ -2128,6 +2138,19 @@ int cw_udp_close(struct cw_udp *udp);
 int cw_wait(const char *name,
             cw_poll_fn poll,
             void *arg);
+
+/**
+ * Like `cw_wait`, with a state that lasts as long as the wait. `begin(arg)` makes it before any other task
+ * can run, and `release`, unless NULL, gets it when the wait ends, however it ends.
+ *
+ * A protothread repeats the call at each step, with a new `arg`, and may abandon it. So a wait that keeps
+ * progress, or a count of an object that others may destroy, keeps it here.
+ */
+int cw_wait_with(const char *name,
+                 cw_begin_fn begin,
+                 cw_state_poll_fn poll,
+                 cw_release_fn release,
+                 void *arg);
 
 /**
  * Waits to be woken by `queue`, in the place that the last poll had if it was not woken. Returns

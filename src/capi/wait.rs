@@ -1,5 +1,6 @@
 //! `cw_wait`, and the `cw_waiter` that its poll is given.
 
+use super::offload::cw_release_fn;
 use super::wait_queue::cw_wait_queue;
 use super::waker::cw_waker;
 use super::{boundary, c_string, handle, required};
@@ -60,6 +61,49 @@ pub unsafe extern "C" fn cw_wait(name: *const c_char, poll: cw_poll_fn, arg: *mu
     boundary(|| unsafe {
         let (name, poll) = (c_string(name)?.to_string_lossy(), poll.ok_or(Error::INVAL)?);
         lowlevel::wait(&name, |context| polled(poll(arg, waiter_of(context))))
+    })
+}
+
+/// Makes the state of a `cw_wait_with`. It runs outside any task.
+pub type cw_begin_fn = Option<unsafe extern "C" fn(arg: *mut c_void) -> *mut c_void>;
+
+/// Like a `cw_poll_fn`, with the wait's state.
+pub type cw_state_poll_fn = Option<
+    unsafe extern "C" fn(state: *mut c_void, arg: *mut c_void, waiter: *mut cw_waiter) -> c_int,
+>;
+
+/// The state of a `cw_wait_with`, and what releases it.
+struct State(*mut c_void, cw_release_fn);
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // SAFETY: the caller of `cw_wait_with` vouched for the function.
+        self.1.inspect(|release| unsafe { release(self.0) });
+    }
+}
+
+/// Like `cw_wait`, with a state that lasts as long as the wait. `begin(arg)` makes it before any other task
+/// can run, and `release`, unless NULL, gets it when the wait ends, however it ends.
+///
+/// A protothread repeats the call at each step, with a new `arg`, and may abandon it. So a wait that keeps
+/// progress, or a count of an object that others may destroy, keeps it here.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_wait_with(
+    name: *const c_char,
+    begin: cw_begin_fn,
+    poll: cw_state_poll_fn,
+    release: cw_release_fn,
+    arg: *mut c_void,
+) -> c_int {
+    // SAFETY: the module's contract; the caller vouches for the functions and their argument.
+    boundary(|| unsafe {
+        let name = c_string(name)?.to_string_lossy();
+        let (begin, poll) = begin.zip(poll).ok_or(Error::INVAL)?;
+        lowlevel::wait_with(
+            &name,
+            || State(begin(arg), release),
+            |state, context| polled(poll(state.0, arg, waiter_of(context))),
+        )
     })
 }
 

@@ -3,7 +3,7 @@
 use super::queue::Place;
 use super::{Registrations, WaitQueue};
 use crate::runtime::{Cx, FdWait, WakeFlag};
-use crate::sys::handle::RawSource;
+use crate::sys::handle::{BorrowedSource, RawSource};
 use crate::{Error, Sides, clock};
 use std::any::TypeId;
 use std::fmt;
@@ -53,7 +53,7 @@ impl<'s> Context<'s> {
     /// Waits until a read or a write on `fd` would not block, or would fail.
     #[cfg(unix)]
     pub fn watch(&self, fd: impl std::os::fd::AsFd, sides: Sides) {
-        self.watch_source(std::os::fd::AsRawFd::as_raw_fd(&fd.as_fd()).into(), sides);
+        self.watch_source(BorrowedSource::from(fd.as_fd()).raw(), sides);
     }
 
     pub(crate) fn watch_source(&self, source: RawSource, sides: Sides) {

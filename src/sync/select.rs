@@ -162,7 +162,7 @@ impl<'a, R> Select<'a, R> {
         then: impl FnOnce(Result<Sides>) -> Result<R> + 'a,
     ) -> Self {
         self.add(
-            CaseState::fd(std::os::fd::AsRawFd::as_raw_fd(&fd).into(), sides),
+            CaseState::fd(crate::sys::handle::BorrowedSource::from(fd).raw(), sides),
             (),
             |()| ptr::null_mut(),
             |(), outcome| {

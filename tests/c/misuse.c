@@ -37,6 +37,14 @@ static int spawn_job(void *arg, cw_group *group, size_t index) {
     return cw_spawn(group, end_job, arg, NULL);
 }
 
+static void *same_pointer(void *arg) {
+    return arg;
+}
+
+static int ready_at_once(void *state, void *arg, cw_waiter *waiter) {
+    return state != arg || !waiter;
+}
+
 #define WITH(...) (&(cw_options){.size = sizeof(cw_options), __VA_ARGS__})
 #define OPTIONS                                                                                    \
     INVALID(INVALID(INVALID(INVALID(GROWABLE(cw_options, NULL), WITH(.stack_size = SIZE_MAX)),     \
@@ -153,6 +161,7 @@ ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 
 /* Waits of one's own */
 ENTRY(WAIT, 0, cw_wait(NEEDED("\xff"), NEEDED(poll_for_waker), &made.waker));
+ENTRY(WAIT, 0, cw_wait_with(NEEDED(""), NEEDED(same_pointer), NEEDED(ready_at_once), NULL, NULL));
 ENTRY(IN_POLL, CW_PENDING, cw_waiter_enqueue(NEEDED(polled), SHARED(queue)));
 ENTRY(IN_POLL, 0, cw_waiter_woken_by(NEEDED(polled), SHARED(queue)));
 ENTRY(IN_POLL, CW_PENDING, cw_waiter_wake_at(NEEDED(polled), INT64_MIN));

@@ -109,6 +109,45 @@ TASK_TEST(a_wake_up_that_reaches_no_poll_is_passed_on_or_given_back) {
     OK(cw_wait_queue_destroy(queue));
 }
 
+static int live_states;
+
+static void *new_count(void *arg) {
+    (void)arg;
+    live_states++;
+    return calloc(1, sizeof(int));
+}
+
+static void free_count(void *count) {
+    live_states--;
+    free(count);
+}
+
+static int poll_three_times(void *count, void *arg, cw_waiter *me) {
+    (void)arg;
+    return ++*(int *)count == 3 ? 0 : cw_waiter_enqueue(me, queue);
+}
+
+static int wait_for_two_wakes(waiter *w) {
+    return cw_wait_with("twice", new_count, poll_three_times, free_count, w);
+}
+
+WAIT_TEST(a_state_lasts_from_the_call_until_the_wait_ends_however_it_does) {
+    waiter w = {.wait = wait_for_two_wakes};
+    cw_group *group = open_group(0, 0);
+    OK(cw_wait_queue_create(&queue));
+    start_waiter(group, &w);
+    for (int i = 0; i < 2; i++) {
+        CHECK(!w.done && live_states == 1);
+        EQUAL(cw_wait_queue_wake_one(queue), 1);
+        OK(cw_pause());
+    }
+    OK(cw_group_join(group));
+    OK(w.status);
+    cancel_parked(&(waiter){.wait = wait_for_two_wakes});
+    EQUAL(live_states, 0);
+    OK(cw_wait_queue_destroy(queue));
+}
+
 static int poll_two_times(void *until, cw_waiter *me) {
     if (cw_now() >= *(int64_t *)until)
         return 7;
