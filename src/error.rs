@@ -79,6 +79,7 @@ errors! {
     WOULDBLOCK = -4110, "the call would have to wait";
     PROTOTHREAD = -4111, "the protothread has no valid resume point";
     EXCEPTION = -4112, "a C++ task threw an exception";
+    NOTREPLACED = -4113, "the C library's calls are not replaced: link libcoweave-cooperate into the program itself, before libc and with its symbols exported, or name it in LD_PRELOAD";
 
     // <coweave/pt/error.h> defines these, for programs that link nothing.
     PT_UNSAVABLE as PT_EUNSAVABLE = -4200, "the protothread is not at a checkpoint";

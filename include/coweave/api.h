@@ -24,6 +24,7 @@
 #define CW_EWOULDBLOCK (-4110) /* the call would have to wait */
 #define CW_EPROTOTHREAD (-4111) /* the protothread has no valid resume point */
 #define CW_EEXCEPTION (-4112) /* a C++ task threw an exception */
+#define CW_ENOTREPLACED (-4113) /* the C library's calls are not replaced: link libcoweave-cooperate into the program itself, before libc and with its symbols exported, or name it in LD_PRELOAD */
 
 
 /**
@@ -542,6 +543,11 @@ typedef struct cw_metrics {
    * The bytes of the pool that are in memory, those of free stacks included.
    */
   size_t stack_resident;
+  /**
+   * Calls that could not be made waits, and blocked the thread, since the loop began. It is set only
+   * if `size` is.
+   */
+  uint64_t blocking_calls;
 } cw_metrics;
 
 /**
@@ -1254,6 +1260,12 @@ int cw_traceback_hook_add(cw_traceback_hook hook, void *context);
  * than the library become 0. Returns `CW_ENOTASK` if the thread has no loop.
  */
 int cw_metrics_get(struct cw_metrics *metrics);
+
+/**
+ * For a library that turns blocking calls into waits: adds one to this thread's `blocking_calls`.
+ * Returns `CW_ENOTASK` if the thread has no loop.
+ */
+int cw_metrics_count_blocking(void);
 
 /**
  * Has `hook` called after each turn of a task of this thread that lasted longer than `limit`. While

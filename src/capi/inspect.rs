@@ -100,6 +100,9 @@ pub struct cw_metrics {
     pub stack_reserved: usize,
     /// The bytes of the pool that are in memory, those of free stacks included.
     pub stack_resident: usize,
+    /// Calls that could not be made waits, and blocked the thread, since the loop began. It is set only
+    /// if `size` is.
+    pub blocking_calls: u64,
 }
 
 /// Measures this thread's loop, in a time that grows with the number of tasks. Fields that are newer
@@ -108,10 +111,15 @@ pub struct cw_metrics {
 pub unsafe extern "C" fn cw_metrics_get(metrics: *mut cw_metrics) -> c_int {
     // SAFETY: the module's contract; no more is written than the size says there is.
     boundary(|| unsafe {
-        let size = super::options::size_of_growable(required(metrics)?)?;
+        // Programs that were built before the last field pass this size, or mean it by 0.
+        const FIRST_SIZE: usize = std::mem::offset_of!(cw_metrics, blocking_calls);
+        let size = match required(metrics)?.cast::<usize>().read() {
+            0 | FIRST_SIZE => FIRST_SIZE,
+            _ => super::options::size_of_growable(metrics)?,
+        };
         let now = inspect::metrics()?;
         metrics.cast::<u8>().write_bytes(0, size);
-        metrics.write(cw_metrics {
+        let all = cw_metrics {
             size,
             tasks: now.tasks,
             ready: now.ready,
@@ -127,7 +135,26 @@ pub unsafe extern "C" fn cw_metrics_get(metrics: *mut cw_metrics) -> c_int {
             stacks: now.stacks,
             stack_reserved: now.stack_reserved,
             stack_resident: now.stack_resident,
-        });
+            blocking_calls: now.blocking_calls,
+        };
+        let length = size.min(size_of::<cw_metrics>());
+        metrics
+            .cast::<u8>()
+            .copy_from((&raw const all).cast(), length);
+        Ok(())
+    })
+}
+
+/// For a library that turns blocking calls into waits: adds one to this thread's `blocking_calls`.
+/// Returns `CW_ENOTASK` if the thread has no loop.
+#[unsafe(no_mangle)]
+pub extern "C" fn cw_metrics_count_blocking() -> c_int {
+    boundary(|| {
+        let scheduler = crate::runtime::Scheduler::current()?;
+        scheduler
+            .statistics
+            .blocking_calls
+            .update(|count| count + 1);
         Ok(())
     })
 }

@@ -36,6 +36,8 @@ pub struct Metrics {
     pub stack_reserved: usize,
     /// The bytes of the pool that are in memory, those of free stacks included.
     pub stack_resident: usize,
+    /// Calls that could not be made waits, and blocked the thread, since the loop began.
+    pub blocking_calls: u64,
 }
 
 /// Measures this thread's loop, in a time that grows with the number of tasks. Fails with
@@ -53,6 +55,7 @@ pub fn metrics() -> Result<Metrics> {
         stacks: stacks.count,
         stack_reserved: stacks.reserved,
         stack_resident: stacks.resident,
+        blocking_calls: statistics.blocking_calls.get(),
         ..Metrics::default()
     };
     scheduler.for_each_task(&mut |task| {

@@ -11,10 +11,10 @@ use crate::runtime::{Permits, Progress, Reason, Ticket, wait};
 use crate::sys::{self, process::Child};
 use crate::{Error, Result};
 use std::cell::Cell;
+use std::fmt;
 use std::process::ExitStatus;
 use std::rc::Rc;
 use std::time::Duration;
-use std::{fmt, thread};
 
 /// How often a child is polled, where the system does not announce its end.
 const POLL_INTERVAL: i64 = 5 * MILLISECOND;
@@ -116,7 +116,7 @@ impl RawProcess {
         let mut pause = Duration::from_micros(50);
         self.refresh(true);
         while self.holds_id.get() && clock::real() < deadline {
-            thread::sleep(pause);
+            sys::sleep::block_thread(pause);
             pause += pause / 4;
             self.refresh(true);
         }

@@ -74,7 +74,7 @@ impl Shard {
         while self.0.load(Relaxed) || self.0.swap(true, Acquire) {
             match spins.next() {
                 Some(_) => std::hint::spin_loop(),
-                None => std::thread::sleep(Duration::from_micros(50)),
+                None => super::sleep::block_thread(Duration::from_micros(50)),
             }
         }
     }

@@ -28,6 +28,8 @@ pub(crate) mod process;
 #[cfg(feature = "runtime")]
 pub(crate) mod signal;
 #[cfg(feature = "runtime")]
+pub(crate) mod sleep;
+#[cfg(feature = "runtime")]
 pub(crate) mod socket;
 #[cfg(feature = "runtime")]
 pub(crate) mod stderr;

@@ -371,6 +371,7 @@ ENTRY(ANYWHERE, 0, cw_dump_signal_set(INVALID(SIGNAL(0), SIGSEGV), FLAGS(CW_JSON
 ENTRY(ANYWHERE, 0, cw_traceback_hook_add(NEEDED(no_traceback), NULL));
 ENTRY(ANYWHERE, 0, cw_metrics_get(NEEDED(GROWABLE(cw_metrics, &(cw_metrics){0}))));
 ENTRY(IN_THREAD, CW_ENOTASK, cw_metrics_get(&(cw_metrics){0}));
+ENTRY(IN_THREAD, CW_ENOTASK, cw_metrics_count_blocking());
 ENTRY(ANYWHERE, 0, cw_stall_hook_set(INVALID(INT64_MAX, -1), NULL, NULL));
 ENTRY(IN_THREAD, 0, cw_trace_start(INVALID(ROOM(1), 0)));
 ENTRY(IN_THREAD, CW_ESTATE, cw_trace_export(MADE(text)));

@@ -41,6 +41,7 @@ enum class errc {
     would_block = CW_EWOULDBLOCK,
     protothread = CW_EPROTOTHREAD,
     exception = CW_EEXCEPTION,
+    not_replaced = CW_ENOTREPLACED,
 };
 
 namespace errors_ {

@@ -29,13 +29,14 @@ struct loop_metrics {
           waiting_outside(from.waiting_outside), timers(from.timers),
           offload_queue(from.offload_queue), lag(from.lag), lag_max(from.lag_max), busy(from.busy),
           stacks(from.stacks), stack_reserved(from.stack_reserved),
-          stack_resident(from.stack_resident) {}
+          stack_resident(from.stack_resident), blocking_calls(from.blocking_calls) {}
 
     std::size_t tasks = 0, ready = 0;
     std::size_t waiting_to_send = 0, waiting_to_recv = 0, waiting_to_acquire = 0;
     std::size_t waiting_outside = 0, timers = 0, offload_queue = 0;
     clock::duration lag{}, lag_max{}, busy{};
     std::size_t stacks = 0, stack_reserved = 0, stack_resident = 0;
+    std::uint64_t blocking_calls = 0;
 };
 
 /// A turn in which a task kept the others waiting.

@@ -85,6 +85,7 @@ fn metrics(frame: &Frame) -> Result<c_int> {
         ("stacks", now.stacks),
         ("stack_reserved", now.stack_reserved),
         ("stack_resident", now.stack_resident),
+        ("blocking_calls", now.blocking_calls as usize),
     ] {
         frame.set(table, name, count as i64)?;
     }

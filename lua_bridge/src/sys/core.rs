@@ -10,6 +10,7 @@ pub const CW_ENOTASK: i32 = -4102;
 pub const CW_ESCOPE: i32 = -4103;
 pub const CW_ELUA: i32 = -4105;
 pub const CW_ETOOLONG: i32 = -4106;
+pub const CW_ENOTREPLACED: i32 = -4113;
 pub const CW_RACE: i32 = 8;
 pub const CW_DONE: i32 = 0;
 pub const CW_YIELDED: i32 = 1;
@@ -183,6 +184,7 @@ pub struct cw_metrics {
     pub stacks: usize,
     pub stack_reserved: usize,
     pub stack_resident: usize,
+    pub blocking_calls: u64,
 }
 pub type cw_stall_hook = ::core::option::Option<
     unsafe extern "C" fn(

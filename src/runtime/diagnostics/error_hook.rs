@@ -41,11 +41,13 @@ pub(crate) fn replace_hook(hook: Option<Hook>) {
 /// Hands a failure to this thread's [error hook](set_error_hook).
 pub fn report_error(error: Error, message: &str) {
     let print = || stderr::write(&format!("coweave: {message}\n"));
-    let Ok(Some(hook)) = HOOK.try_with(|slot| slot.borrow().clone()) else {
-        return print();
-    };
+    let hook = HOOK.try_with(|slot| slot.borrow().clone()).ok().flatten();
     // The loop may be the caller, and must not be unwound. Dropping a payload could panic again.
     let call = || {
+        // Printing, too, is done outside the task: in `cw_cooperate` it would be a wait.
+        let Some(hook) = hook else {
+            return print();
+        };
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(move || hook(error, message))) {
             std::mem::forget(payload);
             print();

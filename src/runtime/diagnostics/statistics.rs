@@ -50,6 +50,7 @@ pub(crate) struct Statistics {
     recent: [Cell<i64>; 2],
     pub(crate) longest: Cell<i64>,
     pub(crate) busy: Cell<i64>,
+    pub(crate) blocking_calls: Cell<u64>,
 }
 
 pub(in crate::runtime) fn stamp_of(time: i64) -> u32 {

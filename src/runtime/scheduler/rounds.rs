@@ -206,7 +206,7 @@ impl Scheduler {
     #[cold]
     fn fail_to_poll(&self, error: Error) {
         self.cancel_everything(error, &|| format!("the loop cannot poll: {error}"));
-        std::thread::sleep(Duration::from_millis(1));
+        crate::sys::sleep::block_thread(Duration::from_millis(1));
     }
 
     #[cold]
