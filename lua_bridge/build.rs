@@ -25,6 +25,7 @@ fn main() {
 
     let files = [
         "catcher",
+        "cooperate",
         "entry",
         "hook",
         "protected",

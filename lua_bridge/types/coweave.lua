@@ -91,6 +91,7 @@ function cw.dump_signal(signal, format) end
 ---@field stacks integer Native stacks in use.
 ---@field stack_reserved integer Their size in bytes, most of which is only address space.
 ---@field stack_resident integer The bytes of the stack pool that are in memory.
+---@field blocking_calls integer Calls in `cw.cooperate` that blocked the thread under a pthread lock.
 
 ---Measures the loop, in a time that grows with the number of tasks.
 ---@return coweave.Metrics
@@ -139,6 +140,13 @@ function cw.timeout(seconds, f, ...) end
 ---@return boolean finished
 ---@return any ...
 function cw.shield(seconds, f, ...) end
+
+---Calls `f` with the C library's blocking calls turned into waits, and returns its results. The host
+---must link libcoweave-cooperate, or `LD_PRELOAD` must name it.
+---@param f function
+---@param ... any
+---@return any ...
+function cw.cooperate(f, ...) end
 
 ---Whether a wait made now would be cancelled.
 ---@return boolean

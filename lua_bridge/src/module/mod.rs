@@ -8,6 +8,7 @@
 mod address;
 mod channel;
 mod cleanup;
+mod cooperate;
 mod descriptor;
 mod event;
 mod file;

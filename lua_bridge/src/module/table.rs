@@ -1,9 +1,9 @@
 //! Builds the module's table from the other files' functions and constants.
 
 use super::{
-    address, channel, cleanup, descriptor, event, file, future, gather, group, inspect, mutex,
-    process, resource_pool, run, scope, select, semaphore, signals, stream, task, tcp, ticker,
-    time, udp, unix,
+    address, channel, cleanup, cooperate, descriptor, event, file, future, gather, group, inspect,
+    mutex, process, resource_pool, run, scope, select, semaphore, signals, stream, task, tcp,
+    ticker, time, udp, unix,
 };
 use crate::call::{require, thread_reuse};
 use crate::frame::{At, Frame, Function};
@@ -15,6 +15,7 @@ const PARTS: &[&[Function]] = &[
     address::FUNCTIONS,
     channel::FUNCTIONS,
     cleanup::FUNCTIONS,
+    cooperate::FUNCTIONS,
     descriptor::FUNCTIONS,
     event::FUNCTIONS,
     file::FUNCTIONS,

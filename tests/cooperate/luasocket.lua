@@ -1,0 +1,63 @@
+-- cw.cooperate with unmodified LuaSocket, against the Redis server that `with-servers` starts.
+local cw = require "coweave"
+local socket = require "socket"
+
+local function connect()
+  local redis = assert(socket.connect("localhost", tonumber(os.getenv "REDIS_PORT")))
+  assert(redis:send("AUTH " .. os.getenv "PASSWORD" .. "\r\n"))
+  assert(redis:receive() == "+OK")
+  return redis
+end
+
+local function slow_call(redis, seconds)
+  assert(redis:send("BLPOP nothing " .. seconds .. "\r\n"))
+  return redis:receive()
+end
+
+-- Whether a sleep lets another task run.
+local function is_inside()
+  local has_run, answer = false, nil
+  cw.group(function(g)
+    g:spawn(function() has_run = true end)
+    socket.sleep(0.001)
+    answer = has_run
+  end)
+  return answer
+end
+
+cw.run(function()
+  local calls, connected, under_way, most = 8, 0, 0, 0
+  cw.group(function(g)
+    for _ = 1, calls do
+      g:spawn(cw.cooperate, function()
+        local redis = connect()
+        connected = connected + 1
+        while connected < calls do cw.sleep(0.001) end
+        under_way = under_way + 1
+        most = math.max(most, under_way)
+        assert(slow_call(redis, 0.3) == "*-1")
+        under_way = under_way - 1
+        redis:close()
+      end)
+    end
+  end)
+  assert(most == calls, "the calls did not overlap")
+
+  local redis = cw.cooperate(connect)
+  local finished = cw.timeout(0.1, function()
+    return cw.cooperate(slow_call, redis, 3600)
+  end)
+  assert(finished == false)
+  redis:close()
+
+  local first, second, third = cw.cooperate(function(...) return is_inside(), ... end, nil, 3)
+  assert(first == true and second == nil and third == 3)
+  local raised = {}
+  assert(select(2, pcall(cw.cooperate, error, raised)) == raised)
+  assert(not is_inside())
+  assert(not pcall(coroutine.wrap(function() cw.cooperate(coroutine.yield) end)))
+  assert(not is_inside())
+  assert(not pcall(cw.cooperate, 5))
+end)
+assert(not pcall(cw.cooperate, print))
+print "luasocket: passed"
