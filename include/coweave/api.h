@@ -1415,7 +1415,8 @@ int cw_offload(cw_task_fn fn,
 
 /**
  * Like `cw_offload`, but cancellation ends the wait at once, and a call that has started finishes
- * alone. So `arg` must not point to the task's memory.
+ * alone. So `arg` must not point to the task's memory. If `fn` then returns a negative code other than
+ * `CW_ECANCELED`, that goes to the error hook of the caller's loop, as does what `release` reports.
  *
  * If this returns 0, `arg` is the caller's again. After any failure `release(arg)` is called, once, as
  * soon as `fn` is not using it. `release` may be NULL.

@@ -2,9 +2,9 @@
 
 use super::task::cw_task_fn;
 use super::{boundary, put};
-use crate::Error;
 use crate::offload::Call;
 use crate::runtime::{Reason, wait};
+use crate::{Error, report_error};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
@@ -28,6 +28,21 @@ impl Drop for Argument {
     fn drop(&mut self) {
         // SAFETY: as in `pass_to`.
         self.1.inspect(|release| unsafe { release(self.0) });
+    }
+}
+
+/// A detached call that has returned. If the wait never takes `code` out, a failure is reported.
+struct Finished {
+    code: c_int,
+    argument: Argument,
+}
+
+impl Drop for Finished {
+    fn drop(&mut self) {
+        if let Some(error) = Error::from_code(self.code).filter(|&it| it != Error::CANCELED) {
+            let what = "an offloaded call failed after its wait was cancelled";
+            report_error(error, &format!("{what}: {error} ({})", self.code));
+        }
     }
 }
 
@@ -57,7 +72,8 @@ pub unsafe extern "C" fn cw_offload(
 }
 
 /// Like `cw_offload`, but cancellation ends the wait at once, and a call that has started finishes
-/// alone. So `arg` must not point to the task's memory.
+/// alone. So `arg` must not point to the task's memory. If `fn` then returns a negative code other than
+/// `CW_ECANCELED`, that goes to the error hook of the caller's loop, as does what `release` reports.
 ///
 /// If this returns 0, `arg` is the caller's again. After any failure `release(arg)` is called, once, as
 /// soon as `fn` is not using it. `release` may be NULL.
@@ -74,22 +90,22 @@ pub unsafe extern "C" fn cw_offload_detached(
     // SAFETY: the module's contract; the job owns the argument.
     boundary(|| unsafe {
         let function = fn_.ok_or(Error::INVAL)?;
-        let (returned, mut argument) = wait(
+        let mut finished = wait(
             Reason::Offload,
             || (Call::default(), Cell::new(argument.take())),
             |(call, held), cx| {
                 call.step(cx, || {
                     let argument = held.take();
                     move || {
-                        argument
-                            .map(|argument| (argument.pass_to(function), argument))
-                            .ok_or(Error::STATE)
+                        let argument = argument.ok_or(Error::STATE)?;
+                        let code = argument.pass_to(function);
+                        Ok(Finished { code, argument })
                     }
                 })
             },
         )?;
-        argument.1 = None;
-        put(result, returned);
+        finished.argument.1 = None;
+        put(result, std::mem::take(&mut finished.code));
         Ok(())
     })
 }

@@ -6,8 +6,9 @@
 use super::dump::{Format, dump};
 use super::observer::{self, OBSERVING};
 use crate::Result;
-use crate::runtime::{IoRegistration, Scheduler, write_to_stderr};
-use crate::sys::{handle::OwnedSource, signal::Subscription};
+use crate::runtime::{IoRegistration, Scheduler};
+use crate::signal::Subscription;
+use crate::sys::{handle::OwnedSource, stderr};
 use std::rc::Rc;
 
 pub(super) struct DumpSignal {
@@ -58,6 +59,6 @@ pub(super) fn dump_if_signalled(scheduler: &Scheduler) {
         signal.subscription.take_all().then_some(signal.format)
     });
     if let Ok(Some(Ok(text))) = due.map(|format| format.map(dump)) {
-        write_to_stderr(&text);
+        stderr::write(&text);
     }
 }

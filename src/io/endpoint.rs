@@ -2,7 +2,7 @@
 
 use crate::owner::Owner;
 use crate::reactor::{READ, WRITE};
-use crate::runtime::{Cx, IoRegistration, Permits, Progress, Reason, Ticket, Waiter, wait};
+use crate::runtime::{Cx, IoRegistration, Permits, Progress, Ticket, Waiter};
 use crate::sys::handle::{BorrowedSource, OwnedSource, RawSource};
 use crate::{Error, Result, report_error};
 use std::cell::{Cell, RefCell};
@@ -151,25 +151,6 @@ impl Endpoint {
             }
         }
         None
-    }
-
-    /// A whole wait that takes its turn, and repeats `call` until it does not say `EAGAIN`.
-    pub(crate) fn wait_for<O: AsRef<Endpoint> + 'static, T>(
-        reason: Reason,
-        object: &Rc<O>,
-        direction: u32,
-        mut call: impl FnMut(&O) -> Result<T>,
-    ) -> Result<T> {
-        wait(
-            reason,
-            || (Turn::default(), Rc::clone(object)),
-            |(turn, object), cx| {
-                let endpoint = O::as_ref(object);
-                endpoint
-                    .claim(direction, turn, cx)
-                    .and_then(|()| endpoint.attempt(direction, turn, cx, |_| call(object)))
-            },
-        )
     }
 
     /// Makes present and future waits on these `sides` fail with `CLOSED`.

@@ -22,6 +22,7 @@ mod file;
 mod file_polling;
 mod line_buffer;
 mod memory;
+mod message_turns;
 mod pipe;
 mod polling;
 mod raw_stream;
@@ -47,6 +48,7 @@ pub(crate) mod public {
 pub(crate) use adopt::adopt_with;
 pub(crate) use backend::Backend;
 pub(crate) use endpoint::{Endpoint, Turn};
+pub(crate) use message_turns::{MessageTurns, MessageWait};
 pub(crate) use raw_stream::RawStream;
 pub(crate) use sharing::{before_inheriting, for_child};
 

@@ -2,9 +2,9 @@
 
 use super::{address, resolve};
 use crate::Sides;
-use crate::io::Endpoint;
+use crate::io::{Endpoint, MessageTurns};
 use crate::reactor::{READ, WRITE};
-use crate::runtime::Reason;
+use crate::runtime::{Reason, charge_for_bytes};
 use crate::sys::handle::{OwnedSocket, OwnedSource};
 use crate::sys::socket::udp::{self, Datagram};
 use crate::{Error, Result};
@@ -21,6 +21,8 @@ use {
 
 pub(crate) struct RawUdp {
     pub(crate) endpoint: Endpoint,
+    receivers: MessageTurns,
+    senders: MessageTurns,
 }
 
 impl Datagram {
@@ -33,25 +35,27 @@ impl Datagram {
     }
 }
 
-impl AsRef<Endpoint> for RawUdp {
-    fn as_ref(&self) -> &Endpoint {
-        &self.endpoint
-    }
-}
-
 impl RawUdp {
     pub(crate) fn send(self: &Rc<Self>, data: &[u8], to: Option<SocketAddr>) -> Result<()> {
-        Endpoint::wait_for(Reason::Write, self, WRITE, |this| {
-            udp::send(this.endpoint.share()?.borrowed().socket(), data, to)
-        })
+        MessageTurns::wait(
+            Reason::Write,
+            self,
+            |it| (&it.endpoint, &it.senders),
+            |_, source| udp::send(source.socket(), data, to),
+        )
+        .inspect(|()| charge_for_bytes(data.len()))
     }
 
     /// A datagram that does not fit is taken all the same. If it stayed, anyone could jam the socket
     /// by sending one.
     pub(crate) fn recv(self: &Rc<Self>, space: &mut [MaybeUninit<u8>]) -> Result<Datagram> {
-        Endpoint::wait_for(Reason::Read, self, READ, |this| {
-            udp::receive(this.endpoint.share()?.borrowed().socket(), space)
-        })
+        MessageTurns::wait(
+            Reason::Read,
+            self,
+            |it| (&it.endpoint, &it.receivers),
+            |_, source| udp::receive(source.socket(), space),
+        )
+        .inspect(|datagram| charge_for_bytes(datagram.length))
     }
 }
 
@@ -86,8 +90,12 @@ pub fn udp_connect(host: &str, port: u16) -> Result<Udp> {
 impl Udp {
     fn new(socket: OwnedSocket) -> Udp {
         let socket = Arc::new(socket.into());
-        let endpoint = Endpoint::sharing(&socket);
-        Udp(Rc::new(RawUdp { endpoint }), socket)
+        let raw = RawUdp {
+            endpoint: Endpoint::sharing(&socket),
+            receivers: MessageTurns::new(READ),
+            senders: MessageTurns::new(WRITE),
+        };
+        Udp(Rc::new(raw), socket)
     }
 
     /// Takes over a UDP socket. Any other descriptor is refused.

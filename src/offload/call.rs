@@ -2,15 +2,19 @@
 
 use super::workers::{GENERAL, WorkerSet, Workers};
 use crate::locked::Locked;
-use crate::runtime::{Cx, Progress, Reason, RemoteWait, Task, wait};
-use crate::{Error, Result};
+use crate::runtime::{
+    Cx, Progress, Reason, RemoteReporter, RemoteWait, Task, panic_message, report_panics, wait,
+};
+use crate::{Error, Result, report_error};
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::thread;
 
 /// The part of a wait's state that makes blocking calls, one at a time. Dropping it withdraws a
 /// call that has not started, and leaves one that has to finish alone and drop its result.
+/// What that drop reports goes to the error hook of the loop that made the call.
 pub(crate) struct Call<T> {
     set: &'static WorkerSet,
     remote: RemoteWait,
@@ -52,18 +56,23 @@ impl<T: Send + 'static> Call<T> {
                 return Progress::Done(result);
             }
         }
-        Progress::park_unless(self.remote.listen(cx).and_then(|waker| {
+        Progress::park_unless(self.remote.register(cx).and_then(|waker| {
             if submitted.is_none() {
                 let _in_this_task = Task::forbid_yield(); // A job that is refused is dropped.
                 let (workers, result) = (self.set.get(), Arc::new(Locked::new(None)));
+                let reporter = RemoteReporter::of(cx)?;
                 let (work, slot, waker) = (prepare(), Arc::clone(&result), waker.clone());
                 let key = workers.submit(Box::new(move || {
                     let outcome =
                         panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Error::PANIC));
                     slot.with(|slot| *slot = Some(outcome));
                     waker.wake();
-                    // If no one waits any more, this drops the result.
-                    let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(slot)));
+                    // The last to let go drops a result that the wait has not taken.
+                    let unclaimed = Arc::into_inner(slot).and_then(|slot| slot.with(Option::take));
+                    if let Some(result) = unclaimed {
+                        let what = "dropping the result of an offloaded call";
+                        reporter.forward_during(|| report_panics(what, || drop(result)));
+                    }
                 }))?;
                 *submitted = Some(Submitted {
                     workers,
@@ -143,7 +152,7 @@ impl<T> Drop for Call<T> {
 /// ```
 pub fn offload<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     type Borrowed<'a> = &'a mut (dyn FnMut() + Send);
-    Task::current_stackful()?;
+    Task::require_stackful()?;
     let (mut work, mut outcome) = (Some(work), None);
     let run: Borrowed<'_> = &mut || {
         outcome = work
@@ -165,24 +174,41 @@ pub fn offload<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
 }
 
 /// Like [`offload`], but cancellation ends the wait at once. A call that has started then finishes
-/// alone, and its result is dropped.
+/// alone: its result is dropped, and a panic goes to the [error hook](crate::set_error_hook).
 pub fn offload_detached<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    Task::current_stackful()?;
+    Task::require_stackful()?;
     run_detached(&mut Some(work))
+}
+
+/// How a detached call ended. A panic that is still in here when this is dropped is reported.
+struct Detached<T>(Option<thread::Result<T>>);
+
+impl<T> Drop for Detached<T> {
+    fn drop(&mut self) {
+        if let Some(Err(payload)) = &self.0 {
+            let what = "an offloaded call panicked after its wait was cancelled";
+            report_error(
+                Error::PANIC,
+                &format!("{what}: {:?}", panic_message(&**payload)),
+            );
+        }
+    }
 }
 
 /// Takes `work` when it is submitted, so that the call can be repeated.
 pub(crate) fn run_detached<T: Send + 'static>(
     work: &mut Option<impl FnOnce() -> T + Send + 'static>,
 ) -> Result<T> {
-    let outcome = wait(Reason::Offload, Call::default, |call, cx| {
+    let mut ended = wait(Reason::Offload, Call::default, |call, cx| {
         call.step(cx, || {
             let work = work.take();
             move || {
-                work.map(|work| panic::catch_unwind(AssertUnwindSafe(work)))
-                    .ok_or(Error::STATE)
+                Ok(Detached(
+                    work.map(|work| panic::catch_unwind(AssertUnwindSafe(work))),
+                ))
             }
         })
     })?;
+    let outcome = ended.0.take().ok_or(Error::STATE)?;
     Ok(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)))
 }

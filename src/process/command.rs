@@ -3,12 +3,13 @@
 use super::child::{Process, RawProcess};
 use crate::fallible;
 use crate::io::{self, public::Stream};
-use crate::sys::{descriptor, process::Launch};
+use crate::sys::descriptor;
+use crate::sys::process::{Launch, Redirect, StandardIndex, standard_source};
 use crate::{Error, Result};
 use std::ffi::{CString, OsStr, OsString};
 use std::fs;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
+#[cfg(unix)]
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 
 /// What a child gets as its standard input, output or error.
@@ -23,6 +24,7 @@ pub enum Stdio<'a> {
     /// `/dev/null`.
     Null,
     /// A copy of this descriptor: a file, say, or another child's pipe.
+    #[cfg(unix)]
     Fd(BorrowedFd<'a>),
     /// For standard error alone: wherever the child's standard output goes.
     Output,
@@ -53,7 +55,7 @@ pub struct Command<'a> {
 }
 
 fn c_string(text: &OsString) -> Result<CString> {
-    fallible::c_string(text.as_bytes())
+    fallible::c_string(text.as_encoded_bytes())
 }
 
 fn c_strings(list: &[OsString]) -> Result<Vec<CString>> {
@@ -68,29 +70,29 @@ pub(crate) fn check_directory(path: &Path) -> Result<()> {
 }
 
 impl Stdio<'_> {
-    /// The child's descriptor and the parent's stream, for the descriptor numbered `target`.
-    fn open(self, target: usize) -> Result<(Option<OwnedFd>, Option<Stream>)> {
-        let (fd, stream) = match self {
-            Stdio::Output if target != 2 => return Err(Error::INVAL),
-            Stdio::Output => return Ok((None, None)),
+    /// What the child gets as one of its standard streams, and the parent's end if that is a pipe.
+    fn open(self, index: StandardIndex) -> Result<(Redirect, Option<Stream>)> {
+        let is_input = index == 0;
+        Ok(match self {
+            Stdio::Output if index != 2 => return Err(Error::INVAL),
+            Stdio::Output => (Redirect::ToOutput, None),
             Stdio::Inherit => {
-                return io::before_inheriting((target as i32).into()).map(|()| (None, None));
+                io::before_inheriting(standard_source(index))?;
+                (Redirect::Inherit, None)
             }
-            Stdio::Null => (descriptor::open(c"/dev/null", libc::O_RDWR, 0)?, None),
-            Stdio::Fd(fd) => (io::for_child(fd.into(), target == 0)?.into(), None),
+            Stdio::Null => (Redirect::to_null_device()?, None),
+            #[cfg(unix)]
+            Stdio::Fd(fd) => (Redirect::to(io::for_child(fd.into(), is_input)?)?, None),
             Stdio::Pipe => {
                 let [reader, writer] = descriptor::pipe()?;
-                let (childs, ours) = if target == 0 {
+                let (childs, ours) = if is_input {
                     (reader, writer)
                 } else {
                     (writer, reader)
                 };
-                (childs, Some(Stream::of_pipe(ours)?))
+                (Redirect::to(childs)?, Some(Stream::of_pipe(ours)?))
             }
-        };
-        // One of the standard numbers could be overwritten before its turn. A copy is above them.
-        let is_standard = fd.as_raw_fd() <= libc::STDERR_FILENO;
-        Ok((Some(if is_standard { fd.try_clone()? } else { fd }), stream))
+        })
     }
 }
 
@@ -179,17 +181,13 @@ impl<'a> Command<'a> {
         let (input, stdin) = self.standard[0].open(0)?;
         let (output, stdout) = self.standard[1].open(1)?;
         let (error, stderr) = self.standard[2].open(2)?;
-        let mut standard = [&input, &output, &error].map(|fd| fd.as_ref().map(AsRawFd::as_raw_fd));
-        if matches!(self.standard[2], Stdio::Output) {
-            standard[2] = Some(libc::STDOUT_FILENO);
-        }
         let environment = self.environment.as_deref().map(c_strings).transpose()?;
         let directory = self.directory.as_ref().map(c_string).transpose()?;
         let launch = Launch {
             arguments: &c_strings(&self.arguments)?,
             environment: environment.as_deref(),
             directory: directory.as_deref(),
-            standard,
+            standard: [input, output, error],
             own_group: self.own_group,
         };
         Ok(Process {

@@ -38,7 +38,8 @@ pub(crate) use diagnostics::statistics::{Observer, set_observer};
 pub(crate) use diagnostics::wait_for_graph::{LockNode, WaitEdge};
 pub(crate) use old_names::*;
 pub(crate) use remote::{
-    GroupProxy, RemoteOwner, RemoteWait, RemoteWaker, WakeFlag, Worker, drain_remote_queue,
+    GroupProxy, RemoteOwner, RemoteReporter, RemoteWait, RemoteWaker, WakeFlag, Worker,
+    drain_remote_queue,
 };
 pub(crate) use scheduler::Scheduler;
 pub(crate) use task::future_waiter::{PollState, awaited};

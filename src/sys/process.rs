@@ -1,15 +1,42 @@
 //! Starting a program, and learning of its end.
 
-use super::handle::{BorrowedSource, OwnedHandle};
+use super::handle::{BorrowedSource, OwnedHandle, OwnedSource, RawSource};
 use super::os::process as os;
-use super::{check, fork, signal, uninterrupted};
+use super::{check, descriptor, fork, signal, uninterrupted};
 use crate::fallible;
 use crate::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_int};
-use std::os::fd::RawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::{mem, ptr};
+
+/// The index of a standard stream: 0 for input, 1 for output and 2 for errors.
+pub(crate) type StandardIndex = u8;
+
+/// This process's standard stream, which a child inherits by default.
+pub(crate) fn standard_source(index: StandardIndex) -> RawSource {
+    c_int::from(index).into()
+}
+
+/// What a child gets as one of its standard streams.
+pub(crate) enum Redirect {
+    Inherit,
+    /// The same as its standard output.
+    ToOutput,
+    To(OwnedSource),
+}
+
+impl Redirect {
+    pub(crate) fn to(source: impl Into<OwnedSource>) -> Result<Redirect> {
+        // A standard number could be overwritten in the child before it had been copied.
+        descriptor::above_standard(source.into()).map(Redirect::To)
+    }
+
+    pub(crate) fn to_null_device() -> Result<Redirect> {
+        Redirect::to(descriptor::open(c"/dev/null", libc::O_RDWR, 0)?)
+    }
+}
 
 /// What to start, and how.
 pub(crate) struct Launch<'a> {
@@ -17,8 +44,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) arguments: &'a [CString],
     pub(crate) environment: Option<&'a [CString]>,
     pub(crate) directory: Option<&'a CStr>,
-    /// What to copy to descriptors 0, 1 and 2, in that order.
-    pub(crate) standard: [Option<RawFd>; 3],
+    pub(crate) standard: [Redirect; 3],
     pub(crate) own_group: bool,
 }
 
@@ -77,10 +103,13 @@ impl Launch<'_> {
         }
         // SAFETY: by the contract; a zeroed set is valid and empty, and the calls copy what they get.
         unsafe {
-            for (target, source) in (0..).zip(self.standard) {
-                if let Some(fd) = source {
-                    succeeds(libc::posix_spawn_file_actions_adddup2(actions, fd, target))?;
-                }
+            for (target, redirect) in (0..).zip(&self.standard) {
+                let fd = match redirect {
+                    Redirect::Inherit => continue,
+                    Redirect::ToOutput => libc::STDOUT_FILENO,
+                    Redirect::To(source) => source.as_fd().as_raw_fd(),
+                };
+                succeeds(libc::posix_spawn_file_actions_adddup2(actions, fd, target))?;
             }
             if let Some(path) = self.directory.map(CStr::as_ptr) {
                 succeeds(libc::posix_spawn_file_actions_addchdir_np(actions, path))?;

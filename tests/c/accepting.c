@@ -141,3 +141,64 @@ WAIT_TEST(the_tasks_of_one_loop_take_turns_at_a_shared_listener_and_a_shutdown_r
         EQUAL(waiters[i].status, CW_ECLOSED);
     stop_listening();
 }
+
+static int taken;
+
+static int accept_until_cancelled(void *unused) {
+    while (accept_one(unused) == 0)
+        taken++;
+    return 0;
+}
+
+static int accept_and_count(void *unused) {
+    OK(accept_one(unused));
+    taken++;
+    return 0;
+}
+
+/* Parks `tasks` tasks, has `fill` queue 120 things for them, and counts the rounds that those take.
+ */
+static int rounds_to_drain(int tasks, cw_task_fn take, void (*fill)(int)) {
+    cw_group *group = open_group(0, 0);
+    for (int i = 0; i < tasks; i++)
+        OK(cw_spawn(group, take, NULL, NULL));
+    OK(cw_sleep(MILLISECOND));
+    fill(120);
+    for (taken = 0; taken == 0;)
+        OK(cw_pause());
+    for (rounds = 0; taken < 120; rounds++)
+        OK(cw_pause());
+    OK(cw_group_cancel(group) | cw_group_join(group));
+    return rounds;
+}
+
+TASK_TEST(several_acceptors_do_not_slow_a_long_queue_to_one_connection_a_round) {
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        start_listening(is_shared);
+        CHECK(rounds_to_drain(2, accept_until_cancelled, queue_connections) <= 24);
+        CHECK(rounds_to_drain(120, accept_and_count, queue_connections) <= 24);
+        stop_listening();
+    }
+}
+
+static cw_udp *server, *client;
+
+static int receive_until_cancelled(void *unused) {
+    while (cw_udp_recv(server, &(char){0}, 1, NULL, NULL) == 0)
+        taken++;
+    return unused != NULL;
+}
+
+static void queue_datagrams(int count) {
+    for (int i = 0; i < count; i++)
+        EQUAL(send(cw_udp_fd(client), "x", 1, 0), 1);
+}
+
+TASK_TEST(several_receivers_do_not_slow_a_long_queue_to_one_datagram_a_round) {
+    cw_address address;
+    OK(cw_udp_bind(&server, "127.0.0.1", 0));
+    OK(cw_udp_local_address(server, &address));
+    OK(cw_udp_connect(&client, "127.0.0.1", address.port));
+    CHECK(rounds_to_drain(3, receive_until_cancelled, queue_datagrams) <= 24);
+    OK(cw_udp_close(server) | cw_udp_close(client));
+}

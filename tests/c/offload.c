@@ -1,5 +1,6 @@
 /* Blocking calls on worker threads. */
 #include "support.h"
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 
@@ -113,6 +114,73 @@ TASK_TEST(a_detached_call_is_left_to_finish_and_its_argument_is_released_after) 
     TIMES_OUT(cw_fd_wait(released[0], CW_READ, NULL));
     EQUAL(write(gate->release[1], "r", 1), 1);
     OK(cw_fd_wait(released[0], CW_READ, NULL));
+}
+
+static int fail_at_gate(void *gate) {
+    return block_at_gate(gate) == 'r' ? -EIO : 0;
+}
+
+static void report_release(void *gate) {
+    OK(cw_error_report(-EPIPE, gate ? "released" : ""));
+}
+
+static int detach_failure(void *gate) {
+    return cw_offload_detached(fail_at_gate, gate, report_release, NULL);
+}
+
+static void note_report(void *event, int code, const char *message) {
+    note(code == -EIO && strstr(message, strerror(EIO)) ? 'f' : code == -EPIPE ? 'r' : '?');
+    if (strlen(events) == 2)
+        OK(cw_event_set(event));
+}
+
+TASK_TEST(the_failure_of_an_abandoned_call_and_what_its_release_reports_wake_the_loops_hook) {
+    struct gate gate;
+    cw_event *reported;
+    open_gate(&gate);
+    OK(cw_event_create(&reported));
+    OK(cw_error_hook_set(note_report, reported));
+    cw_group *group = open_group(0, 0);
+    OK(cw_spawn(group, detach_failure, &gate, NULL));
+    OK(cw_fd_wait(gate.started[0], CW_READ, NULL));
+    OK(cw_group_cancel(group) | cw_group_join(group));
+    EQUAL(write(gate.release[1], "r", 1), 1);
+    cw_scope *no_deadlock = enter_scope(HOUR, 0);
+    OK(cw_event_wait(reported));
+    OK(cw_scope_exit(no_deadlock) | cw_event_destroy(reported));
+    HAPPENED("fr");
+}
+
+TASK_TEST(the_failure_of_a_detached_call_that_is_waited_for_is_only_returned) {
+    struct gate gate;
+    int result;
+    open_gate(&gate);
+    catch_reports();
+    EQUAL(write(gate.release[1], "r", 1), 1);
+    OK(cw_offload_detached(fail_at_gate, &gate, report_release, &result));
+    OK(cw_sleep(MILLISECOND));
+    EQUAL(result, -EIO);
+    EQUAL(reports.count, 0);
+}
+
+TASK_TEST(a_call_that_was_under_way_at_a_fork_fails_in_the_child_and_ends_in_the_parent) {
+    struct gate gate;
+    int status;
+    open_gate(&gate);
+    cw_group *group = open_group(0, 0);
+    OK(cw_spawn(group, detach_failure, &gate, NULL));
+    OK(cw_fd_wait(gate.started[0], CW_READ, NULL));
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(30);
+        /* Leak checkers would count what the missing thread holds. */
+        execlp(cw_group_join(group) == CW_ESTATE ? "true" : "false", "result", (char *)NULL);
+        _exit(1);
+    }
+    EQUAL(waitpid(child, &status, 0), child);
+    OK(status);
+    EQUAL(write(gate.release[1], "r", 1), 1);
+    OK(cw_group_join(group));
 }
 
 static int increment(void *number) {

@@ -3,7 +3,7 @@
 use super::socket::{ListeningSocket, ShutdownWait};
 use crate::Result;
 use crate::clock::{self, MILLISECOND};
-use crate::io::{Backend, Endpoint, RawStream, Turn};
+use crate::io::{Backend, Endpoint, MessageTurns, MessageWait, RawStream};
 use crate::net::weak_map::WeakMap;
 use crate::reactor::READ;
 use crate::runtime::{Cx, Progress, Reason, wait};
@@ -27,6 +27,7 @@ pub(crate) enum OnShortage {
 pub(crate) struct Acceptor {
     pub(crate) endpoint: Endpoint,
     pub(crate) socket: Arc<ListeningSocket>,
+    turns: MessageTurns,
     /// Whether other threads may have acceptors for the socket.
     is_shared: bool,
 }
@@ -51,6 +52,7 @@ impl Acceptor {
         Rc::new(Acceptor {
             endpoint: Endpoint::sharing(source),
             socket,
+            turns: MessageTurns::new(READ),
             is_shared: false,
         })
     }
@@ -64,6 +66,7 @@ impl Acceptor {
             let acceptor = Acceptor {
                 endpoint: Endpoint::sharing(&socket.acquire()?),
                 socket: Arc::clone(socket),
+                turns: MessageTurns::new(READ),
                 is_shared: true,
             };
             Ok(shared.insert(Arc::as_ptr(socket), acceptor))
@@ -94,44 +97,47 @@ impl Acceptor {
     }
 
     pub(crate) fn accept(self: &Rc<Self>, on_shortage: OnShortage) -> Result<Rc<RawStream>> {
-        let state = || (Turn::default(), ShutdownWait::default(), Rc::clone(self));
-        wait(Reason::Accept, state, |(turn, shutdown, this), cx| {
+        let state = || {
+            (
+                MessageWait::default(),
+                ShutdownWait::default(),
+                Rc::clone(self),
+            )
+        };
+        wait(Reason::Accept, state, |(place, shutdown, this), cx| {
             if this.is_shared {
-                this.step_shared(turn, shutdown, on_shortage, cx)
+                this.step_shared(place, shutdown, on_shortage, cx)
             } else {
-                this.step(turn, on_shortage, cx)
+                this.step(place, on_shortage, cx)
             }
         })
     }
 
     fn step<'s>(
         &'s self,
-        turn: &'s Turn,
+        place: &'s MessageWait,
         on_shortage: OnShortage,
         cx: Cx<'s>,
     ) -> Progress<Rc<RawStream>> {
-        let endpoint = &self.endpoint;
-        endpoint.claim(READ, turn, cx).and_then(|()| {
-            match endpoint.attempt(READ, turn, cx, accept_live) {
-                Progress::Done(Ok(Some(socket))) => Progress::Done(Ok(self.stream(socket))),
-                Progress::Done(Ok(None)) => cx.park_until(clock::now()),
-                Progress::Done(Err(error))
-                    if error.is_shortage() && on_shortage == OnShortage::Retry =>
-                {
-                    self.socket.report_shortage(error);
-                    cx.park_until(clock::after(RETRY_INTERVAL))
-                }
-                Progress::Done(Err(error)) => Progress::Done(Err(error)),
-                _ => Progress::Park,
+        match self.turns.step(&self.endpoint, place, cx, accept_live) {
+            Progress::Done(Ok(Some(socket))) => Progress::Done(Ok(self.stream(socket))),
+            Progress::Done(Ok(None)) => cx.park_until(clock::now()),
+            Progress::Done(Err(error))
+                if error.is_shortage() && on_shortage == OnShortage::Retry =>
+            {
+                self.socket.report_shortage(error);
+                cx.park_until(clock::after(RETRY_INTERVAL))
             }
-        })
+            Progress::Done(Err(error)) => Progress::Done(Err(error)),
+            _ => Progress::Park,
+        }
     }
 
     /// What [`step`](Self::step) needs besides when other threads accept too: leaving them a part
     /// of each burst, and noticing their shutdown.
     fn step_shared<'s>(
         &'s self,
-        turn: &'s Turn,
+        place: &'s MessageWait,
         shutdown: &'s ShutdownWait,
         on_shortage: OnShortage,
         cx: Cx<'s>,
@@ -146,27 +152,24 @@ impl Acceptor {
         } else if self.socket.is_shut() {
             self.endpoint.shut(READ);
         }
+        if let Progress::Done(result) = self.step(place, on_shortage, cx) {
+            streak.fetch_add(1, Relaxed);
+            return Progress::Done(result);
+        }
         // Only the task whose turn it is registers for the shutdown. It passes that on to the rest.
-        let turn_taken = self.endpoint.claim(READ, turn, cx);
-        turn_taken.and_then(|()| match self.step(turn, on_shortage, cx) {
-            Progress::Done(result) => {
-                streak.fetch_add(1, Relaxed);
-                Progress::Done(result)
-            }
-            _ => {
-                streak.store(0, Relaxed);
-                Progress::park_unless(shutdown.register(&self.socket, cx))
-            }
+        self.endpoint.claim(READ, &place.turn, cx).and_then(|()| {
+            streak.store(0, Relaxed);
+            Progress::park_unless(shutdown.register(&self.socket, cx))
         })
     }
 
     fn stream(&self, socket: OwnedSocket) -> Rc<RawStream> {
-        let transport = if self.socket.is_tcp {
+        let backend = if self.socket.is_tcp {
             Backend::Tcp
         } else {
             Backend::Socket
         };
-        RawStream::new(socket, transport)
+        RawStream::new(socket, backend)
     }
 }
 

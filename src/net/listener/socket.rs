@@ -119,7 +119,7 @@ impl ShutdownWait {
 
     /// Fails with `CLOSED` if the shutdown has come already.
     pub(super) fn register<'s>(&'s self, socket: &Arc<ListeningSocket>, cx: Cx<'s>) -> Result<()> {
-        let waker = self.remote.listen(cx)?.clone();
+        let waker = self.remote.register(cx)?.clone();
         let socket = self.registered_with.get_or_init(|| Arc::clone(socket));
         socket.state.with(|state| {
             if socket.is_shut() {

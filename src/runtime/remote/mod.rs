@@ -5,6 +5,7 @@
 
 mod proxy;
 mod queue;
+mod reporter;
 mod wake_flag;
 mod waker;
 mod worker;
@@ -12,6 +13,7 @@ mod worker;
 pub(crate) use proxy::GroupProxy;
 pub(super) use queue::RemoteQueue;
 pub(crate) use queue::drain_remote_queue;
+pub(crate) use reporter::RemoteReporter;
 pub(crate) use wake_flag::WakeFlag;
 pub(crate) use waker::{RemoteWait, RemoteWaker};
 pub(super) use worker::end_remote_task;

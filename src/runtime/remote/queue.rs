@@ -4,6 +4,7 @@
 //! thread channel also checks the queue between rounds and spins briefly before it sleeps, so that
 //! most wake-ups need no system call.
 
+use super::RemoteReporter;
 use crate::reactor::Unparker;
 use crate::registry::Registry;
 use crate::runtime::cancellation::RawScope;
@@ -11,7 +12,7 @@ use crate::runtime::scheduler::IoDriver;
 use crate::runtime::task::Task;
 use crate::sys::fork;
 use crate::{Result, clock};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -55,6 +56,7 @@ pub(in crate::runtime) struct RemoteQueue {
     /// An empty buffer, kept for its capacity.
     keys: Cell<Vec<u64>>,
     backoff: Backoff,
+    pub(super) reporter: OnceCell<Arc<RemoteReporter>>,
 }
 
 /// Whether spinning has been paying off.
@@ -103,6 +105,7 @@ impl RemoteQueue {
             has_work: Cell::new(false),
             keys: Cell::default(),
             backoff: Backoff::default(),
+            reporter: OnceCell::new(),
         }
     }
 

@@ -141,6 +141,7 @@ impl Scheduler {
             self.thread.loop_hooks.set(None);
             self.thread.stacks.borrow_mut().set_in_loop(false);
         }
+        self.close_remote_reports();
         self.outcome.result()
     }
 

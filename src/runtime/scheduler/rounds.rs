@@ -52,6 +52,7 @@ impl Scheduler {
         }
         self.stepping(|| {
             self.poll_io(None);
+            self.deliver_remote_reports();
             self.statistics.idle_until(clock::now());
             self.poll_events(false);
             self.run_round();
@@ -163,6 +164,7 @@ impl Scheduler {
         self.statistics.end_round(self, now);
         self.timers.fire(now);
         self.recover_from_fork();
+        self.deliver_remote_reports();
         if self.ready.is_empty() {
             self.stack_trimmer.schedule(self.thread); // Plain coroutines give stacks back too.
         }

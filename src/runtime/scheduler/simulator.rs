@@ -53,6 +53,7 @@ impl Simulator {
         scheduler.statistics.end_round(scheduler, self.now.get());
         scheduler.timers.fire(self.now.get());
         scheduler.recover_from_fork();
+        scheduler.deliver_remote_reports();
         // Every round too: asking at intervals of real time would make runs differ.
         if scheduler.io.has_outside_waits() {
             scheduler.poll_io(None);

@@ -1,9 +1,12 @@
 //! Waiting for Unix signals.
 
-use crate::io::Endpoint;
+mod subscription;
+
+pub(crate) use subscription::Subscription;
+
+use crate::io::{Endpoint, MessageTurns};
 use crate::reactor::READ;
 use crate::runtime::Reason;
-use crate::sys::signal::Subscription;
 use crate::{Error, Result};
 use std::cell::RefCell;
 use std::fmt;
@@ -11,13 +14,8 @@ use std::rc::Rc;
 
 pub(crate) struct RawSignals {
     pub(crate) endpoint: Endpoint,
+    turns: MessageTurns,
     subscriptions: RefCell<Vec<Subscription>>,
-}
-
-impl AsRef<Endpoint> for RawSignals {
-    fn as_ref(&self) -> &Endpoint {
-        &self.endpoint
-    }
 }
 
 impl RawSignals {
@@ -32,7 +30,12 @@ impl RawSignals {
     }
 
     pub(crate) fn wait(self: &Rc<Self>) -> Result<i32> {
-        Endpoint::wait_for(Reason::Signal, self, READ, RawSignals::take)
+        MessageTurns::wait(
+            Reason::Signal,
+            self,
+            |it| (&it.endpoint, &it.turns),
+            |it, _| it.take(),
+        )
     }
 
     /// Lets the signals go now, although waits may still hold this.
@@ -69,6 +72,7 @@ impl Signals {
         }
         Ok(Signals(Rc::new(RawSignals {
             endpoint: Endpoint::new(subscriptions.first().ok_or(Error::INVAL)?.open_source()?),
+            turns: MessageTurns::new(READ),
             subscriptions: RefCell::new(subscriptions),
         })))
     }
