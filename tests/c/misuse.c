@@ -295,6 +295,7 @@ ENTRY(ANYWHERE, 0, cw_listener_local_address(OWN(listener), NEEDED(&address)));
 ENTRY(ANYWHERE, POSITIVE, cw_listener_fd(OWN(listener)));
 ENTRY(ANYWHERE, POSITIVE, cw_listener_port(OWN(listener)));
 ENTRY(WAIT, 0, cw_listener_accept(OWN(listener), MADE(stream)));
+ENTRY(WAIT, 0, cw_listener_accept_once(OWN(listener), MADE(stream)));
 ENTRY(ANYWHERE, 0, cw_listener_shutdown(OWN(listener)));
 ENTRY(ANYWHERE, 0, cw_listener_close(FREED(listener)));
 ENTRY(ANYWHERE, 0, cw_socket_option_set(FD(FD_OF(HAVE(stream))), OPTION, INVALID(1, INT64_MAX)));
@@ -318,6 +319,7 @@ ENTRY(ANYWHERE, 0, cw_udp_close(FREED(udp)));
 ENTRY(ANYWHERE, 0,
       cw_process_spawn(MADE(process), INVALID(NEEDED(program), program + 1),
                        GROWABLE(cw_process_options, NULL)));
+ENTRY(ANYWHERE, 0, cw_process_directory_check(NEEDED("/")));
 ENTRY(ANYWHERE, POSITIVE, cw_process_id(OWN(process)));
 ENTRY(WAIT, 0, cw_process_wait(OWN(process), NULL, NULL));
 ENTRY(ANYWHERE, 0, cw_process_kill(OWN(process), SIGNAL(0)));
