@@ -1,34 +1,36 @@
-//! `Roster`: a join outlasts every task, and a cancellation reaches each.
+//! `GroupState`: a join outlasts every task, and a cancellation reaches each.
 
-use crate::roster::{News, Roster};
+use crate::group_state::{GroupState, Status};
 use crate::runtime::Loop;
 use crate::{Error, check};
 use loom::cell::UnsafeCell;
 use loom::thread;
 use std::sync::Arc;
 
-/// As `stand_in`.
-fn join(roster: &Roster) -> News {
+type Group = GroupState<char>;
+
+/// As `await_remote_tasks`.
+fn join(group: &Group) -> Status {
     let (home, mut reports) = (Loop::new(), Vec::new());
-    roster.seal();
+    group.begin_join();
     loop {
-        let news = roster.watch(&home.waker(0));
-        reports.extend(news.reports);
-        if news.is_over {
-            return News { reports, ..news };
+        let status = group.poll_status(&home.waker(0));
+        reports.extend(status.reports);
+        if status.is_finished {
+            return Status { reports, ..status };
         }
         home.wait_for(0);
     }
 }
 
 /// A task that waits until it is cancelled.
-fn spawn_sleeper(roster: &Arc<Roster>) {
-    let roster = Arc::clone(roster);
+fn spawn_sleeper(group: &Arc<Group>) {
+    let group = Arc::clone(group);
     thread::spawn(move || {
         let home = Loop::new();
-        let seat = roster.seat(&home.waker(1));
-        seat.inspect(|_| home.wait_for(1));
-        roster.end(seat, true);
+        let slot = group.add_scope(&home.waker(1));
+        slot.inspect(|_| home.wait_for(1));
+        group.end(slot, true, drop);
     });
 }
 
@@ -51,12 +53,12 @@ impl Local {
 #[test]
 fn a_join_outlasts_every_task_that_was_admitted_from_outside() {
     check(4, || {
-        let shared = Arc::new((Roster::default(), Local(UnsafeCell::new(0))));
+        let shared = Arc::new((Group::new(0), Local(UnsafeCell::new(0))));
         let far = Arc::clone(&shared);
         let outsider = thread::spawn(move || {
             far.0.admit()?;
             far.1.add(1);
-            far.0.end(None, false);
+            far.0.end(None, false, drop);
             Ok(())
         });
         join(&shared.0);
@@ -68,30 +70,30 @@ fn a_join_outlasts_every_task_that_was_admitted_from_outside() {
 #[test]
 fn a_failure_reaches_a_task_whether_or_not_it_has_started() {
     check(3, || {
-        let roster = Arc::new(Roster::default());
-        assert_eq!([roster.admit(), roster.admit()], [Ok(()); 2]);
-        spawn_sleeper(&roster);
-        let far = Arc::clone(&roster);
+        let group = Arc::new(Group::new(0));
+        assert_eq!([group.admit(), group.admit()], [Ok(()); 2]);
+        spawn_sleeper(&group);
+        let far = Arc::clone(&group);
         thread::spawn(move || {
-            let seat = far.seat(&Loop::new().waker(2));
-            far.cancel(Some(Error::TOOLONG));
-            far.cancel(Some(Error::STATE));
-            far.end(seat, false);
+            let slot = far.add_scope(&Loop::new().waker(2));
+            assert!(far.fail_first(Error::TOOLONG));
+            assert!(!far.fail_first(Error::STATE));
+            far.end(slot, false, drop);
         });
-        assert!(join(&roster).was_cut && roster.is_cancelled());
-        assert_eq!(roster.failure(), Some(Error::TOOLONG));
+        assert!(join(&group).was_cut_short && group.is_cancelled());
+        assert_eq!(group.failure(), Some(Error::TOOLONG));
     });
 }
 
 #[test]
 fn a_task_whose_spawn_is_refused_finds_itself_cancelled() {
     check(4, || {
-        let (roster, home) = (Arc::new(Roster::default()), Loop::new());
-        roster.seat(&home.waker(1));
-        let far = Arc::clone(&roster);
-        thread::spawn(move || far.cancel(None));
-        if roster.admit() == Err(Error::CANCELED) {
-            assert_eq!(home.hear(), Some(vec![1]));
+        let (group, home) = (Arc::new(Group::new(0)), Loop::new());
+        group.add_scope(&home.waker(1));
+        let far = Arc::clone(&group);
+        thread::spawn(move || far.cancel());
+        if group.admit() == Err(Error::CANCELED) {
+            assert_eq!(home.drain(), Some(vec![1]));
         }
     });
 }
@@ -99,18 +101,65 @@ fn a_task_whose_spawn_is_refused_finds_itself_cancelled() {
 #[test]
 fn each_report_reaches_the_opener_or_is_given_back() {
     check(3, || {
-        let roster = Arc::new(Roster::default());
-        assert_eq!(roster.admit(), Ok(()));
-        let (member, outsider) = (Arc::clone(&roster), Arc::clone(&roster));
+        let group = Arc::new(Group::new(0));
+        assert_eq!(group.admit(), Ok(()));
+        let (member, outsider) = (Arc::clone(&group), Arc::clone(&group));
         thread::spawn(move || {
             assert_eq!(member.report((Error::STATE, "member".into())), None);
-            member.end(None, false);
+            member.end(None, false, drop);
         });
         let outsider = thread::spawn(move || outsider.report((Error::STATE, "outsider".into())));
-        let mut reports = join(&roster).reports;
+        let mut reports = join(&group).reports;
         reports.extend(outsider.join().unwrap());
         let mut texts: Vec<_> = reports.into_iter().map(|it| it.1).collect();
         texts.sort();
         assert_eq!(texts, ["member", "outsider"]);
+    });
+}
+
+/// As `SpawnWait::step`, for a stackful task. Returns the job if the caller is to submit it.
+fn spawn_when_there_is_room(group: &Group, gives_up: bool) -> crate::Result<Option<char>> {
+    let (home, mut job) = (Loop::new(), Some('j'));
+    let Some(ticket) = group.admit_or_wait(&mut job, &home.waker(0))? else {
+        return Ok(job);
+    };
+    if !gives_up {
+        home.wait_for(0);
+    }
+    group.poll_admission(ticket, gives_up).map(|()| None)
+}
+
+fn a_job_is_submitted_once_exactly_when_its_spawn_succeeds(gives_up: bool, cancels: bool) {
+    let group = Arc::new(Group::new(1));
+    assert_eq!(group.admit(), Ok(()));
+    let (far, other) = (Arc::clone(&group), Arc::clone(&group));
+    let spawner = thread::spawn(move || spawn_when_there_is_room(&far, gives_up));
+    thread::spawn(move || cancels.then(|| other.cancel()));
+    let mut submitted = None;
+    group.end(None, false, |job| submitted = Some(job));
+    match spawner.join().unwrap() {
+        Ok(own) => {
+            assert_eq!(own.xor(submitted), Some('j'));
+            assert!(group.admit().is_err());
+            group.end(None, false, drop);
+        }
+        refused => {
+            assert!(gives_up || cancels);
+            assert_eq!((refused, submitted), (Err(Error::CANCELED), None));
+        }
+    }
+    join(&group);
+}
+
+#[test]
+fn a_task_that_ends_passes_its_place_to_a_waiting_spawner() {
+    check(3, || {
+        a_job_is_submitted_once_exactly_when_its_spawn_succeeds(false, false)
+    });
+    check(3, || {
+        a_job_is_submitted_once_exactly_when_its_spawn_succeeds(true, false)
+    });
+    check(3, || {
+        a_job_is_submitted_once_exactly_when_its_spawn_succeeds(false, true)
     });
 }

@@ -5,17 +5,21 @@
 //! and the loop that sleeps in it.
 #![cfg(test)]
 
-#[path = "../../../src/pool/buffer.rs"]
-#[allow(dead_code)]
-mod buffer;
-#[path = "../../../src/coro/handover.rs"]
-mod coro;
+#[path = "../../../src/pool/channel_state.rs"]
+mod channel_state;
+#[path = "../../../src/pool/group_state.rs"]
+mod group_state;
 #[path = "../../../src/inbox.rs"]
 mod inbox;
-#[path = "../../../src/pool/queues.rs"]
-mod queues;
-#[path = "../../../src/pool/roster.rs"]
-mod roster;
+#[path = "../../../src/pool/job_queues.rs"]
+mod job_queues;
+#[path = "../../../src/locked.rs"]
+mod locked;
+#[path = "../../../src/sync/ring.rs"]
+#[allow(dead_code)]
+mod sync;
+#[path = "../../../src/pool/waiter_queue.rs"]
+mod waiter_queue;
 
 mod runtime;
 
@@ -30,6 +34,24 @@ mod fallible {
     /// Memory does not run out here.
     pub(crate) fn uninit<T>(length: usize) -> crate::Result<Box<[std::mem::MaybeUninit<T>]>> {
         Ok(Box::new_uninit_slice(length))
+    }
+}
+
+/// The process never forks.
+mod sys {
+    pub(crate) mod fork {
+        pub(crate) fn generation() -> u32 {
+            0
+        }
+    }
+
+    pub(crate) mod fork_lock {
+        pub(crate) type ThreadNumber = u8;
+        pub(crate) use this_thread as last_to_fork;
+
+        pub(crate) fn this_thread() -> ThreadNumber {
+            0
+        }
     }
 }
 

@@ -42,8 +42,8 @@ impl Loop {
         keys
     }
 
-    /// As `Scheduler::hear`.
-    pub fn hear(&self) -> Option<Vec<u64>> {
+    /// As `RemoteQueue::drain`.
+    pub fn drain(&self) -> Option<Vec<u64>> {
         self.inbox.has_keys().then(|| self.take())
     }
 
@@ -57,22 +57,22 @@ impl Loop {
         self.take()
     }
 
-    /// As `Scheduler::hear_before_sleep`, and then the sleep if that allows it.
-    pub fn watch_then_sleep(&self) -> Vec<u64> {
+    /// As `RemoteQueue::prepare_to_sleep`, and then the sleep if that allows it.
+    pub fn spin_then_sleep(&self) -> Vec<u64> {
         self.inbox.start_polling();
-        if let Some(keys) = self.hear() {
+        if let Some(keys) = self.drain() {
             return keys;
         }
         if !self.inbox.stop_polling() {
             self.inbox.start_polling();
-            if let Some(keys) = self.hear() {
+            if let Some(keys) = self.drain() {
                 return keys;
             }
         }
         self.sleep()
     }
 
-    /// Parks a task until `key` is rung. Other keys are dropped.
+    /// Parks a task until `key` is posted. Other keys are dropped.
     pub fn wait_for(&self, key: u64) {
         while !self.sleep().contains(&key) {}
     }

@@ -1,30 +1,30 @@
-//! `Queues`: each job is taken once, by a loop that may take it, and none waits while that loop sleeps.
+//! `JobQueues`: each job is taken once, by a loop that may take it, and none waits while that loop sleeps.
 
 use crate::check;
-use crate::queues::Queues;
+use crate::job_queues::JobQueues;
 use loom::sync::{Condvar, Mutex};
 use loom::thread::{self, JoinHandle};
 use std::sync::Arc;
 
 struct Pool {
-    queues: Queues<char>,
-    bells: Vec<Bell>,
+    queues: JobQueues<char>,
+    parkers: Vec<Parker>,
 }
 
 /// `waking` covers the inbox, and leaving it out here lets the search go deeper.
 #[derive(Default)]
-struct Bell(Mutex<bool>, Condvar);
+struct Parker(Mutex<bool>, Condvar);
 
-impl Bell {
-    fn ring(&self) {
+impl Parker {
+    fn unpark(&self) {
         *self.0.lock().unwrap() = true;
         self.1.notify_one();
     }
 
-    fn sleep(&self) {
-        let mut was_rung = self.0.lock().unwrap();
-        while !std::mem::take(&mut *was_rung) {
-            was_rung = self.1.wait(was_rung).unwrap();
+    fn park(&self) {
+        let mut was_unparked = self.0.lock().unwrap();
+        while !std::mem::take(&mut *was_unparked) {
+            was_unparked = self.1.wait(was_unparked).unwrap();
         }
     }
 }
@@ -32,14 +32,14 @@ impl Bell {
 impl Pool {
     fn new(size: usize) -> Arc<Pool> {
         Arc::new(Pool {
-            queues: Queues::new(size),
-            bells: (0..size).map(|_| Bell::default()).collect(),
+            queues: JobQueues::new(size),
+            parkers: (0..size).map(|_| Parker::default()).collect(),
         })
     }
 
     fn submit(&self, index: usize, job: char, is_pinned: bool) {
-        if let Some(resting) = self.queues.push(index, job, is_pinned) {
-            self.bells[resting].ring();
+        if let Some(idle) = self.queues.push(index, job, is_pinned) {
+            self.parkers[idle].unpark();
         }
     }
 
@@ -48,11 +48,11 @@ impl Pool {
         let pool = Arc::clone(self);
         thread::spawn(move || {
             let (sleep, wake) = (
-                || pool.bells[index].sleep(),
-                |i: usize| pool.bells[i].ring(),
+                || pool.parkers[index].park(),
+                |i: usize| pool.parkers[i].unpark(),
             );
             loop {
-                if let Some(job) = pool.queues.take_or_rest(index, sleep, wake) {
+                if let Some(job) = pool.queues.take_or_sleep(index, sleep, wake) {
                     return job;
                 }
             }
@@ -86,7 +86,7 @@ fn two_jobs_in_one_queue_keep_two_loops_busy() {
 }
 
 #[test]
-fn a_loop_that_was_woken_for_one_job_and_takes_another_passes_the_call_on() {
+fn a_loop_that_was_woken_for_one_job_and_takes_another_passes_the_wake_up_on() {
     check(2, || {
         let pool = Pool::new(2);
         let loops = [pool.start(0), pool.start(1)];
@@ -99,5 +99,22 @@ fn a_loop_that_was_woken_for_one_job_and_takes_another_passes_the_call_on() {
             pool.submit(1, 'x', true);
             assert_eq!(second.join().unwrap(), 'x');
         }
+    });
+}
+
+#[test]
+fn a_busy_loop_steals_only_from_one_that_has_stopped_taking_its_jobs() {
+    check(4, || {
+        let pool = Pool::new(2);
+        pool.submit(0, 'a', false);
+        pool.submit(0, 'b', false);
+        let backlog = pool.queues.next_backlog(1).unwrap();
+        assert_eq!(backlog.index, 0);
+        let owner = pool.start(0);
+        let stolen = pool.queues.steal_if_stalled(backlog);
+        let own = owner.join().unwrap();
+        assert_eq!(pool.queues.steal_if_stalled(backlog), None);
+        let other = stolen.xor(pool.queues.take_own(0));
+        assert!(matches!((own, other), ('a', Some('b')) | ('b', Some('a'))));
     });
 }

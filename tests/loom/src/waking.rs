@@ -10,11 +10,11 @@ fn keys_arrive_once(rest: fn(&Loop, usize) -> Vec<u64>) {
         let home = home.clone();
         thread::spawn(move || keys.iter().for_each(|&key| home.waker(key).post()));
     }
-    let mut heard = Vec::new();
-    while heard.len() < 3 {
-        heard.extend(rest(&home, heard.len()));
+    let mut received = Vec::new();
+    while received.len() < 3 {
+        received.extend(rest(&home, received.len()));
     }
-    assert!(matches!(heard[..], [1, 2, 3] | [1, 3, 2] | [3, 1, 2]));
+    assert!(matches!(received[..], [1, 2, 3] | [1, 3, 2] | [3, 1, 2]));
 }
 
 #[test]
@@ -23,16 +23,16 @@ fn a_loop_that_only_sleeps_gets_every_key() {
 }
 
 #[test]
-fn a_loop_that_watches_its_inbox_gets_every_key() {
-    check(3, || keys_arrive_once(|home, _| home.watch_then_sleep()));
+fn a_loop_that_polls_its_inbox_gets_every_key() {
+    check(3, || keys_arrive_once(|home, _| home.spin_then_sleep()));
 }
 
 #[test]
-fn a_loop_may_begin_to_watch_while_keys_are_on_their_way() {
+fn a_loop_may_begin_to_poll_while_keys_are_on_their_way() {
     check(3, || {
-        keys_arrive_once(|home, heard| match heard {
+        keys_arrive_once(|home, received| match received {
             0 => home.sleep(),
-            _ => home.watch_then_sleep(),
+            _ => home.spin_then_sleep(),
         });
     });
 }
