@@ -4,7 +4,7 @@ use super::options::{cw_options, with_options};
 use super::task::cw_task_fn;
 use super::{Handle, boundary, handle, only_flag, required};
 use crate::owner::Owner;
-use crate::runtime::{RawGroup, Scheduler};
+use crate::runtime::{GroupRules, RawGroup, Scheduler};
 use crate::{Error, Options, Result};
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;

@@ -6,6 +6,7 @@ use super::options::{cw_options, read_options};
 use super::task::cw_task_fn;
 use super::{boundary, c_string, counted, only_flag, required};
 use crate::pool::{RawParallel, Work};
+use crate::runtime::GroupRules;
 use crate::{Error, Options, Result};
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::ManuallyDrop;

@@ -5,14 +5,11 @@ use super::raw_group::RawParallel;
 #[cfg(doc)]
 use crate::Error;
 use crate::locked::Locked;
-use crate::runtime::{
-    Payload, Task, block_result, call_boxed, note_panic, report_panics, run_inside,
-};
+use crate::runtime::{Payload, Task, call_boxed, catch_task_panic, report_panics, run_block};
 use crate::{GroupOptions, LoopPool, Options, Result};
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 /// An open group whose tasks run on a [`LoopPool`]. They may borrow anything that outlives the call
@@ -78,24 +75,22 @@ impl<'group> ParallelGroup<'group, '_> {
         options: Options<'_>,
         body: impl FnOnce() -> Result<()> + Send + 'group,
     ) -> Result<()> {
-        let work = boxed(move || {
-            panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
-                let error = note_panic(&payload);
-                if !self.raw.isolate {
-                    // A later payload is dropped outside the lock. The error hook gets its text.
-                    self.panic.with(|first| match first {
-                        Some(_) => Some(payload),
-                        None => first.replace(payload),
-                    });
-                }
-                Err(error)
-            })
-        });
+        let work = boxed(move || catch_task_panic(body, |payload| self.keep_panic(payload)));
         // SAFETY: the body is `Send`, and `run_parallel` joins every task before `'group` ends, as
         // `GroupOptions::run` does. The task takes the box exactly when the spawn succeeds.
         unsafe {
             (self.raw.spawn(index, work, Some(&options)))
                 .inspect_err(|_| _ = work.discard.map(|discard| discard(work.argument)))
+        }
+    }
+
+    /// Keeps a task's panic for the join, if it is the first. Another is dropped outside the lock.
+    fn keep_panic(&self, payload: Payload) {
+        if !self.raw.isolate {
+            self.panic.with(|first| match first {
+                Some(_) => Some(payload),
+                None => first.replace(payload),
+            });
         }
     }
 
@@ -126,19 +121,13 @@ impl GroupOptions {
             lifetimes: PhantomData,
         };
         let proxy = group.raw.proxy()?;
-        let outcome = run_inside(&proxy.scope, || body(&group));
-        let task_failed_first = group.raw.state.failure().is_some();
-        if !matches!(outcome, Ok(Ok(_))) {
-            group.cancel();
-        }
-        // The task has a stack and the group is innermost, so this does wait for every task.
-        let joined = Arc::clone(&group.raw).join();
-        block_result(
-            outcome,
-            group.panic.with(Option::take),
-            task_failed_first,
-            joined,
-        )
+        let join = || {
+            (
+                Arc::clone(&group.raw).join(),
+                group.panic.with(Option::take),
+            )
+        };
+        run_block(&*group.raw, &proxy, || body(&group), join)
     }
 }
 

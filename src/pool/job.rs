@@ -1,9 +1,8 @@
 //! A job: a parallel group's task that has not started, and so may still go to any loop. Once it has,
 //! the job stays with the task, and tells the group how that ended.
 
-use super::loop_pool::loop_index;
 use super::raw_group::RawParallel;
-use crate::runtime::{RemoteOwner, RemoteWaker, Task, TaskFn};
+use crate::runtime::{GroupRules, RemoteOwner, RemoteWaker, Task, TaskFn};
 use crate::{Error, Options};
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -69,24 +68,9 @@ impl Job {
         }
         if !self.has_failed_group {
             let what = format!("{error} ({})", error.code());
-            self.report(error, "a task with no stack", &what);
+            (self.group).report_task(error, "a task with no stack", &what);
         }
         self.group.task_ended(None, false);
-    }
-
-    fn report(&self, error: Error, task: &str, what: &str) {
-        let index = loop_index().unwrap_or_default();
-        (self.group).report(error, format!("{task} on loop {index} failed: {what}"));
-    }
-
-    /// The first failure is the group's. Any other can reach no caller, and goes to the error hook.
-    #[cold]
-    fn fail(&self, task: &Task, error: Error) {
-        // A task may learn of the group's cancellation before its loop does.
-        let is_obeying = error == Error::CANCELED && self.group.state.is_cancelled();
-        if !is_obeying && !self.group.fail_first(error) {
-            self.report(error, &task.label(), &task.describe(error));
-        }
     }
 }
 
@@ -105,7 +89,7 @@ unsafe impl RemoteOwner for Job {
     fn ended(self: Box<Self>, task: &Task, failure: Option<Error>, was_cut_short: bool) {
         // If the group did not cancel it, its loop has failed. That must not look like success.
         if let Some(error) = failure.or(was_cut_short.then_some(Error::CANCELED)) {
-            self.fail(task, error);
+            self.group.task_failed(task, error);
         }
         self.group.task_ended(self.slot, was_cut_short);
     }

@@ -5,12 +5,12 @@
 
 use super::group_state::{GroupState, Ticket};
 use super::job::{Job, Work};
-use super::loop_pool::{LoopPool, SharedPool};
+use super::loop_pool::{LoopPool, SharedPool, loop_index};
 use crate::locked::tsan_release;
 use crate::owner::Owner;
 use crate::runtime::{
-    Cx, GroupProxy, PT_WAITING, Progress, RawGroup, Reason, RemoteWait, RemoteWaker, Task,
-    drain_remote_queue, is_repeating_a_wait, set_awaiting, wait, wait_always,
+    Cx, GroupProxy, GroupRules, PT_WAITING, Progress, RawGroup, Reason, RemoteWait, RemoteWaker,
+    Task, drain_remote_queue, is_repeating_a_wait, set_awaiting, wait, wait_always,
 };
 use crate::{Error, Options, Result, report_error};
 use std::cell::Cell;
@@ -43,6 +43,31 @@ impl GroupProxy for RawParallel {
         self.proxy.store(ptr::null_mut(), Relaxed);
         self.pool.group_left();
         tsan_release(&self.state);
+    }
+}
+
+impl GroupRules for RawParallel {
+    /// A task may learn of it before its own loop does.
+    fn is_cancelled(&self) -> bool {
+        self.state.is_cancelled()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.state.failure().is_some()
+    }
+
+    fn fail_first(&self, error: Error) -> bool {
+        let is_first = !self.isolate && self.state.fail_first(error);
+        drain_remote_queue();
+        is_first
+    }
+
+    fn report_task(&self, error: Error, task: &str, description: &str) {
+        let index = loop_index().unwrap_or_default();
+        self.report(
+            error,
+            format!("{task} on loop {index} failed: {description}"),
+        );
     }
 }
 
@@ -204,14 +229,6 @@ impl RawParallel {
 
     pub(super) fn task_ended(&self, slot: Option<usize>, was_cut_short: bool) {
         (self.state).end(slot, was_cut_short, |next| self.pool.submit(next));
-    }
-
-    /// Makes `error` the group's failure and cancels it, unless it is isolated or has one. Returns
-    /// whether it did.
-    pub(crate) fn fail_first(&self, error: Error) -> bool {
-        let is_first = !self.isolate && self.state.fail_first(error);
-        drain_remote_queue();
-        is_first
     }
 
     /// Hands a failure to the opener's error hook, or if that is out of reach to this thread's.

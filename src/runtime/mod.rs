@@ -30,8 +30,8 @@ pub(crate) mod public {
     pub use super::wait::Sides;
 }
 
-pub(crate) use api::{Payload, block_result, call_boxed, note_panic, run_inside};
-pub(crate) use cancellation::{RawGroup, RawScope};
+pub(crate) use api::{Payload, call_boxed, catch_task_panic, note_panic, run_block};
+pub(crate) use cancellation::{GroupRules, RawGroup, RawScope};
 pub(crate) use diagnostics::error_hook::{panic_message, report_panics};
 pub(crate) use diagnostics::introspection::Activity;
 pub(crate) use diagnostics::statistics::{Observer, set_observer};

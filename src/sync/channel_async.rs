@@ -1,6 +1,6 @@
 //! The typed channel's `async` forms. Dropping one neither loses nor doubles an item.
 
-use super::raw_channel::{Parcel, RawChannel, SharedParcel};
+use super::raw_channel::{PendingItem, RawChannel, SharedItem};
 use super::typed_channel::recv_as_bytes;
 use crate::runtime::awaited;
 use crate::{Channel, Result, SendError};
@@ -9,12 +9,12 @@ use std::rc::Rc;
 /// An item on its way out. Once a receiver has taken its bytes, it is not ours to drop.
 struct Outgoing<T> {
     item: Option<T>,
-    parcel: Rc<Parcel>,
+    pending: Rc<PendingItem>,
 }
 
 impl<T> Drop for Outgoing<T> {
     fn drop(&mut self) {
-        if self.parcel.outcome() == Some(Ok(())) {
+        if self.pending.outcome() == Some(Ok(())) {
             std::mem::forget(self.item.take());
         }
     }
@@ -23,13 +23,13 @@ impl<T> Drop for Outgoing<T> {
 /// A receive that has not returned. An item that it was handed goes back.
 struct Incoming<'a> {
     channel: &'a RawChannel,
-    parcel: Option<Rc<Parcel>>,
+    pending: Option<Rc<PendingItem>>,
 }
 
 impl Drop for Incoming<'_> {
     fn drop(&mut self) {
-        if let Some(parcel) = self.parcel.take().and_then(Rc::into_inner) {
-            self.channel.take_back(parcel);
+        if let Some(pending) = self.pending.take().and_then(Rc::into_inner) {
+            self.channel.take_back(pending);
         }
     }
 }
@@ -40,19 +40,19 @@ impl<T> Channel<T> {
     pub async fn send_async(&self, item: T) -> Result<(), SendError<T>> {
         let mut outgoing = Outgoing {
             item: Some(item),
-            parcel: Rc::default(),
+            pending: Rc::default(),
         };
         let bytes = outgoing
             .item
             .as_ref()
             .map_or(std::ptr::null(), std::ptr::from_ref)
             .cast();
-        let parcel = || SharedParcel(Rc::clone(&outgoing.parcel));
+        let pending = || SharedItem(Rc::clone(&outgoing.pending));
         // SAFETY: the channel's items are `T`s, and `outgoing` is pinned in this future. The bytes
-        // are taken exactly when the send succeeds or the parcel says so.
-        let sent = awaited(|| unsafe { self.raw().send_in(parcel, bytes) }).await;
+        // are taken exactly when the send succeeds or the pending item says so.
+        let sent = awaited(|| unsafe { self.raw().send_in(pending, bytes) }).await;
         // A poll outside any task fails, although a receiver may have taken the bytes by then.
-        let sent = outgoing.parcel.outcome().unwrap_or(sent);
+        let sent = outgoing.pending.outcome().unwrap_or(sent);
         match (sent, outgoing.item.take()) {
             (Err(error), Some(item)) => Err(SendError { error, item }),
             (_, item) => {
@@ -66,14 +66,14 @@ impl<T> Channel<T> {
     pub async fn recv_async(&self) -> Result<T> {
         let mut incoming = Incoming {
             channel: self.raw(),
-            parcel: Some(Rc::default()),
+            pending: Some(Rc::default()),
         };
-        let parcel = || SharedParcel(incoming.parcel.clone().unwrap_or_default());
+        let pending = || SharedItem(incoming.pending.clone().unwrap_or_default());
         // SAFETY: the channel's items are `T`s, and a wait with no stack keeps no pointer to `item`.
         let received =
-            awaited(|| unsafe { recv_as_bytes(|item| self.raw().recv_in(parcel, item)) }).await;
+            awaited(|| unsafe { recv_as_bytes(|item| self.raw().recv_in(pending, item)) }).await;
         if received.is_ok() {
-            incoming.parcel = None;
+            incoming.pending = None;
         }
         received
     }

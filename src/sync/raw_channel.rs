@@ -22,30 +22,30 @@ pub(crate) struct RawChannel {
     receivers: WaitQueue,
 }
 
-/// One send's or receive's part of a wait's state.
+/// The part of a wait's state that queues one send or receive, and says where its item is.
 #[derive(Default)]
-pub(crate) struct Parcel {
+pub(crate) struct PendingItem {
     waiter: Waiter,
     /// The item of a stackless task, whose own variable is gone while it waits.
     copy: OnceCell<ItemBox>,
 }
 
-/// A parcel that outlasts its wait, so that whoever drops the wait can see how it stood.
-pub(super) struct SharedParcel(pub(super) Rc<Parcel>);
+/// One that outlasts its wait, so that whoever drops the wait can see how it stood.
+pub(super) struct SharedItem(pub(super) Rc<PendingItem>);
 
-impl Borrow<Parcel> for SharedParcel {
-    fn borrow(&self) -> &Parcel {
+impl Borrow<PendingItem> for SharedItem {
+    fn borrow(&self) -> &PendingItem {
         &self.0
     }
 }
 
-impl Drop for SharedParcel {
+impl Drop for SharedItem {
     fn drop(&mut self) {
         self.0.waiter.leave();
     }
 }
 
-impl Parcel {
+impl PendingItem {
     /// The outcome of a queued send, if it has one.
     pub(super) fn outcome(&self) -> Option<Result<()>> {
         self.waiter.outcome()
@@ -164,16 +164,16 @@ impl RawChannel {
     #[inline(always)]
     pub(crate) unsafe fn queue_send<'s>(
         &'s self,
-        parcel: &'s Parcel,
+        pending: &'s PendingItem,
         item: *const u8,
         cx: Cx<'s>,
     ) -> Result<()> {
-        parcel.locate(item.cast_mut(), self.item_size(), cx)?;
+        pending.locate(item.cast_mut(), self.item_size(), cx)?;
         if !cx.has_stack() {
-            // SAFETY: the parcel's copy has room for one item.
-            unsafe { self.copy(item, parcel.waiter.item.get()) };
+            // SAFETY: the pending item's copy has room for one item.
+            unsafe { self.copy(item, pending.waiter.item.get()) };
         }
-        self.senders.join(&parcel.waiter, cx);
+        self.senders.join(&pending.waiter, cx);
         Ok(())
     }
 
@@ -184,19 +184,19 @@ impl RawChannel {
     #[inline(always)]
     pub(crate) unsafe fn queue_recv<'s>(
         &'s self,
-        parcel: &'s Parcel,
+        pending: &'s PendingItem,
         item: *mut u8,
         cx: Cx<'s>,
     ) -> Result<()> {
-        parcel.locate(item, self.item_size(), cx)?;
-        self.receivers.join(&parcel.waiter, cx);
+        pending.locate(item, self.item_size(), cx)?;
+        self.receivers.join(&pending.waiter, cx);
         Ok(())
     }
 
     /// Passes on the item, if any, that a stackless receive was handed and will not collect.
-    pub(super) fn take_back(&self, parcel: Parcel) {
-        let was_served = parcel.outcome() == Some(Ok(()));
-        let Some(bytes) = parcel.copy.into_inner().filter(|_| was_served) else {
+    pub(super) fn take_back(&self, pending: PendingItem) {
+        let was_served = pending.outcome() == Some(Ok(()));
+        let Some(bytes) = pending.copy.into_inner().filter(|_| was_served) else {
             return;
         };
         // SAFETY: a sender filled the copy, and a waiter's item is valid while it is in a queue.
@@ -211,11 +211,15 @@ impl RawChannel {
     /// # Safety
     /// `item` has room for one item. If the task has a stack, it is what was queued.
     #[inline(always)]
-    pub(crate) unsafe fn collect(&self, parcel: &Parcel, item: *mut u8) -> Option<Result<()>> {
-        let outcome = parcel.waiter.outcome();
-        if outcome == Some(Ok(())) && parcel.copy.get().is_some() {
+    pub(crate) unsafe fn collect(
+        &self,
+        pending: &PendingItem,
+        item: *mut u8,
+    ) -> Option<Result<()>> {
+        let outcome = pending.waiter.outcome();
+        if outcome == Some(Ok(())) && pending.copy.get().is_some() {
             // SAFETY: a sender has filled the copy.
-            unsafe { self.copy(parcel.waiter.item.get(), item) };
+            unsafe { self.copy(pending.waiter.item.get(), item) };
         }
         outcome
     }
@@ -229,30 +233,30 @@ impl RawChannel {
             if finish_at_once(|| self.try_send(item).is_ok()) {
                 return Ok(());
             }
-            self.send_in(Parcel::default, item)
+            self.send_in(PendingItem::default, item)
         }
     }
 
-    /// Like [`send`](Self::send), with a parcel that the caller may share.
+    /// Like [`send`](Self::send), with a pending item that the caller may share.
     ///
     /// # Safety
     /// As there.
     #[inline(never)]
-    pub(super) unsafe fn send_in<P: Borrow<Parcel> + 'static>(
+    pub(super) unsafe fn send_in<P: Borrow<PendingItem> + 'static>(
         self: &Rc<Self>,
-        parcel: impl FnOnce() -> P,
+        pending: impl FnOnce() -> P,
         item: *const u8,
     ) -> Result<()> {
         wait(
             Reason::Send,
-            || (parcel(), Rc::clone(self)),
+            || (pending(), Rc::clone(self)),
             // SAFETY: by the contract, and the caller's frame outlives a stackful wait.
             #[inline(always)]
-            |(parcel, channel), cx| unsafe {
-                let parcel: &Parcel = parcel.borrow();
-                match parcel.outcome().unwrap_or_else(|| channel.try_send(item)) {
+            |(pending, channel), cx| unsafe {
+                let pending: &PendingItem = pending.borrow();
+                match pending.outcome().unwrap_or_else(|| channel.try_send(item)) {
                     Err(Error::WOULDBLOCK) => {
-                        Progress::park_unless(channel.queue_send(parcel, item, cx))
+                        Progress::park_unless(channel.queue_send(pending, item, cx))
                     }
                     done => Progress::Done(done),
                 }
@@ -269,33 +273,33 @@ impl RawChannel {
             if self.ring.len() > 0 && finish_at_once(|| self.try_recv(item).is_ok()) {
                 return Ok(());
             }
-            self.recv_in(Parcel::default, item)
+            self.recv_in(PendingItem::default, item)
         }
     }
 
-    /// Like [`recv`](Self::recv), with a parcel that the caller may share.
+    /// Like [`recv`](Self::recv), with a pending item that the caller may share.
     ///
     /// # Safety
     /// As there.
     #[inline(never)]
-    pub(super) unsafe fn recv_in<P: Borrow<Parcel> + 'static>(
+    pub(super) unsafe fn recv_in<P: Borrow<PendingItem> + 'static>(
         self: &Rc<Self>,
-        parcel: impl FnOnce() -> P,
+        pending: impl FnOnce() -> P,
         item: *mut u8,
     ) -> Result<()> {
         wait(
             Reason::Recv,
-            || (parcel(), Rc::clone(self)),
+            || (pending(), Rc::clone(self)),
             // SAFETY: as in `send`.
             #[inline(always)]
-            |(parcel, channel), cx| unsafe {
-                let parcel: &Parcel = parcel.borrow();
+            |(pending, channel), cx| unsafe {
+                let pending: &PendingItem = pending.borrow();
                 match channel
-                    .collect(parcel, item)
+                    .collect(pending, item)
                     .unwrap_or_else(|| channel.try_recv(item))
                 {
                     Err(Error::WOULDBLOCK) => {
-                        Progress::park_unless(channel.queue_recv(parcel, item, cx))
+                        Progress::park_unless(channel.queue_recv(pending, item, cx))
                     }
                     done => Progress::Done(done),
                 }

@@ -3,7 +3,7 @@
 //! The task queues at all of them. A channel serves only a task that is still waiting, so the first to
 //! wake it wins and the rest pass it over. Descriptors and futures give up nothing by waking it.
 
-use super::raw_channel::{Parcel, RawChannel};
+use super::raw_channel::{PendingItem, RawChannel};
 use super::raw_future::{FutureWait, RawFuture, Value};
 use crate::lowlevel::{Context, Registrations};
 use crate::runtime::{Cx, FdWait, Progress, Reason, wait};
@@ -19,8 +19,8 @@ pub(crate) struct CaseState(Source);
 
 enum Source {
     Idle,
-    Send(Parcel, Rc<RawChannel>),
-    Recv(Parcel, Rc<RawChannel>),
+    Send(PendingItem, Rc<RawChannel>),
+    Recv(PendingItem, Rc<RawChannel>),
     Fd(FdWait),
     Future(FutureWait),
     Custom(Box<Registrations>),
@@ -44,11 +44,11 @@ impl CaseState {
     }
 
     pub(crate) fn send(channel: &Rc<RawChannel>) -> CaseState {
-        CaseState(Source::Send(Parcel::default(), Rc::clone(channel)))
+        CaseState(Source::Send(PendingItem::default(), Rc::clone(channel)))
     }
 
     pub(crate) fn recv(channel: &Rc<RawChannel>) -> CaseState {
-        CaseState(Source::Recv(Parcel::default(), Rc::clone(channel)))
+        CaseState(Source::Recv(PendingItem::default(), Rc::clone(channel)))
     }
 
     pub(crate) fn fd(source: RawSource, sides: Sides) -> CaseState {
@@ -77,9 +77,9 @@ impl CaseState {
     /// As for [`select`].
     unsafe fn collect(&self, item: *mut u8) -> Option<Result<Outcome>> {
         let outcome = match &self.0 {
-            Source::Send(parcel, _) => parcel.outcome(),
+            Source::Send(pending, _) => pending.outcome(),
             // SAFETY: by the contract.
-            Source::Recv(parcel, channel) => unsafe { channel.collect(parcel, item) },
+            Source::Recv(pending, channel) => unsafe { channel.collect(pending, item) },
             _ => None,
         };
         Some(outcome?.map(|()| Outcome::Done))
@@ -115,9 +115,9 @@ impl CaseState {
         match &self.0 {
             Source::Idle => {}
             // SAFETY: by the contract.
-            Source::Send(parcel, channel) => unsafe { channel.queue_send(parcel, item, cx) }?,
+            Source::Send(pending, channel) => unsafe { channel.queue_send(pending, item, cx) }?,
             // SAFETY: by the contract.
-            Source::Recv(parcel, channel) => unsafe { channel.queue_recv(parcel, item, cx) }?,
+            Source::Recv(pending, channel) => unsafe { channel.queue_recv(pending, item, cx) }?,
             Source::Fd(wait) => wait.join(cx)?,
             Source::Future(wait) => return wait.join(cx),
             Source::Custom(registrations) => return registrations.prepare_to_park(cx),

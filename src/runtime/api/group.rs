@@ -3,7 +3,7 @@
 use super::scope::run_inside;
 use super::task::{Payload, note_panic, spawn_closure};
 use crate::coro::Options;
-use crate::runtime::{RawGroup, Task, panic_message};
+use crate::runtime::{GroupRules, RawGroup, Task, panic_message};
 use crate::{Error, Result, report_error};
 use std::cell::Cell;
 use std::fmt;
@@ -43,13 +43,7 @@ impl<'group> Group<'group, '_> {
         options: Options<'_>,
         body: impl FnOnce() -> Result<()> + 'group,
     ) -> Result<()> {
-        let body = move || {
-            panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
-                let error = note_panic(&payload);
-                self.keep_panic(payload);
-                Err(error)
-            })
-        };
+        let body = move || catch_task_panic(body, |payload| self.keep_panic(payload));
         // SAFETY: `GroupOptions::run` joins every task before `'group` ends, even on a panic. It
         // cannot be left half-way: a coroutine cannot yield while its group is open, and one that is
         // abandoned joins the group first and keeps its stack.
@@ -127,20 +121,46 @@ impl GroupOptions {
             panic: Cell::new(None),
             lifetimes: PhantomData,
         };
-        let outcome = run_inside(&group.raw.scope, || body(&group));
-        let task_failed_first = group.raw.has_failed();
-        if !matches!(outcome, Ok(Ok(_))) {
-            group.cancel();
-        }
-        // The task has a stack and the group is innermost, so this does wait for every member.
-        let joined = Rc::clone(&group.raw).join();
-        block_result(outcome, group.panic.take(), task_failed_first, joined)
+        let join = || (Rc::clone(&group.raw).join(), group.panic.take());
+        run_block(&*group.raw, &group.raw, || body(&group), join)
     }
 }
 
-/// What a group's block comes to, for plain and parallel groups alike. A panic continues from here, the
-/// body's before a task's. Otherwise the first failure is the result. Whichever loses is reported.
-pub(crate) fn block_result<T>(
+/// Runs the body of a group's task, and lets `keep` have its panic for the opener.
+#[inline]
+pub(crate) fn catch_task_panic(
+    body: impl FnOnce() -> Result<()>,
+    keep: impl FnOnce(Payload),
+) -> Result<()> {
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let error = note_panic(&payload);
+        keep(payload);
+        Err(error)
+    })
+}
+
+/// The block of a plain or parallel `group` that a stackful task has just opened. `local` is that
+/// group, or its proxy. `join` also returns the first panic of a task.
+#[inline]
+pub(crate) fn run_block<T>(
+    group: &impl GroupRules,
+    local: &RawGroup,
+    body: impl FnOnce() -> Result<T>,
+    join: impl FnOnce() -> (Result<()>, Option<Payload>),
+) -> Result<T> {
+    let outcome = run_inside(&local.scope, body);
+    let task_failed_first = group.has_failed();
+    if !matches!(outcome, Ok(Ok(_))) {
+        local.cancel();
+    }
+    // The task has a stack and the group is innermost, so this does wait for every task.
+    let (joined, task_panic) = join();
+    block_result(outcome, task_panic, task_failed_first, joined)
+}
+
+/// What a group's block comes to. A panic continues from here, the body's before a task's.
+/// Otherwise the first failure is the result. Whichever loses is reported.
+fn block_result<T>(
     body: std::thread::Result<Result<T>>,
     task_panic: Option<Payload>,
     task_failed_first: bool,

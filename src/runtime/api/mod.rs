@@ -7,9 +7,8 @@ mod simulation;
 mod task;
 
 pub use embed::Loop;
-pub(crate) use group::block_result;
 pub use group::{Group, GroupOptions, group};
-pub(crate) use scope::run_inside;
+pub(crate) use group::{catch_task_panic, run_block};
 pub use scope::{Scope, scope, shield, timeout};
 pub use simulation::Simulation;
 pub(crate) use task::{Payload, call_boxed, note_panic};

@@ -1,6 +1,6 @@
 //! A group: a scope that owns tasks, and is not left before they end.
 
-use super::{Kind, RawScope, ScopeRef};
+use super::{GroupRules, Kind, RawScope, ScopeRef};
 use crate::coro::Options;
 use crate::list::List;
 use crate::pointer::NodeRef;
@@ -106,10 +106,6 @@ impl RawGroup {
         self.scope.cancel();
     }
 
-    pub(crate) fn has_failed(&self) -> bool {
-        self.failure.get().is_some()
-    }
-
     #[inline]
     pub(in crate::runtime) fn is_empty(&self) -> bool {
         self.members.is_empty()
@@ -180,7 +176,7 @@ impl RawGroup {
         if scheduler.outcome.take_if_main(task) {
             self.cancel();
         } else if let Some(error) = Error::from_code(task.result.get()) {
-            self.fail(task, error);
+            self.task_failed(task, error);
         }
         task.member.unlink();
         if let Some(places) = &self.places {
@@ -188,29 +184,6 @@ impl RawGroup {
         }
         let is_joined = self.is_empty() && self.joining.take();
         is_joined && self.scope.opener.get().map(TaskRef::wake).is_none()
-    }
-
-    /// The first failure is the group's. Any other can reach no caller, and goes to the error hook.
-    #[cold]
-    fn fail(&self, task: &Task, error: Error) {
-        if error == Error::CANCELED && self.scope.is_cancelled_by_now() {
-            return;
-        }
-        if !self.fail_first(error) {
-            let message = format!("{} failed: {}", task.label(), task.describe(error));
-            report_error(error, &message);
-        }
-    }
-
-    /// Makes `error` the group's failure and cancels it, unless it is isolated or has one. Returns
-    /// whether it did.
-    pub(crate) fn fail_first(&self, error: Error) -> bool {
-        let is_first = !self.isolate && !self.has_failed();
-        if is_first {
-            self.failure.set(Some(error));
-            self.cancel();
-        }
-        is_first
     }
 
     /// Whether every member has ended. If not, the last to end will wake the opener.
@@ -261,5 +234,28 @@ impl RawGroup {
         let _ = self.scope.pop();
         self.remote.take().inspect(|link| link.group_left());
         self.tree_count.take();
+    }
+}
+
+impl GroupRules for RawGroup {
+    fn is_cancelled(&self) -> bool {
+        self.scope.is_cancelled_by_now()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    fn fail_first(&self, error: Error) -> bool {
+        let is_first = !self.isolate && !self.has_failed();
+        if is_first {
+            self.failure.set(Some(error));
+            self.cancel();
+        }
+        is_first
+    }
+
+    fn report_task(&self, error: Error, task: &str, description: &str) {
+        report_error(error, &format!("{task} failed: {description}"));
     }
 }
