@@ -106,3 +106,85 @@ TEST(a_programs_fork_handler_may_take_a_lock_that_is_held_around_our_calls) {
     OK(pthread_atfork(take_own_lock, drop_own_lock, drop_own_lock));
     fork_beside_a_busy_thread(&own_lock);
 }
+
+static int receive_seven(void *unused) {
+    int item;
+    (void)unused;
+    OK(cw_thread_chan_recv(chan, &item));
+    EQUAL(item, 7);
+    return 0;
+}
+
+static cw_group *local;
+
+static void send_to_the_inherited_task(void) {
+    OK(cw_thread_chan_try_send(chan, &(int){7}));
+    EQUAL(cw_thread_chan_try_send(chan, &(int){8}), CW_EWOULDBLOCK);
+    OK(cw_group_join(local));
+}
+
+TASK_TEST(a_childs_channel_keeps_the_waiters_of_the_forking_thread_alone) {
+    OK(cw_thread_chan_create(&chan, sizeof(int), 0));
+    pool = start_pool(1);
+    group = open_parallel(pool, 0, 0);
+    spawn_at(group, 0, receive_seven, NULL);
+    spawn_at(group, 0, count_up, &started);
+    hog_until(&started, 1);
+    cw_scope *shield = enter_scope(CW_FOREVER, CW_SHIELD); /* In the child, `group` fails. */
+    local = open_group(0, 0);
+    OK(cw_spawn(local, receive_seven, NULL, NULL));
+    OK(cw_pause());
+    in_child(send_to_the_inherited_task);
+    for (int i = 0; i < 2; i++)
+        OK(cw_thread_chan_try_send(chan, &(int){7}));
+    OK(cw_group_join(local));
+    OK(cw_scope_exit(shield));
+    OK(cw_parallel_join(group));
+    OK(cw_loop_pool_destroy(pool));
+    OK(cw_thread_chan_destroy(chan));
+}
+
+static int spawn_into_the_full_group(void *unused) {
+    return cw_parallel_spawn(group, 0, count_up, &started, unused);
+}
+
+static void join_the_spawner(void) {
+    EQUAL(cw_group_join(local), CW_ESTATE);
+}
+
+TASK_TEST(a_spawn_that_waits_for_room_fails_in_the_child) {
+    OK(cw_thread_chan_create(&chan, sizeof(int), 1));
+    pool = start_pool(1);
+    group = open_parallel(pool, 1, 0);
+    spawn_at(group, 0, receive_seven, NULL);
+    local = open_group(0, 0);
+    OK(cw_spawn(local, spawn_into_the_full_group, NULL, NULL));
+    OK(cw_pause());
+    in_child(join_the_spawner);
+    OK(cw_thread_chan_send(chan, &(int){7}));
+    OK(cw_group_join(local));
+    OK(cw_parallel_join(group));
+    EQUAL(started, 1);
+    OK(cw_loop_pool_destroy(pool));
+    OK(cw_thread_chan_destroy(chan));
+}
+
+static void sleep_and_find_nothing_started(void) {
+    OK(cw_sleep(5 * MILLISECOND));
+    EQUAL(started, 0);
+}
+
+static int fork_with_a_job_queued(void *unused) {
+    OK(cw_parallel_spawn(group, 0, count_up, &started, unused));
+    in_child(sleep_and_find_nothing_started);
+    return 0;
+}
+
+TASK_TEST(a_child_forked_on_a_pools_loop_starts_none_of_its_parents_jobs) {
+    pool = start_pool(1);
+    group = open_parallel(pool, 0, 0);
+    spawn_at(group, 0, fork_with_a_job_queued, NULL);
+    OK(cw_parallel_join(group));
+    EQUAL(started, 1);
+    OK(cw_loop_pool_destroy(pool));
+}

@@ -299,6 +299,45 @@ POOL_TEST(a_join_that_is_refused_for_another_pending_wait_frees_nothing, 1) {
     EQUAL(ended, 1);
 }
 
+static int spawn_after_a_refused_join(void *state) {
+    static cw_event *event;
+    static int calls;
+    struct napper *self = state;
+    CW_PT_BEGIN(&self->pt);
+    OK(cw_event_create(&event));
+    group = open_parallel(pool, 0, 0);
+    CW_PT_AWAIT(&self->pt, self->status,
+                calls++ ? cw_parallel_join(group)
+                        : (self->status = cw_event_wait(event), cw_event_set(event), self->status));
+    EQUAL(self->status, CW_ESTATE);
+    spawn_at(group, 0, count_up, &ended);
+    CW_PT_AWAIT(&self->pt, self->status, cw_parallel_join(group));
+    OK(self->status | cw_event_destroy(event));
+    CW_PT_END(&self->pt);
+}
+
+POOL_TEST(an_empty_group_takes_spawns_after_a_join_was_refused, 1) {
+    struct napper opener = {0};
+    cw_group *local = open_group(0, 0);
+    OK(cw_spawn_pt(local, spawn_after_a_refused_join, &opener));
+    OK(cw_group_join(local));
+    EQUAL(ended, 1);
+}
+
+static int leave_a_failed_group_open(void *unused) {
+    spawn_at(open_parallel(pool, 0, 0), CW_ANY_LOOP, fail_with_eio, unused);
+    return 0;
+}
+
+POOL_TEST(the_failure_of_a_group_that_is_left_open_is_reported, 1) {
+    catch_reports();
+    cw_group *local = open_group(0, 0);
+    OK(cw_spawn(local, leave_a_failed_group_open, NULL, NULL));
+    EQUAL(cw_group_join(local), CW_ESCOPE);
+    EQUAL(reports.count, 1);
+    EQUAL(reports.code, -EIO);
+}
+
 static int complete(void *promise) {
     static int answer;
     answer = 42;
