@@ -255,9 +255,11 @@ enum { cw_pt_section_ = 0 };
 /* An address in the state could not be checked, and would not fit. So the state keeps its small
  * number, and each suspension enters its label in a static table of the function. The size of the
  * table is known only at the end of the body, so the code that reads it and the code that writes it
- * are there: a step begins with a jump to the first, and a suspension leaves through the second. */
+ * are there. A step begins with a jump to the first. A suspension leaves through the second until
+ * that has set its flag, so the table is written once and its cache line stays shared by threads. */
 #define CW_PT_LOCALS_                                                                              \
     void *cw_pt_label_;                                                                            \
+    volatile char *cw_pt_flag_;                                                                    \
     unsigned cw_pt_index_;                                                                         \
     int cw_pt_result_;
 
@@ -265,8 +267,7 @@ enum { cw_pt_section_ = 0 };
     goto cw_pt_look_up_;                                                                           \
     cw_pt_not_found_:
 
-/* Writing only once keeps the table's cache line shared among threads. The last `goto` is for a
- * body with no suspension, whose label would be unused. */
+/* The last `goto` is for a body with no suspension, whose label would be unused. */
 #define CW_PT_AFTER_SWITCH_(number)                                                                \
     if (0) cw_pt_look_up_: {                                                                       \
         CW_PT_QUIET_                                                                               \
@@ -276,20 +277,26 @@ enum { cw_pt_section_ = 0 };
         static void *volatile cw_pt_table_[CW_PT_INDEX_(number)];                                  \
         cw_pt_index_ = cw_pt_entry_ & ~(CW_PT_FIRST_CLEANUP_ + 0u);                                \
         if (cw_pt_index_ < CW_PT_INDEX_(number)) {                                                 \
-            cw_pt_label_ = CW_PT_LOAD_(cw_pt_table_[cw_pt_index_]);                                \
+            cw_pt_label_ = CW_PT_LOAD_(cw_pt_table_[cw_pt_index_], __ATOMIC_RELAXED);              \
             if (cw_pt_label_)                                                                      \
                 __extension__({ goto *cw_pt_label_; });                                            \
         }                                                                                          \
         CW_PT_LOUD_                                                                                \
         goto cw_pt_not_found_;                                                                     \
     cw_pt_record_:                                                                                 \
-        if (CW_PT_LOAD_(cw_pt_table_[cw_pt_index_]) != cw_pt_label_)                               \
-            CW_PT_STORE_(cw_pt_table_[cw_pt_index_], cw_pt_label_);                                \
+        CW_PT_STORE_(cw_pt_table_[cw_pt_index_], cw_pt_label_, __ATOMIC_RELAXED);                  \
+        CW_PT_STORE_(*cw_pt_flag_, 1, __ATOMIC_RELEASE);                                           \
         return cw_pt_result_;                                                                      \
         goto cw_pt_record_;                                                                        \
     }
 
 #define CW_PT_RETURN_AND_LABEL_(result, number)                                                    \
+    {                                                                                              \
+        static volatile char cw_pt_is_recorded_;                                                   \
+        if (__builtin_expect(CW_PT_LOAD_(cw_pt_is_recorded_, __ATOMIC_ACQUIRE), 1))                \
+            return (result);                                                                       \
+        cw_pt_flag_ = &cw_pt_is_recorded_;                                                         \
+    }                                                                                              \
     cw_pt_result_ = (result);                                                                      \
     cw_pt_index_ = CW_PT_INDEX_(number);                                                           \
     CW_PT_QUIET_                                                                                   \
@@ -309,11 +316,11 @@ enum { cw_pt_section_ = 0 };
 #endif
 
 #if defined(__GCC_ATOMIC_POINTER_LOCK_FREE) && __GCC_ATOMIC_POINTER_LOCK_FREE == 2
-#define CW_PT_LOAD_(slot) __atomic_load_n(&(slot), __ATOMIC_RELAXED)
-#define CW_PT_STORE_(slot, label) __atomic_store_n(&(slot), label, __ATOMIC_RELAXED)
+#define CW_PT_LOAD_(slot, order) __atomic_load_n(&(slot), order)
+#define CW_PT_STORE_(slot, value, order) __atomic_store_n(&(slot), value, order)
 #else
-#define CW_PT_LOAD_(slot) (slot)
-#define CW_PT_STORE_(slot, label) ((slot) = (label))
+#define CW_PT_LOAD_(slot, order) (slot)
+#define CW_PT_STORE_(slot, value, order) ((slot) = (value))
 #endif
 
 #else
