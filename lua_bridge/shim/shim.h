@@ -43,6 +43,7 @@ void cwl_push_registry(lua_State *L);
 void cwl_push_own_thread(lua_State *L);
 void cwl_push_captured(lua_State *L);
 void cwl_inherit(lua_State *thread, lua_State *from);
+bool cwl_has_close_variables(void);
 bool cwl_has_level(lua_State *L, int level);
 bool cwl_is_suspended(lua_State *L);
 

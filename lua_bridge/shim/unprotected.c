@@ -95,6 +95,10 @@ void cwl_inherit(lua_State *thread, lua_State *from) {
 #endif
 }
 
+bool cwl_has_close_variables(void) {
+    return LUA_VERSION_NUM == 504;
+}
+
 bool cwl_has_level(lua_State *L, int level) {
     lua_Debug frame;
     return lua_getstack(L, level, &frame);

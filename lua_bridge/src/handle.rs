@@ -127,10 +127,10 @@ fn contents<T: Handle>(frame: &Frame, index: c_int) -> Result<Option<Rc<T>>> {
 }
 
 fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
-    if let Some(&kept) = frame.state().metatables.borrow().get(&TypeId::of::<T>()) {
-        return Ok(kept);
+    if let Some(&pinned) = frame.state().metatables.borrow().get(&TypeId::of::<T>()) {
+        return Ok(pinned);
     }
-    let kept = frame.balanced(|| {
+    let pinned = frame.balanced(|| {
         let (metatable, methods) = (frame.push_table()?, frame.push_table()?);
         let close = const { &Function::new("close", close::<T>) };
         frame.set_functions(methods, [close].into_iter().chain(T::METHODS))?;
@@ -159,7 +159,7 @@ fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
         .metatables
         .borrow_mut()
         .entry(TypeId::of::<T>())
-        .or_insert(kept))
+        .or_insert(pinned))
 }
 
 fn close<T: Handle>(frame: &Frame) -> Result<c_int> {

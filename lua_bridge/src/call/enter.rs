@@ -1,4 +1,4 @@
-//! The start and the end of a `Call`.
+//! Entering Lua from a task: registers a `Call` and opens its scope, and undoes both afterwards.
 
 use super::dump;
 use super::record::Call;

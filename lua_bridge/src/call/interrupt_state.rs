@@ -1,4 +1,4 @@
-//! How far `interrupt` has got with stopping one call.
+//! One call's progress in stopping Lua code that will not stop. `interrupt` has the logic.
 
 use crate::sys;
 use std::cell::{Cell, RefCell};

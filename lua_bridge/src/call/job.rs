@@ -1,4 +1,5 @@
-//! A function and its arguments, on a Lua thread of their own.
+//! `Job`: a Lua function and its arguments on a Lua thread of their own, to be run by an await or
+//! by a new task.
 
 use super::enter::enter;
 use super::interrupt;

@@ -1,4 +1,5 @@
-//! Tracebacks, which travel beside an error so that its value stays as it was raised.
+//! The message handler of every protected call. It records each error, with a traceback that is
+//! kept apart so that the error's value stays as it was raised.
 
 use super::record::Call;
 use crate::frame::{At, Frame, Function};
@@ -11,6 +12,12 @@ use std::rc::Rc;
 /// Records each error with its traceback, for `Invoke::call_above`.
 pub(crate) static MESSAGE_HANDLER: Function = Function::new("message handler", |frame| {
     let (lua, unwinding) = (frame.lua()?, &frame.state().unwinding);
+    // SAFETY: it takes no arguments and may be called anywhere.
+    if !unsafe { sys::cwl_has_close_variables() } {
+        // No code runs while an error unwinds, so Lua has caught any earlier one: LuaJIT does that
+        // with a finalizer's.
+        unwinding.borrow_mut().remove(&lua);
+    }
     let earlier = unwinding
         .borrow()
         .get(&lua)

@@ -1,4 +1,4 @@
-//! Taking a value off the stack: as a message, or by anchoring it in the registry.
+//! Converting a value on the stack to a message, and anchoring it in the registry.
 
 use super::push::At;
 use super::stack::Frame;

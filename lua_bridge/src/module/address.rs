@@ -1,4 +1,4 @@
-//! Addresses, which Lua sees as a host and a port.
+//! Socket addresses, which Lua sees as a host and a port, and `cw.resolve`.
 
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{At, Frame, Function, Push};

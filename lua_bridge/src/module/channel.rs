@@ -1,4 +1,4 @@
-//! Channels of Lua values. The core's channel carries the slot that anchors each.
+//! `cw.channel`: a channel of Lua values. The core's channel carries each one's registry slot.
 
 use crate::call::Wait;
 use crate::frame::{Frame, Function};

@@ -1,4 +1,4 @@
-//! Clean-up for the Luas without `<close>`, and tracebacks for errors that a script catches.
+//! `cw.with`, which is clean-up for the Luas without `<close>`, and `cw.traceback`.
 
 use crate::call::{Invoke, traceback};
 use crate::frame::{At, Frame, Function, Nil};

@@ -1,4 +1,4 @@
-//! Descriptors: those of other libraries, and those behind our own handles.
+//! File descriptors: waiting for or adopting another library's, and lending those of our handles.
 
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{At, Frame, Function};

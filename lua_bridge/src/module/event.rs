@@ -1,4 +1,4 @@
-//! Events.
+//! `cw.event`: a flag that tasks can wait for.
 
 use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
 use crate::call::Wait;

@@ -1,4 +1,4 @@
-//! Opening files, which are streams.
+//! `cw.open`, which opens a file as a stream.
 
 use super::stream::Stream;
 use crate::call::{Wait, with_descriptors};

@@ -1,4 +1,4 @@
-//! Futures of Lua values, and the promises that complete them.
+//! `cw.future`: a future of Lua values, and the promise that completes it.
 
 use super::outcome::Outcome;
 use crate::call::traceback;

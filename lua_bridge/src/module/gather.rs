@@ -1,4 +1,4 @@
-//! Running a list of functions at once, for all their results or for the first.
+//! `cw.gather` and `cw.race`: running a list of functions at once, for all results or for the first.
 //!
 //! The rules are those of the core's `cw_batch_run`. This file spawns the jobs, on stacks of Lua's
 //! size, and keeps their values and errors.

@@ -1,4 +1,4 @@
-//! Groups, and tasks in the background.
+//! `cw.group` and its methods, and `cw.spawn`, which starts a task in the background.
 
 use super::group_state::{Group, pass_on_failure, spawn_task};
 use super::task;

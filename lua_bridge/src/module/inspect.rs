@@ -1,4 +1,4 @@
-//! Seeing what the loop is doing.
+//! Diagnostics for scripts: the task dump, metrics, stall reports and the trace.
 
 use super::signals;
 use crate::call::with_descriptors;

@@ -1,4 +1,4 @@
-//! What mutexes, semaphores and resource pools share: three ways to take one, and the guard.
+//! What mutexes, semaphores and resource pools share: three ways to acquire one, and the guard.
 
 use crate::call::{Invoke, Wait};
 use crate::frame::{Frame, Function, Push};
@@ -10,22 +10,22 @@ use std::ffi::c_int;
 use std::rc::Rc;
 
 pub(super) trait Lock: Handle {
-    /// Tells the things that it lends apart.
+    /// Identifies what was acquired: a pool's item, or nothing.
     type Token: Copy + Default;
 
-    /// Whether only the task that took it may give it back.
+    /// Whether only the task that acquired it may release it.
     const HAS_HOLDER: bool = true;
 
     /// Returns the core's status.
-    fn take(&self, may_wait: bool, token: &mut Self::Token) -> c_int;
+    fn acquire(&self, may_wait: bool, token: &mut Self::Token) -> c_int;
 
     fn release(&self, token: Self::Token) -> c_int;
 
-    /// What the taker gets to use, if anything.
+    /// What the holder gets to use, if anything.
     fn item(&self, token: Self::Token) -> impl Push;
 }
 
-/// Gives back what was taken when it is closed.
+/// Releases the lock when it is closed.
 struct Guard<T: Lock> {
     lock: Rc<T>,
     token: Cell<Option<T::Token>>,
@@ -37,7 +37,7 @@ impl<T: Lock> Handle for Guard<T> {
     const METHODS: &'static [Function] = &[];
 
     fn close(&self) {
-        // A refusal means that the script has given it back by hand, or has closed the lock.
+        // A refusal means that the script has released it by hand, or has closed the lock.
         self.token.take().map(|token| self.lock.release(token));
     }
 
@@ -59,7 +59,7 @@ impl<T: Lock> Handle for Guard<T> {
 fn take<T: Lock>(frame: &Frame, lock: &T, may_wait: bool) -> Result<T::Token> {
     let (mut token, mut status) = (T::Token::default(), 0);
     let take = || {
-        status = lock.take(may_wait, &mut token);
+        status = lock.acquire(may_wait, &mut token);
         status
     };
     let taken = frame.wait_if(may_wait, take);
@@ -69,7 +69,7 @@ fn take<T: Lock>(frame: &Frame, lock: &T, may_wait: bool) -> Result<T::Token> {
     taken.and(Ok(token))
 }
 
-/// A method that returns what was lent, and then a guard.
+/// A method that returns the item, if any, and then a guard.
 pub(super) fn acquire<T: Lock>(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let lock = frame.handle::<T>(1)?;
     let token = take(frame, &*lock, may_wait)?;
@@ -88,7 +88,7 @@ pub(super) fn acquire<T: Lock>(frame: &Frame, may_wait: bool) -> Result<c_int> {
         .inspect_err(|_| guard.close())
 }
 
-/// The block form.
+/// The method `with`, which holds the lock around a function.
 pub(super) fn with<T: Lock>(frame: &Frame) -> Result<c_int> {
     let lock = frame.handle::<T>(1)?;
     frame.callable(2)?;

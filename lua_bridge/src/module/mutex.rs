@@ -1,4 +1,4 @@
-//! Mutexes and conditions.
+//! `cw.mutex` and `cw.condition`.
 
 use super::lock::{self, Lock, Nothing};
 use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
@@ -32,7 +32,7 @@ impl CoreObject for sys::cw_mutex {
 impl Lock for Mutex {
     type Token = ();
 
-    fn take(&self, may_wait: bool, (): &mut ()) -> c_int {
+    fn acquire(&self, may_wait: bool, (): &mut ()) -> c_int {
         self.apply(if may_wait {
             sys::cw_mutex_lock
         } else {

@@ -1,4 +1,4 @@
-//! Child processes.
+//! `cw.process`: starting a child process, and the handle's pipes, `wait` and `kill`.
 
 use super::descriptor::Descriptor;
 use super::stream::Stream;

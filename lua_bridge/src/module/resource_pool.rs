@@ -1,4 +1,5 @@
-//! Pools of Lua values. The core's pool lends their positions, disguised as pointers.
+//! `cw.resource_pool`: a fixed list of Lua values that tasks borrow. The core's pool holds their
+//! positions in the list, cast to pointers.
 
 use super::lock::{self, Lock};
 use crate::frame::{Frame, Function, Push};
@@ -129,7 +130,7 @@ impl Push for Resource {
 impl Lock for Pool {
     type Token = usize;
 
-    fn take(&self, may_wait: bool, position: &mut usize) -> c_int {
+    fn acquire(&self, may_wait: bool, position: &mut usize) -> c_int {
         let acquire = if may_wait {
             sys::cw_resource_pool_acquire
         } else {

@@ -1,4 +1,4 @@
-//! A loop for a stand-alone script, real or simulated.
+//! `cw.run` and `cw.simulate`: an event loop for a stand-alone script.
 
 use crate::call::{Job, with_descriptors};
 use crate::frame::{Frame, Function};

@@ -1,4 +1,4 @@
-//! Deadlines and shields.
+//! `cw.timeout`, `cw.shield` and `cw.cancelled`: cancellation scopes around a function.
 
 use crate::call::{Invoke, Wait};
 use crate::frame::{Frame, Function};

@@ -1,4 +1,4 @@
-//! Waiting for the first of several things.
+//! `cw.select`: waiting for the first of several channels, futures, tasks or descriptors.
 
 use super::channel::Channel;
 use super::future::Future;

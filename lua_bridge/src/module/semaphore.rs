@@ -1,4 +1,4 @@
-//! Semaphores.
+//! `cw.semaphore`: a counting semaphore.
 
 use super::lock::{self, Lock, Nothing};
 use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
@@ -31,7 +31,7 @@ impl Lock for Semaphore {
 
     const HAS_HOLDER: bool = false;
 
-    fn take(&self, may_wait: bool, (): &mut ()) -> c_int {
+    fn acquire(&self, may_wait: bool, (): &mut ()) -> c_int {
         self.apply(if may_wait {
             sys::cw_semaphore_acquire
         } else {

@@ -1,4 +1,4 @@
-//! Signals.
+//! `cw.signals`: waiting for the operating system's signals.
 
 use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
 use crate::call::{Wait, with_descriptors};

@@ -1,4 +1,4 @@
-//! Tasks that can be joined for their results, or cancelled alone.
+//! `cw.start`: tasks that can be joined for their results, or cancelled alone.
 
 use super::group_state::{Group, pass_on_failure, spawn_task};
 use super::outcome::Outcome;

@@ -1,4 +1,4 @@
-//! Periodic timers.
+//! `cw.ticker`: a periodic timer.
 
 use super::simple_handle::{self, Action, CoreObject, SimpleHandle};
 use crate::call::Wait;

@@ -1,4 +1,4 @@
-//! The clock, and waits for time to pass.
+//! `cw.now`, `cw.sleep`, `cw.pause` and `cw.budget`.
 
 use crate::call::{Wait, interrupt};
 use crate::frame::{Frame, Function};

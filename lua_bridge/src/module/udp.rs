@@ -1,4 +1,4 @@
-//! UDP sockets.
+//! `cw.udp_bind`, `cw.udp_connect` and `cw.udp_adopt`, and the methods of a UDP socket.
 
 use super::descriptor::{self, Descriptor};
 use super::simple_handle::{Action, CoreObject, SimpleHandle};

@@ -1,4 +1,4 @@
-//! How a function of the bridge ends when it does not return results.
+//! The bridge's error type: the ways in which a function ends without results. Also the error hook.
 
 use super::registry::Anchor;
 use crate::sys;

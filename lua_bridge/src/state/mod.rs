@@ -1,5 +1,5 @@
-//! Layer 2: what the bridge remembers about one Lua state, and its error type. Nothing here runs a
-//! script.
+//! Layer 2: what the bridge remembers about one Lua state, and its error type. Nothing here calls a
+//! Lua function.
 
 pub(crate) mod budget;
 pub(crate) mod collection_limit;

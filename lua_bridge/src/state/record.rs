@@ -19,9 +19,13 @@ use std::rc::{Rc, Weak};
 #[derive(Default)]
 pub(crate) struct State {
     pub registry: Rc<Registry>,
+    /// `traceback::MESSAGE_HANDLER`, as a Lua function.
     pub message_handler: Cell<Option<Pinned>>,
+    /// The value `cw.CANCELLED`.
     pub cancelled: Cell<Option<Pinned>>,
+    /// The table that `require "coweave"` returns.
     pub module: Cell<Option<Pinned>>,
+    /// One for each type of handle.
     pub metatables: RefCell<BTreeMap<TypeId, Pinned>>,
     pub objects: Objects,
 
@@ -68,6 +72,8 @@ pub(crate) enum LookupError {
 }
 
 impl State {
+    /// The record of the state that `lua` belongs to.
+    ///
     /// # Safety
     /// `lua` is a live thread with a free slot.
     pub unsafe fn find(lua: *mut sys::lua_State) -> std::result::Result<Rc<State>, LookupError> {
@@ -146,6 +152,7 @@ impl State {
         }
     }
 
+    /// Completes a `close_when_idle`, if nothing is running any more.
     pub fn free_if_idle(&self) {
         if self.calls.get() == 0
             && self.protected_depth.get() == 0

@@ -82,6 +82,7 @@ unsafe extern "C" {
     pub fn cwl_push_own_thread(L: *mut lua_State);
     pub fn cwl_push_captured(L: *mut lua_State);
     pub fn cwl_inherit(thread: *mut lua_State, from: *mut lua_State);
+    pub fn cwl_has_close_variables() -> bool;
     pub fn cwl_has_level(L: *mut lua_State, level: ::core::ffi::c_int) -> bool;
     pub fn cwl_is_suspended(L: *mut lua_State) -> bool;
     pub fn cwl_reserve(L: *mut lua_State, count: ::core::ffi::c_int) -> bool;
