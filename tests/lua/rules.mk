@@ -39,7 +39,8 @@ $(LUA_TESTS)/$(1)/%: tests/lua/%.c $(LUA_TEST_HEADERS) $(BUILD)/lib/libcoweave-l
 test-all: test-lua-$(1)
 test-lua-$(1): export LUA_CPATH = $(BUILD)/lib/lua/$(1)/?.so
 test-lua-$(1): $(addprefix $(LUA_TESTS)/$(1)/,$(LUA_HOSTS)) $(call lua_products,$(1))
-	ulimit -n 4096 && lua$(1) tests/lua/main.lua $(LUA_SUITE) tests/lua/peers.lua
+	ulimit -n 4096 && lua$(1) tests/lua/main.lua $(LUA_SUITE) tests/lua/peers.lua \
+		tests/lua/spawn_failures.lua
 	for host in $(LUA_HOSTS); do $(LUA_TESTS)/$(1)/$$$$host || exit; done
 	lua$(1) tests/lua/examples.lua $(LUA_TESTS)/$(1) 'lua$(1) @' \
 		"$(CC) $(WARNINGS) -Iinclude @ $(BUILD)/lib/libcoweave-lua$(1).a $(STATIC) \

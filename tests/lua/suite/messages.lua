@@ -9,19 +9,6 @@ local function message(result, text)
   return text
 end
 
-test("a child that cannot start blames the directory, the program or its interpreter", function()
-  local path = check.unused_path()
-  contains(message(cw.process({ "true" }, { directory = path })), "working directory " .. path)
-  contains(message(cw.process({ "true" }, { directory = "/dev/null" })), "working directory")
-  contains(message(cw.process({ "true" }, { directory = "" })), "working directory")
-  equal(message(cw.process({ path }, { directory = "/" })), path .. ": No such file or directory")
-  cw.with(assert(io.open(path, "w")), function(file) file:write("#!", path, ".absent\n") end)
-  os.execute("chmod +x " .. path)
-  local text = message(cw.process { path })
-  os.remove(path)
-  contains(text, path .. ": its interpreter")
-end)
-
 test("a bad descriptor is named", function()
   local memory = cw.stream_pair_in_memory()
   contains(message(cw.process({ "true" }, { input = 1000000 })), "its input, output or error")
