@@ -64,7 +64,8 @@ LUA_TEST(an_error_arrives_with_its_value_and_the_traceback_of_its_origin) {
 
 LUA_TEST(a_deadline_pushes_nothing_and_the_clean_up_runs) {
     int why;
-    EQUAL(await_within(50 * MS, "cw.with(function() cleaned = true end, function() nap(1e9) end)",
+    script("nap(0)"); /* Under Valgrind the first await is slow, and this one must start in time. */
+    EQUAL(await_within(200 * MS, "cw.with(function() cleaned = true end, function() nap(1e9) end)",
                        &why),
           CW_ECANCELED);
     EQUAL(why, CW_ETIMEDOUT);

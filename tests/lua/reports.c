@@ -60,7 +60,7 @@ LUA_TEST(every_failure_after_the_first_is_reported) {
            "ends('first', 'a, b', cw.gather, {a, b, raiser 'first'})\n"
            "ends('first', 'a, b', cw.race, {a, b, raiser 'first'})\n"
            "ends('nothing', 'a, b', cw.race, {a, b, os.time})\n"
-           "ends('a', 'b', cw.timeout, 0.05, cw.gather, {a, b})\n"
+           "ends('a', 'b', check.cancel, cw.gather, {a, b})\n"
            "ends('body', 'a, b', cw.group, function(g)\n"
            "  g:spawn(a) g:spawn(b) error('body', 0)\n"
            "end)\n"
@@ -72,7 +72,7 @@ LUA_TEST(every_failure_after_the_first_is_reported) {
 
 LUA_TEST(an_error_passes_through_locks_and_pools) {
     expect("for _, lock in ipairs {cw.mutex(), cw.semaphore(1), cw.resource_pool {1}} do\n"
-           "  ends('a', '', cw.timeout, 0.05, lock.with, lock, raise_when_cancelled 'a')\n"
+           "  ends('a', '', check.cancel, lock.with, lock, raise_when_cancelled 'a')\n"
            "  ends('a', '', lock.with, lock, function() lock:close() error('a', 0) end)\n"
            "end");
 }
@@ -177,10 +177,17 @@ LUA_TEST(an_error_that_a_close_metamethod_replaces_is_reported) {
 }
 #endif
 
-static int resume_within(int64_t timeout, const char *source) {
-    cw_scope *scope;
+static cw_scope *scope;
+
+static int cancel_scope(lua_State *T) {
+    (void)T;
+    return cw_scope_cancel(scope);
+}
+
+static int resume(const char *source) {
+    lua_register(L, "cancel_scope", cancel_scope);
     OK(await(source, 1));
-    OK(cw_scope_enter(&scope, timeout, 0));
+    OK(cw_scope_enter(&scope, CW_FOREVER, 0));
     int status = cw_lua_resume(L, 0, 0);
     cw_scope_exit(scope);
     return status;
@@ -191,12 +198,12 @@ LUA_TEST(a_generators_error_outlives_the_closing_of_its_variables) {
            "  return coroutine.create(function() local _ <close> = closer(close) raiser 'first'() "
            "end)\n"
            "end");
-    EQUAL(resume_within(CW_FOREVER, "return generator(function() end)"), CW_ELUA);
+    EQUAL(resume("return generator(function() end)"), CW_ELUA);
     CHECK(top_contains("first"));
-    EQUAL(resume_within(500 * MS, "return generator(check.forever)"), CW_ELUA);
+    EQUAL(resume("return generator(function() cancel_scope() check.forever() end)"), CW_ELUA);
     CHECK(top_contains("first"));
     REPORTED("");
-    EQUAL(resume_within(CW_FOREVER, "return generator(raiser 'second')"), CW_ELUA);
+    EQUAL(resume("return generator(raiser 'second')"), CW_ELUA);
     CHECK(top_contains("second"));
     REPORTED("first");
     lua_settop(L, 0);
