@@ -6,12 +6,13 @@
 
 use super::line_buffer::LineBuffer;
 
+use crate::locked::{tsan_acquire, tsan_release};
 use crate::sys::file::DIRECT_ALIGNMENT;
 use crate::sys::handle::BorrowedHandle;
 use crate::{Error, Result, report_error};
 use std::io::SeekFrom;
 use std::mem;
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst, fence};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -35,6 +36,37 @@ pub(super) struct Disk {
     unreported: AtomicI32,
 }
 
+/// The lock on [`Disk::fetched`]. It is held across blocking calls, so it cannot be a `Locked`, and has
+/// to tell ThreadSanitizer for itself.
+pub(super) struct Fetched<'a>(&'a Disk, MutexGuard<'a, LineBuffer>);
+
+impl<'a> Fetched<'a> {
+    fn new(disk: &'a Disk, guard: MutexGuard<'a, LineBuffer>) -> Self {
+        tsan_acquire(disk);
+        Fetched(disk, guard)
+    }
+}
+
+impl Deref for Fetched<'_> {
+    type Target = LineBuffer;
+
+    fn deref(&self) -> &LineBuffer {
+        &self.1
+    }
+}
+
+impl DerefMut for Fetched<'_> {
+    fn deref_mut(&mut self) -> &mut LineBuffer {
+        &mut self.1
+    }
+}
+
+impl Drop for Fetched<'_> {
+    fn drop(&mut self) {
+        tsan_release(self.0);
+    }
+}
+
 impl Disk {
     pub(super) fn can_rewind(&self) -> bool {
         self.is_seekable.get() != Some(&false)
@@ -46,12 +78,16 @@ impl Disk {
     }
 
     /// What has been fetched, unless a call is under way.
-    pub(super) fn collect(&self) -> Option<MutexGuard<'_, LineBuffer>> {
-        self.fetched.try_lock().ok()
+    pub(super) fn collect(&self) -> Option<Fetched<'_>> {
+        self.fetched
+            .try_lock()
+            .ok()
+            .map(|it| Fetched::new(self, it))
     }
 
-    fn lock(&self) -> MutexGuard<'_, LineBuffer> {
-        self.fetched.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> Fetched<'_> {
+        let guard = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
+        Fetched::new(self, guard)
     }
 
     /// Keeps a failure for the next write, sync or close. A later one goes to the error hook.
@@ -134,7 +170,9 @@ impl Disk {
         let mut fetched = self.lock();
         if !piece.is_finished() {
             self.rewind(file, &mut fetched)?;
-            match file.write(&piece.bytes[piece.next.load(SeqCst)..])? {
+            let written = file.write(&piece.bytes[piece.next.load(SeqCst)..]);
+            tsan_release(piece);
+            match written? {
                 0 => return Err(Error::EIO), // Trying again would never end.
                 count => piece.next.fetch_add(count, SeqCst),
             };
@@ -162,6 +200,7 @@ impl Disk {
 
 impl Drop for Disk {
     fn drop(&mut self) {
+        tsan_acquire(self);
         self.take_deferred().unwrap_or_else(report_lost);
     }
 }
@@ -229,5 +268,11 @@ impl Piece {
 
     pub(super) fn is_finished(&self) -> bool {
         self.next.load(SeqCst) == self.bytes.len()
+    }
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        tsan_acquire(self);
     }
 }

@@ -7,6 +7,7 @@ use super::backend::Backend;
 use super::raw_stream::RawStream;
 use super::stream::Stream;
 use crate::Result;
+use crate::locked::Locked;
 use crate::sys::handle::{BorrowedHandle, OwnedHandle};
 use crate::sys::pipe;
 use std::cell::RefCell;
@@ -60,10 +61,12 @@ impl Pipe {
         handle: BorrowedHandle<'_>,
         call: impl FnOnce(BorrowedHandle<'_>) -> Result<usize>,
     ) -> Result<usize> {
+        /// Keeps one thread from restoring blocking mode under another's call.
+        static CHANGING_MODE: Locked<()> = Locked::new(());
         match &*self.0.borrow() {
             Mode::Nonblocking => call(handle),
             Mode::Twin(twin) => call(twin.borrowed()),
-            Mode::Shared => handle.while_nonblocking(|| call(handle)),
+            Mode::Shared => CHANGING_MODE.with(|()| handle.while_nonblocking(|| call(handle))),
         }
     }
 

@@ -1,11 +1,9 @@
 //! Making pipes, and the blocking mode of pipes, terminals and devices.
 
 use super::descriptor::{self, LAST_STANDARD, control, flags};
-use super::fork;
 use super::handle::{BorrowedHandle, OwnedHandle, OwnedSource};
 use crate::Result;
 use std::os::fd::{AsFd, AsRawFd};
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 /// The reading and the writing end of a new pipe. Both block.
 pub(crate) fn open() -> Result<[OwnedHandle; 2]> {
@@ -43,7 +41,6 @@ impl BorrowedHandle<'_> {
 
     /// Puts the handle in non-blocking mode for the length of `call` alone.
     pub(crate) fn while_nonblocking<T>(self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _lock = ModeLock::acquire();
         let (fd, before) = (self.as_fd(), flags(self.as_fd())?);
         if before & libc::O_NONBLOCK != 0 {
             return call();
@@ -53,29 +50,6 @@ impl BorrowedHandle<'_> {
         // The call's bytes have moved, so its result stands. The same request has just succeeded.
         let _ = control(fd, libc::F_SETFL, before);
         result
-    }
-}
-
-/// Keeps one thread from restoring blocking mode under another's call. It is held for a few system
-/// calls that do not block, so waiting for it only yields.
-struct ModeLock;
-
-/// Zero, or one more than the holder's fork generation: a child ignores a lock of its parent's.
-static MODE_LOCK: AtomicU64 = AtomicU64::new(0);
-
-impl ModeLock {
-    fn acquire() -> ModeLock {
-        let own = u64::from(fork::generation()) + 1;
-        while MODE_LOCK.swap(own, SeqCst) == own {
-            std::thread::yield_now();
-        }
-        ModeLock
-    }
-}
-
-impl Drop for ModeLock {
-    fn drop(&mut self) {
-        MODE_LOCK.store(0, SeqCst);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::sys::check;
-use crate::sys::poller::Trigger;
+use crate::sys::poller::{READ, Trigger, WRITE};
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
 use std::os::fd::RawFd;
@@ -13,10 +13,14 @@ pub(crate) fn register(
     registry: &Registry,
     fd: RawFd,
     token: Token,
-    _: Trigger,
+    trigger: Trigger,
     _: bool,
 ) -> Result<bool> {
-    let interest = Interest::READABLE | Interest::WRITABLE;
+    let interest = match trigger {
+        Trigger::Once(READ) => Interest::READABLE,
+        Trigger::Once(WRITE) => Interest::WRITABLE,
+        _ => Interest::READABLE | Interest::WRITABLE,
+    };
     registry.reregister(&mut SourceFd(&fd), token, interest)?;
     Ok(true)
 }
