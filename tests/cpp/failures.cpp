@@ -129,6 +129,26 @@ TASK_TEST(an_exception_that_no_wait_on_its_future_receives_goes_to_the_hook) {
     CHECK(reports.count == 1 && reports.code == CW_ETOOLONG);
 }
 
+TASK_TEST(an_exception_of_a_detached_call_that_was_given_up_goes_to_the_hook) {
+    static std::atomic<bool> has_begun, was_given_up;
+    const body work = [] {
+        for (has_begun = true; !was_given_up;)
+            std::this_thread::yield();
+        throw_now("too late");
+    };
+    catch_reports();
+    cw::race(body([&] { cw::offload_detached(work); }), body([] {
+                 while (!has_begun)
+                     cw::sleep(1ms);
+             }));
+    was_given_up = true;
+    within(60s, [] {
+        while (reports.count == 0)
+            cw::sleep(1ms);
+    });
+    REPORTED("too late");
+}
+
 TASK_TEST(a_traceback_hooks_exception_is_reported_after_the_dump) {
     catch_reports();
     cw::inspect::add_traceback_hook([](std::uint64_t) { return throw_now("no frames"), ""; });
