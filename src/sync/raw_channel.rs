@@ -23,11 +23,21 @@ pub(crate) struct RawChannel {
 }
 
 /// The part of a wait's state that queues one send or receive, and says where its item is.
-#[derive(Default)]
 pub(crate) struct PendingItem {
     waiter: Waiter,
     /// The item of a stackless task, whose own variable is gone while it waits.
     copy: OnceCell<ItemBox>,
+}
+
+impl Default for PendingItem {
+    /// Inlined, so that it is built in place.
+    #[inline(always)]
+    fn default() -> PendingItem {
+        PendingItem {
+            waiter: Waiter::default(),
+            copy: OnceCell::new(),
+        }
+    }
 }
 
 /// One that outlasts its wait, so that whoever drops the wait can see how it stood.
@@ -230,7 +240,11 @@ impl RawChannel {
     pub(crate) unsafe fn send(self: &Rc<Self>, item: *const u8) -> Result<()> {
         // SAFETY: by the contract. A send that fails has done nothing.
         unsafe {
-            if finish_at_once(|| self.try_send(item).is_ok()) {
+            let is_sent = finish_at_once(
+                #[inline(always)]
+                || self.try_send(item).is_ok(),
+            );
+            if is_sent {
                 return Ok(());
             }
             self.send_in(PendingItem::default, item)
@@ -249,12 +263,18 @@ impl RawChannel {
     ) -> Result<()> {
         wait(
             Reason::Send,
+            #[inline(always)]
             || (pending(), Rc::clone(self)),
             // SAFETY: by the contract, and the caller's frame outlives a stackful wait.
             #[inline(always)]
             |(pending, channel), cx| unsafe {
                 let pending: &PendingItem = pending.borrow();
-                match pending.outcome().unwrap_or_else(|| channel.try_send(item)) {
+                // Not `unwrap_or_else`, which a build for size would not inline.
+                let outcome = match pending.outcome() {
+                    Some(outcome) => outcome,
+                    None => channel.try_send(item),
+                };
+                match outcome {
                     Err(Error::WOULDBLOCK) => {
                         Progress::park_unless(channel.queue_send(pending, item, cx))
                     }
@@ -281,7 +301,7 @@ impl RawChannel {
     ///
     /// # Safety
     /// As there.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) unsafe fn recv_in<P: Borrow<PendingItem> + 'static>(
         self: &Rc<Self>,
         pending: impl FnOnce() -> P,
@@ -289,15 +309,17 @@ impl RawChannel {
     ) -> Result<()> {
         wait(
             Reason::Recv,
+            #[inline(always)]
             || (pending(), Rc::clone(self)),
             // SAFETY: as in `send`.
             #[inline(always)]
             |(pending, channel), cx| unsafe {
                 let pending: &PendingItem = pending.borrow();
-                match channel
-                    .collect(pending, item)
-                    .unwrap_or_else(|| channel.try_recv(item))
-                {
+                let outcome = match channel.collect(pending, item) {
+                    Some(outcome) => outcome,
+                    None => channel.try_recv(item),
+                };
+                match outcome {
                     Err(Error::WOULDBLOCK) => {
                         Progress::park_unless(channel.queue_recv(pending, item, cx))
                     }
