@@ -2,5 +2,5 @@
 
 .PHONY: test-install
 test-all: test-install
-test-install: $(STATIC) $(SHARED) $(call lua_products,$(LUA))
+test-install: $(STATIC) $(SHARED) $(call lua_products,$(LUA)) $(COOPERATE_PRODUCTS)
 	@MAKE='$(MAKE)' tests/install/run

@@ -5,7 +5,7 @@ ROUTES := $(notdir $(wildcard tests/packaging/routes/*))
 .PHONY: test-packaging test-size lint-packaging
 test-all: test-packaging test-size
 
-test-packaging: $(STATIC) $(SHARED) $(call lua_products,5.4) $(call lua_products,jit)
+test-packaging: $(STATIC) $(SHARED) $(call lua_products,5.4) $(call lua_products,jit) $(COOPERATE_PRODUCTS)
 	@MAKE='$(MAKE)' CARGO='$(CARGO)' tests/packaging/run $(BUILD) $(CARGO_TARGET_DIR) $(ROUTES)
 
 test-size: $(STATIC) $(SHARED)
