@@ -46,3 +46,10 @@ function(_coweave_import_bridge lua lib scope)
   _coweave_import(${lua} "${lib}/libcoweave-${lua}" "${scope}")
   target_link_libraries(coweave::${lua} INTERFACE coweave::coweave)
 endfunction()
+
+# A Lua host never names the function, and must get the library all the same.
+function(_coweave_import_cooperate lib scope)
+  _coweave_import(cooperate "${lib}/libcoweave-cooperate" "${scope}")
+  target_link_libraries(coweave::cooperate INTERFACE coweave::coweave)
+  target_link_options(coweave::cooperate INTERFACE "LINKER:-u,cw_cooperate")
+endfunction()

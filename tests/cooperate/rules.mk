@@ -65,3 +65,5 @@ test-cooperate-all: test-cooperate-linking test-cooperate-clients test-cooperate
 
 test: $(if $(COOPERATE_PRODUCTS),test-cooperate)
 test-all: test-cooperate-all
+# These install the library, and must not build it at the same time as another target does.
+test-install test-packaging: $(COOPERATE_PRODUCTS)

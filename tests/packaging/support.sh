@@ -39,9 +39,10 @@ cmake_user_works() {
     cmake --build "$1" --parallel 2
     "$1/loop"
     "$1/large_frame"
+    "$1/blocking"
     "$1/protothread"
     [ "$("$1/lua_host" preload)" = "slept, ticked 1" ]
-    for program in loop lua_host; do
+    for program in loop blocking lua_host; do
         if needs_shared_library "$1/$program"; then [ "$2" = shared ]; else [ "$2" = static ]; fi
     done
     if needs_shared_library "$1/protothread"; then fail "protothreads need no library"; fi

@@ -18,6 +18,9 @@ target_link_libraries(loop PRIVATE coweave::coweave)
 add_executable(large_frame ../large_frame.c)
 target_link_libraries(large_frame PRIVATE coweave::coweave)
 
+add_executable(blocking ../../cooperate/example.c)
+target_link_libraries(blocking PRIVATE coweave::cooperate)
+
 add_executable(protothread ../protothread.c)
 target_link_libraries(protothread PRIVATE coweave::pt)
 
