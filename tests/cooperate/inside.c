@@ -61,7 +61,7 @@ TASK_TEST(the_result_and_errno_pass_through) {
 
 INSIDE_TEST(a_task_that_it_spawns_is_outside) {
     cw_task *task;
-    int result;
+    int result = -1;
     OK(cw_task_start(&task, NULL, says_inside, NULL, NULL) || cw_task_join(task, &result));
     EQUAL(result, 0);
     CHECK(is_inside());
@@ -318,7 +318,7 @@ static void *blocks_in_read(void *fd) {
 TEST(a_thread_can_be_cancelled_in_a_replaced_call) {
     struct pair pair = pipe_to_read();
     pthread_t thread;
-    void *result;
+    void *result = NULL;
     OK(pthread_create(&thread, NULL, blocks_in_read, &pair.near));
     OK(pthread_cancel(thread) || pthread_join(thread, &result));
     CHECK(result == PTHREAD_CANCELED);
