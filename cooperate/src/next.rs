@@ -137,6 +137,7 @@ macro_rules! declare_next {
                 /// # Safety
                 /// As for the C function.
                 #[inline(always)]
+                #[allow(clippy::too_many_arguments)]
                 pub(crate) unsafe fn $name($($arg: $type),*) -> $result {
                     // A thread's cancellation unwinds out of these.
                     type Function = unsafe extern "C-unwind" fn($($type),*) -> $result;
@@ -165,6 +166,7 @@ macro_rules! replace {
             unsafe extern "C-unwind" fn $name($($arg: $type),*) -> $result {
                 // Apart, so that a thread with no task inside pays for one test and a jump.
                 #[inline(never)]
+                #[allow(clippy::too_many_arguments)]
                 unsafe extern "C-unwind" fn checked($($arg: $type),*) -> $result {
                     // SAFETY: the caller keeps the C function's contract.
                     let pass = move || unsafe { next::$name($($arg),*) };

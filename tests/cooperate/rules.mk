@@ -29,6 +29,9 @@ $(eval $(call cooperate_flavour,asan,clang,clang++,-O0 -fsanitize=address,static
 $(eval $(call cooperate_flavour,asanshared,clang,clang++,-O0 -fsanitize=address,shared))
 $(eval $(call cooperate_flavour,tsan,clang,clang++,-O0 -fsanitize=thread,static))
 
+# After a fork from a task, ThreadSanitizer no longer sees that a switch orders the child's accesses.
+test-cooperate-tsan-inside: export CHECK_EXCLUDED := $() a_forked_child_is_outside_and_may_enter_again $()
+
 test-cooperate-valgrind-%: $(COOPERATE_TESTS)/static/%
 	@UNDER_VALGRIND=1 $(VALGRIND) $<
 

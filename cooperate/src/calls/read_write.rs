@@ -78,8 +78,8 @@ unsafe fn not_a_socket(transfer: Transfer, buffers: Buffers) -> Result<usize> {
     if kind == Kind::Other || !descriptor::is_blocking(fd)? {
         return Err(Stop::Pass);
     }
-    // SAFETY: by the contract.
     let step = |before| {
+        // SAFETY: by the contract.
         buffers.after(before, |rest| unsafe {
             try_once(fd, kind, direction, rest)
         })
