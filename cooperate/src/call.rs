@@ -88,6 +88,8 @@ pub(crate) struct Turn {
     stamp: Cell<u64>,
     calls: Cell<u32>,
     fruitless: Cell<u32>,
+    /// The socket that the task last sent to, until it next reads. It is only a hint.
+    request: Cell<Option<c_int>>,
 }
 
 impl Turn {
@@ -139,6 +141,14 @@ impl Call {
 
     pub(crate) fn give_way(&self) -> Result<()> {
         abi::check(abi::cw_pause()).map_err(Stop::from_code)
+    }
+
+    pub(crate) fn note_request(&self, fd: c_int) {
+        self.mark.turn.request.set(Some(fd));
+    }
+
+    pub(crate) fn take_request(&self, fd: c_int) -> bool {
+        self.mark.turn.request.take() == Some(fd)
     }
 
     /// Says that a program may spin on this call when it does not block.

@@ -35,12 +35,6 @@ pub(crate) fn kind(fd: c_int) -> Result<Kind> {
     }
 }
 
-/// Whether a call on `fd` is one that this library would turn into a wait. One on a bad descriptor
-/// counts, so that code which retries it gives way.
-pub(crate) fn could_block(fd: c_int) -> bool {
-    is_blocking(fd) != Ok(false) && kind(fd) != Ok(Kind::Other)
-}
-
 /// Odd while some thread has set `O_NONBLOCK` for a moment. It is a lock for those that do, and tells
 /// those that read the flag whether it may have been the program's own.
 static FLAG_CHANGES: AtomicU32 = AtomicU32::new(0);

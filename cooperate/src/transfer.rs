@@ -2,7 +2,7 @@
 
 use crate::abi::{CW_FOREVER, CW_READ, CW_WRITE};
 use crate::call::{Call, Result, Retry, Stop, WOULD_BLOCK};
-use crate::descriptor;
+use crate::descriptor::{self, Kind};
 use crate::wait::{Deadline, Waiter};
 use std::ffi::c_int;
 
@@ -58,7 +58,11 @@ impl<'a> Transfer<'a> {
     /// Fails if the call is cancelled, and passes if it is none of this library's business.
     pub(crate) fn begin(call: &'a Call, fd: c_int, direction: Direction) -> Result<Self> {
         call.may_be_retried(Retry::OnError);
-        call.admit(|| descriptor::could_block(fd))?;
+        // This comes first, since the core's own calls must be passed untouched.
+        if descriptor::is_blocking(fd) == Ok(false) {
+            return Err(Stop::Pass);
+        }
+        call.admit(|| descriptor::kind(fd) != Ok(Kind::Other))?;
         Ok(Transfer {
             call,
             fd,
@@ -70,6 +74,13 @@ impl<'a> Transfer<'a> {
     /// Does what the blocking call would, by calls of `step`, which never blocks and is told how much has
     /// been moved so far. Once anything has, the count is the result, whatever stops the rest.
     pub(crate) fn run(&self, mut step: impl FnMut(usize) -> Result<Moved>) -> Result<usize> {
+        // On a busy loop the peer has often acted by the time that the other tasks have run, and a try
+        // is cheaper than a wait. So the task gives way once before it waits, and straight after a
+        // request, when there can hardly be a reply yet, before it even tries.
+        let expects_reply = self.direction == Direction::In && self.call.take_request(self.fd);
+        if expects_reply {
+            self.call.give_way()?;
+        }
         let mut total = match step(0) {
             Ok(Moved::Last(count)) => return Ok(count),
             Ok(Moved::Part(count)) => count,
@@ -89,29 +100,24 @@ impl<'a> Transfer<'a> {
                 }
             }
         };
-        let outcome = match descriptor::is_blocking(self.fd) {
-            Ok(true) if is_under_way => match attempt() {
-                Err(WOULD_BLOCK) => self.wait(attempt),
-                done => done,
-            },
-            Ok(true) => self.wait(attempt),
-            Ok(false) => Err(WOULD_BLOCK),
-            Err(stop) => Err(stop),
+        let mut outcome = if is_under_way {
+            attempt()
+        } else {
+            Err(WOULD_BLOCK)
         };
+        if outcome == Err(WOULD_BLOCK) && !expects_reply {
+            outcome = self.call.give_way().and_then(|()| attempt());
+        }
+        if outcome == Err(WOULD_BLOCK) {
+            outcome = self.wait(attempt);
+        }
         match outcome {
             Err(stop) if total == 0 => Err(stop),
             _ => Ok(total),
         }
     }
 
-    fn wait(&self, mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
-        // On a busy loop the peer has often answered by the time that the other tasks have run. Trying
-        // then is cheaper than asking for the timeout and registering the descriptor.
-        self.call.give_way()?;
-        match attempt() {
-            Err(WOULD_BLOCK) => {}
-            done => return done,
-        }
+    fn wait(&self, attempt: impl FnMut() -> Result<()>) -> Result<()> {
         let register = |waiter: &mut Waiter| match self.trigger {
             Trigger::AnyChange => waiter.watch_changes(self.fd),
             Trigger::ReadinessForAddress if descriptor::is_unix(self.fd) => waiter.retry_soon(),

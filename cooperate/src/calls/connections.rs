@@ -18,9 +18,6 @@ replace! {
 
 fn accept_with(call: &Call, fd: c_int, accept: impl Fn() -> c_int) -> Result<c_int> {
     let transfer = Transfer::begin(call, fd, Direction::In)?;
-    if !descriptor::is_blocking(fd)? {
-        return Err(Stop::Pass);
-    }
     let try_once = || descriptor::without_blocking(fd, || check(accept()));
     let accepted = transfer.run(|_| try_once().map(|new| Moved::Last(new as usize)));
     accepted.map(|new| new as c_int)

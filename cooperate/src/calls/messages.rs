@@ -190,6 +190,7 @@ pub(super) unsafe fn transmit(
         transfer.trigger = Trigger::ReadinessForAddress;
     }
     let mut flags = flags | MSG_DONTWAIT;
+    let call = transfer.call;
     transfer.run(|before| {
         let message = message.filter(|_| before == 0);
         // SAFETY: by the contract.
@@ -202,13 +203,10 @@ pub(super) unsafe fn transmit(
         let was_connecting = flags & libc::MSG_FASTOPEN != 0;
         flags &= !libc::MSG_FASTOPEN;
         match sent {
-            Err(Stop::Error(libc::EINPROGRESS))
-                if was_connecting && descriptor::is_blocking(fd)? =>
-            {
-                Err(WOULD_BLOCK)
-            }
+            Err(Stop::Error(libc::EINPROGRESS)) if was_connecting => Err(WOULD_BLOCK),
             sent => {
                 let progress = buffers.progress(before, sent? as usize);
+                call.note_request(fd);
                 // A blocking call that has sent something returns the count, and raises no signal.
                 flags |= libc::MSG_NOSIGNAL;
                 Ok(progress)
@@ -297,7 +295,7 @@ unsafe fn transmit_many(
     flags: c_int,
 ) -> Result<c_int> {
     let mut transfer = begin(call, fd, Direction::Out, flags)?;
-    if messages.is_null() || !descriptor::is_blocking(fd)? {
+    if messages.is_null() {
         return Err(Stop::Pass);
     }
     let count = (count as usize).min(libc::UIO_MAXIOV as usize);

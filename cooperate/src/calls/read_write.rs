@@ -75,7 +75,7 @@ unsafe fn vectored(
 unsafe fn not_a_socket(transfer: Transfer, buffers: Buffers) -> Result<usize> {
     let Transfer { fd, direction, .. } = transfer;
     let kind = descriptor::kind(fd)?;
-    if kind == Kind::Other || !descriptor::is_blocking(fd)? {
+    if kind == Kind::Other {
         return Err(Stop::Pass);
     }
     let step = |before| {
@@ -167,7 +167,7 @@ unsafe fn send_file(
 ) -> Result<isize> {
     let transfer = Transfer::begin(call, to, Direction::Out)?;
     let kind = descriptor::kind(to)?;
-    if kind == Kind::Other || !descriptor::is_blocking(to)? {
+    if kind == Kind::Other {
         return Err(Stop::Pass);
     }
     let whole = iovec {
