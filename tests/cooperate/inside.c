@@ -310,6 +310,25 @@ INSIDE_TEST(the_cores_own_system_calls_neither_park_nor_fail) {
     CHECK(read(errors.near, text, sizeof text - 1) > 0 && strstr(text, "a report"));
 }
 
+static int closes(void *stream) {
+    return cw_stream_close(stream);
+}
+
+/* The write's own system call must not be taken for the last of the spin. */
+INSIDE_TEST(a_wait_of_the_cores_ends_a_spin) {
+    for (int spins = 120; spins <= 128; spins++) {
+        cw_stream *one, *other;
+        OK(cw_stream_pair(&one, &other));
+        while (send(cw_stream_fd(one), pattern(), LARGE, MSG_DONTWAIT) > 0) {
+        }
+        OK(cw_pause() || cw_spawn(NULL, closes, one, NULL));
+        for (int i = 0; i < spins; i++)
+            OK(poll(NULL, 0, 0));
+        EQUAL(cw_write(one, "x", 1, NULL), CW_ECLOSED);
+        OK(cw_stream_close(other));
+    }
+}
+
 static void *blocks_in_read(void *fd) {
     char byte;
     return (void *)read(*(int *)fd, &byte, 1);

@@ -178,10 +178,14 @@ pub(crate) fn finish_at_once(attempt: impl FnOnce() -> bool) -> bool {
         |task| {
             let budget = &task.scheduler().turn.budget;
             let left = budget.get();
-            let has_finished =
-                task.coro().is_some() && left > 0 && task.scope().is_undisturbed() && attempt();
-            if has_finished {
-                budget.set(left - 1);
+            if task.coro().is_none() || left == 0 || !task.scope().is_undisturbed() {
+                return false;
+            }
+            // Before the attempt, so that its system calls have a wait stamp of their own.
+            budget.set(left - 1);
+            let has_finished = attempt();
+            if !has_finished {
+                budget.set(left);
             }
             has_finished
         },
