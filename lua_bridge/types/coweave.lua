@@ -133,7 +133,7 @@ function cw.pause() end
 ---@return any ...
 function cw.timeout(seconds, f, ...) end
 
----Like `cw.timeout`, but deaf to cancellation from outside. For clean-up that must wait.
+---Like `cw.timeout`, but cancellation from outside does not reach it. For clean-up that must wait.
 ---@param seconds number
 ---@param f function
 ---@param ... any

@@ -76,7 +76,7 @@ pub(super) fn first_usable(
 ) -> Result<OwnedSocket> {
     let addresses = match numeric(host, port) {
         Some(addresses) => addresses,
-        None if Task::current().is_err() => {
+        None if Task::with_current(|_| ()).is_err() => {
             check_length(host).and_then(|()| look_up(host, port))?
         }
         None => resolve(host, port)?,

@@ -18,7 +18,6 @@
 mod api;
 mod cancellation;
 mod diagnostics;
-mod old_names;
 mod remote;
 mod scheduler;
 mod task;
@@ -36,7 +35,6 @@ pub(crate) use diagnostics::error_hook::{panic_message, report_panics};
 pub(crate) use diagnostics::introspection::Activity;
 pub(crate) use diagnostics::statistics::{Observer, set_observer};
 pub(crate) use diagnostics::wait_for_graph::{LockNode, WaitEdge};
-pub(crate) use old_names::*;
 pub(crate) use remote::{
     GroupProxy, RemoteOwner, RemoteReporter, RemoteWait, RemoteWaker, WakeFlag, Worker,
     drain_remote_queue,

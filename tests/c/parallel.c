@@ -15,7 +15,7 @@ static atomic_int started, ended;
         pool = start_pool(size);                                                                   \
         test##_in_pool();                                                                          \
         OK(cw_loop_pool_destroy(pool));                                                            \
-        CHECK(open_descriptors() <= descriptors + 1); /* This loop's own bell. */                  \
+        CHECK(open_descriptors() <= descriptors + 1); /* This loop's own unparker. */              \
     }                                                                                              \
     static void test##_in_pool(void)
 
