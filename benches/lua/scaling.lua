@@ -46,7 +46,9 @@ local operations = {
   { "gather, last first", function(n)
     cw.gather(list(n, function(i) return function() return cw.sleep(n - i) end end))
   end },
-  { "race", function(n) cw.race(list(n, function(i) return i == n and cw.pause or forever end)) end },
+  { "race", function(n)
+    cw.race(list(n, function(i) return i == n and cw.pause or forever end))
+  end },
   { "fill and drain a channel", function(n)
     local channel = cw.channel(n)
     for i = 1, n do channel:send { i } end
