@@ -20,8 +20,8 @@ pub unsafe extern "C" fn cw_waker_wake(waker: *mut cw_waker) -> c_int {
 /// Frees the waker, without waking.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_waker_release(waker: *mut cw_waker) -> c_int {
-    // SAFETY: the module's contract; the caller gives its count up.
     boundary(|| {
+        // SAFETY: the module's contract; the caller gives its count up.
         unsafe { counted::<_, WakeFlag>(waker) }
             .map(ManuallyDrop::into_inner)
             .map(drop)

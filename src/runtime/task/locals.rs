@@ -6,6 +6,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+/// A value, with the number of the call that set it.
+type Numbered = (u64, Rc<dyn Any>);
+
 /// Told of a task's end, outside any task.
 pub(crate) trait EndHook: Any {
     fn task_ended(&self, task: &Task);
@@ -15,8 +18,8 @@ pub(crate) trait EndHook: Any {
 /// back a lock, and a joiner finds every lock given back.
 #[derive(Default)]
 pub(crate) struct Locals {
-    /// By key, each with the number of the call that set it.
-    values: RefCell<BTreeMap<usize, (u64, Rc<dyn Any>)>>,
+    /// By key.
+    values: RefCell<BTreeMap<usize, Numbered>>,
     sets: Cell<u64>,
     /// The C mutexes and resources that it holds.
     pub(crate) held: RefCell<Option<Rc<dyn EndHook>>>,
