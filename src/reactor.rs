@@ -158,6 +158,7 @@ impl<W: Watcher> Slot<W> {
         self.borrowers.take().inspect(|all| all.fail(error));
     }
 
+    #[inline(never)]
     fn notify_borrowers(&mut self, poller: &Poller, source: RawSource, mut events: u32) {
         if events & URGENT != 0 {
             events = poller::probe(source, READ | WRITE).unwrap_or(events);
@@ -173,7 +174,6 @@ impl<W: Watcher> Slot<W> {
 
 pub(crate) struct Reactor<W: Watcher> {
     kernel: Kernel,
-    events: Vec<(usize, u32)>,
     /// Indexed by the source's number.
     slots: Vec<Slot<W>>,
 }
@@ -183,22 +183,28 @@ impl<W: Watcher> Reactor<W> {
         fork::watch();
         Ok(Reactor {
             kernel: Kernel::new()?,
-            events: Vec::with_capacity(Poller::BATCH),
             slots: Vec::new(),
         })
     }
 
+    #[inline(always)]
     fn kernel(&mut self) -> Result<&mut Kernel> {
         if !self.kernel.is_own() {
-            self.kernel = Kernel::new()?;
-            for (index, slot) in self.slots.iter_mut().enumerate() {
-                slot.is_registered = false;
-                if slot.has_waiting_borrowers() || !slot.owners.is_empty() {
-                    slot.renew(&self.kernel.poller, RawSource::from_index(index));
-                }
-            }
+            self.renew_after_fork()?;
         }
         Ok(&mut self.kernel)
+    }
+
+    #[cold]
+    fn renew_after_fork(&mut self) -> Result<()> {
+        self.kernel = Kernel::new()?;
+        for (index, slot) in self.slots.iter_mut().enumerate() {
+            slot.is_registered = false;
+            if slot.has_waiting_borrowers() || !slot.owners.is_empty() {
+                slot.renew(&self.kernel.poller, RawSource::from_index(index));
+            }
+        }
+        Ok(())
     }
 
     /// A source that is readable whenever [`poll`](Self::poll) has something to report.
@@ -316,9 +322,8 @@ impl<W: Watcher> Reactor<W> {
         // The kernel's queue is first in, first out, so this many batches reach every source that is
         // ready now, however fast new events come.
         for _ in 0..=(self.slots.len() + 2) / Poller::BATCH {
-            self.kernel.poller.wait(block, &mut self.events)?;
-            self.dispatch(&mut woken);
-            if self.events.len() < Poller::BATCH {
+            self.kernel.poller.wait(block)?;
+            if self.dispatch(&mut woken) < Poller::BATCH {
                 break;
             }
             block = false;
@@ -326,9 +331,11 @@ impl<W: Watcher> Reactor<W> {
         Ok(())
     }
 
-    fn dispatch(&mut self, mut woken: impl FnMut(u64)) {
-        let kernel = &mut self.kernel;
-        for &(token, events) in &self.events {
+    /// Handles a batch of events, and returns how many there were.
+    fn dispatch(&mut self, mut woken: impl FnMut(u64)) -> usize {
+        let (kernel, mut count) = (&mut self.kernel, 0);
+        for (token, events) in kernel.poller.events() {
+            count += 1;
             match (token, &kernel.unparker) {
                 (ALARM, _) => kernel.alarm_deadline = FOREVER,
                 (UNPARKER, Some(unparker)) => {
@@ -348,5 +355,6 @@ impl<W: Watcher> Reactor<W> {
                 }
             }
         }
+        count
     }
 }

@@ -61,7 +61,7 @@ impl Endpoint {
     }
 
     /// Lends the source to `call`, which must not close the endpoint.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with_source<T>(
         &self,
         call: impl FnOnce(BorrowedSource<'_>) -> Result<T>,
@@ -121,7 +121,7 @@ impl Endpoint {
     }
 
     /// Makes a non-blocking `call`, or parks until it is worth making. The turn must be claimed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn attempt<'s, T>(
         &self,
         direction: u32,

@@ -58,8 +58,10 @@ impl LineBuffer {
         self.searched = self.searched.saturating_sub(count);
         if self.is_empty() {
             (self.start, self.end) = (0, 0);
-            self.bytes.truncate(CHUNK);
-            self.bytes.shrink_to(CHUNK); // One long line should not cost for ever.
+            if self.bytes.len() > CHUNK {
+                self.bytes.truncate(CHUNK);
+                self.bytes.shrink_to_fit(); // One long line should not cost for ever.
+            }
         }
     }
 
@@ -120,7 +122,11 @@ impl LineBuffer {
     }
 
     /// Room to read into. [`commit`](Self::commit) says how much of it was used.
+    #[inline]
     pub(super) fn room(&mut self) -> Result<&mut [u8]> {
+        if self.end == 0 && self.bytes.len() >= CHUNK {
+            return Ok(&mut self.bytes);
+        }
         let held = self.unread().len();
         self.make_room(if held < CHUNK / 2 {
             CHUNK - held

@@ -63,7 +63,7 @@ impl Access {
     }
 
     /// Done once it is this wait's turn, or with `CLOSED` if the direction is shut.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claim<'s>(&'s self, direction: u32, cx: Cx<'s>) -> Progress<()> {
         let endpoint = &self.stream.endpoint;
         match &self.stream.backend {

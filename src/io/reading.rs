@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 impl RawStream {
     /// One non-blocking read from a socket or pipe.
-    #[inline]
+    #[inline(always)]
     pub(super) fn receive(&self, source: BorrowedSource<'_>, space: &mut [u8]) -> Result<usize> {
         let count = match &self.backend {
             Backend::Pipe(pipe) => pipe.receive(source.handle(), space)?,
@@ -78,7 +78,7 @@ impl RawStream {
 }
 
 impl Access {
-    #[inline]
+    #[inline(always)]
     pub(super) fn step_bytes<'s>(&'s self, space: &mut [u8], cx: Cx<'s>) -> Progress<usize> {
         let mut ahead = self.stream.ahead.borrow_mut();
         let filled = match self.stream.backend {
@@ -94,7 +94,7 @@ impl Access {
     }
 
     /// Reads from anything but a file.
-    #[inline]
+    #[inline(always)]
     fn receive<'s>(&'s self, space: &mut [u8], cx: Cx<'s>) -> Progress<usize> {
         let stream = &self.stream;
         if let Backend::Custom(custom) = &stream.backend {
@@ -136,9 +136,11 @@ impl Access {
             Ok(Some(accepted))
         };
         let at_end = ahead.is_end_next;
-        match take_line(&mut ahead, at_end) {
-            Ok(None) if !at_end => {}
-            done => return Progress::Done(done),
+        if ahead.has_answer() {
+            match take_line(&mut ahead, at_end) {
+                Ok(None) if !at_end => {}
+                done => return Progress::Done(done),
+            }
         }
         self.fill(&mut ahead, cx).and_then(|count| {
             // A terminal says only once that its user has typed the end, so that must be kept for

@@ -129,11 +129,14 @@ impl RawStream {
         if let ([data], Backend::Tcp | Backend::Socket) = (parts, &self.backend)
             && !data.is_empty()
             && self.endpoint.is_free(WRITE)
-            && finish_at_once(|| {
-                let send = |source: BorrowedSource<'_>| source.socket().send(data);
-                sent = self.endpoint.call_if_ready(WRITE, send).unwrap_or(Ok(0));
-                sent.is_err() || sent == Ok(data.len())
-            })
+            && finish_at_once(
+                #[inline(always)]
+                || {
+                    let send = |source: BorrowedSource<'_>| source.socket().send(data);
+                    sent = self.endpoint.call_if_ready(WRITE, send).unwrap_or(Ok(0));
+                    sent.is_err() || sent == Ok(data.len())
+                },
+            )
         {
             *count = sent?;
             charge_for_bytes(*count);

@@ -84,20 +84,27 @@ impl Poller {
         let _ = self.poll.registry().deregister(&mut SourceFd(&source.0));
     }
 
-    /// Replaces the contents of `events` with tokens and their readiness. With `block`, it first
-    /// waits for an event or a signal.
-    pub(crate) fn wait(&mut self, block: bool, events: &mut Vec<(usize, u32)>) -> Result<()> {
-        events.clear();
+    /// Fetches a batch of [`events`](Self::events). With `block`, it first waits for one, or for a signal.
+    #[inline]
+    pub(crate) fn wait(&mut self, block: bool) -> Result<()> {
         let timeout = (!block).then_some(Duration::ZERO);
         match self.poll.poll(&mut self.events, timeout) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(()),
-            other => other?,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {
+                self.events.clear();
+                Ok(())
+            }
+            other => Ok(other?),
         }
-        events.extend(self.events.iter().map(|it| (it.token().0, readiness(it))));
-        Ok(())
+    }
+
+    /// The tokens of the last batch, and their readiness.
+    #[inline]
+    pub(crate) fn events(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.events.iter().map(|it| (it.token().0, readiness(it)))
     }
 }
 
+#[inline]
 fn readiness(event: &mio::event::Event) -> u32 {
     let bits = |condition: bool, bits: u32| if condition { bits } else { 0 };
     let is_broken = event.is_error() || event.is_write_closed();

@@ -12,14 +12,14 @@ use std::os::fd::{AsFd, AsRawFd};
 const SEND_FLAGS: i32 = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
 
 impl BorrowedSocket<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn receive(self, space: &mut [u8]) -> Result<usize> {
         let (fd, start) = (self.as_fd().as_raw_fd(), space.as_mut_ptr().cast());
         // SAFETY: the range is `space`'s.
         Ok(check(unsafe { libc::recv(fd, start, space.len(), libc::MSG_DONTWAIT) })? as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send(self, data: &[u8]) -> Result<usize> {
         let (fd, start) = (self.as_fd().as_raw_fd(), data.as_ptr().cast());
         // SAFETY: the range is `data`'s.

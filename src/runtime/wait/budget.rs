@@ -4,13 +4,18 @@ use crate::runtime::Scheduler;
 
 /// Counts bytes that a wait has moved against the running task's budget, so that a task gives way
 /// after about 1 MiB even if its waits all succeed at once.
-#[inline]
+#[inline(always)]
 pub(crate) fn charge_for_bytes(count: usize) {
     const BYTES_PER_WAIT: usize = 8 * 1024;
-    if count >= BYTES_PER_WAIT
-        && let Ok(scheduler) = Scheduler::current()
-    {
-        let cost = u32::try_from(count / BYTES_PER_WAIT).unwrap_or(u32::MAX);
-        (scheduler.turn.budget).set(scheduler.turn.budget.get().saturating_sub(cost));
+    if count >= BYTES_PER_WAIT {
+        charge(u32::try_from(count / BYTES_PER_WAIT).unwrap_or(u32::MAX));
+    }
+}
+
+#[inline(never)]
+fn charge(waits: u32) {
+    if let Ok(scheduler) = Scheduler::current() {
+        let budget = &scheduler.turn.budget;
+        budget.set(budget.get().saturating_sub(waits));
     }
 }

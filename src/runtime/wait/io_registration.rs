@@ -29,7 +29,7 @@ impl Queues {
         unsafe { &*std::ptr::from_ref(queue) }.join(waiter, cx);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake(&self, events: u32) {
         if events & READ != 0 {
             self.readers.wake_all(Ok(()));
@@ -127,6 +127,7 @@ impl IoRegistration {
         })
     }
 
+    #[inline(never)]
     fn register(
         self: &Rc<Self>,
         source: RawSource,
@@ -163,7 +164,7 @@ impl IoRegistration {
 impl Watcher for IoRegistration {
     type Borrowers = SharedWatch;
 
-    #[inline]
+    #[inline(always)]
     fn notify(&self, events: u32) {
         self.ready.set(self.ready.get() | events);
         self.wake(events);
