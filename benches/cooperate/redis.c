@@ -1,8 +1,9 @@
 /* usage: redis CLIENTS CALLS COMMAND
  * Each client connects with hiredis and makes its calls: in a task with IN_TASKS, and otherwise on
  * a thread of its own. Prints the elapsed milliseconds, the processor's microseconds for each call,
- * and the peak of resident megabytes. */
+ * and the peak of resident megabytes, without and with the kernel's own memory. */
 #include <hiredis/hiredis.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -17,6 +18,26 @@ static void require(int condition, const char *what) {
     }
 }
 
+static double status_field(const char *format) {
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    double value = 0;
+    while (fgets(line, sizeof line, status))
+        sscanf(line, format, &value);
+    fclose(status);
+    return value;
+}
+
+static double kernel_kilobytes;
+
+/* Page tables, and a kernel stack of 16 KB for each thread, when the first client has its answers.
+ */
+static void note_kernel_memory(void) {
+    static atomic_flag is_noted = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&is_noted))
+        kernel_kilobytes = status_field("VmPTE: %lf") + 16 * status_field("Threads: %lf");
+}
+
 static void consume(redisReply *reply) {
     require(reply && reply->type != REDIS_REPLY_ERROR, "a call");
     freeReplyObject(reply);
@@ -29,6 +50,7 @@ static int client(void *unused) {
     consume(redisCommand(redis, "AUTH %s", getenv("PASSWORD")));
     for (int i = 0; i < calls; i++)
         consume(redisCommand(redis, command));
+    note_kernel_memory();
     redisFree(redis);
     return 0;
 }
@@ -75,22 +97,13 @@ static double now(clockid_t clock) {
     return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
 }
 
-/* Unlike getrusage's, this peak does not carry over from the process that started us. */
-static double peak_megabytes(void) {
-    FILE *status = fopen("/proc/self/status", "r");
-    char line[256];
-    double kilobytes = 0;
-    while (fgets(line, sizeof line, status))
-        sscanf(line, "VmHWM: %lf", &kilobytes);
-    fclose(status);
-    return kilobytes / 1024;
-}
-
 int main(int argc, char **argv) {
     require(argc == 4, "reading the arguments");
     clients = atoi(argv[1]), calls = atoi(argv[2]), command = argv[3];
     double start = now(CLOCK_MONOTONIC), start_of_work = now(CLOCK_PROCESS_CPUTIME_ID);
     run_clients();
-    printf("%f %f %f\n", (now(CLOCK_MONOTONIC) - start) / 1e3,
-           (now(CLOCK_PROCESS_CPUTIME_ID) - start_of_work) / clients / calls, peak_megabytes());
+    double resident = status_field("VmHWM: %lf");
+    printf("%f %f %f %f\n", (now(CLOCK_MONOTONIC) - start) / 1e3,
+           (now(CLOCK_PROCESS_CPUTIME_ID) - start_of_work) / clients / calls, resident / 1024,
+           (resident + kernel_kilobytes) / 1024);
 }
