@@ -72,17 +72,22 @@ impl State {
         }
     }
 
+    #[inline(always)]
     fn can_finish(&self, side: Side, ticket: Option<Ticket>) -> bool {
         let was_sent = |ticket| side == Side::Send && self.sent.contains(&ticket);
         ticket.is_some_and(was_sent) || self.is_ready(side, ticket)
     }
 
-    /// Moves the first sender's item into the ring, if some sender is not ready. Returns whether it
-    /// did.
+    /// Whether some sender waits behind those that are ready.
+    #[inline(always)]
+    fn is_sender_held_up(&self) -> bool {
+        self.waiting(Side::Send) > self.available(Side::Send)
+    }
+
+    /// Moves the first sender's item into the ring. Returns whether it could.
     fn send_for_first_sender(&mut self, wakes: &mut WakeList) -> bool {
-        let is_held_up = self.waiting(Side::Send) > self.available(Side::Send);
         let senders = &mut self.queues[Side::Send as usize];
-        let first = senders.first().filter(|_| is_held_up);
+        let first = senders.first();
         let Some((ticket, item)) = first.and_then(|(ticket, it)| Some((ticket, it.item?))) else {
             return false;
         };
@@ -99,11 +104,13 @@ impl State {
     /// Brings the queues up to date after a change.
     #[inline(never)]
     fn update_waiters(&mut self, wakes: &mut WakeList) {
-        while self.waiting(Side::Recv) > self.ring.len() && self.send_for_first_sender(wakes) {}
-        for side in [Side::Send, Side::Recv] {
-            let available = self.available(side);
-            self.queues[side as usize].set_ready(available, wakes);
-        }
+        while self.waiting(Side::Recv) > self.ring.len()
+            && self.is_sender_held_up()
+            && self.send_for_first_sender(wakes)
+        {}
+        let (room, items) = (self.available(Side::Send), self.available(Side::Recv));
+        self.queues[Side::Send as usize].set_ready(room, wakes);
+        self.queues[Side::Recv as usize].set_ready(items, wakes);
     }
 
     /// In a forked child, forgets the waiters of the threads that were left behind. What is set aside
@@ -119,7 +126,7 @@ impl State {
     /// Takes a waiter out. Returns whether it was a sender whose item has been moved for it.
     fn remove(&mut self, side: Side, ticket: Ticket) -> bool {
         self.queues[side as usize].remove(ticket);
-        side == Side::Send && self.sent.remove(&ticket)
+        side == Side::Send && !self.sent.is_empty() && self.sent.remove(&ticket)
     }
 
     /// # Safety
@@ -207,6 +214,7 @@ impl ChannelState {
             let has_item = state.is_ready(Side::Recv, None)
                 || state.capacity > 0
                     && state.waiting(Side::Recv) == state.ring.len()
+                    && state.is_sender_held_up()
                     && state.send_for_first_sender(wakes);
             if !has_item && !state.is_closed {
                 return Err(Error::WOULDBLOCK);

@@ -17,19 +17,19 @@ struct Entry<T> {
 
 /// Wakers to call once the lock is free. There is seldom more than one.
 #[derive(Default)]
-pub(super) struct WakeList(Option<RemoteWaker>, Vec<RemoteWaker>);
+pub(super) struct WakeList(Option<(RemoteWaker, Vec<RemoteWaker>)>);
 
 impl WakeList {
     fn add(&mut self, waker: Option<RemoteWaker>) {
-        match self {
-            WakeList(first @ None, _) => *first = waker,
-            WakeList(_, more) => more.extend(waker),
+        match &mut self.0 {
+            Some((_, more)) => more.extend(waker),
+            none => *none = waker.map(|first| (first, Vec::new())),
         }
     }
 
     #[inline(always)]
     pub(super) fn wake(self) {
-        if let WakeList(Some(first), more) = self {
+        if let Some((first, more)) = self.0 {
             first.wake();
             more.iter().for_each(RemoteWaker::wake);
         }
@@ -37,7 +37,9 @@ impl WakeList {
 }
 
 pub(super) struct WaiterQueue<T> {
-    entries: BTreeMap<Ticket, Entry<T>>,
+    /// Apart from the rest, since it is usually alone. It is `None` only if the queue is empty.
+    first: Option<(Ticket, Entry<T>)>,
+    rest: BTreeMap<Ticket, Entry<T>>,
     /// The waiters with a smaller ticket than this are ready. `ready` counts them.
     ready_below: Ticket,
     ready: usize,
@@ -47,7 +49,8 @@ pub(super) struct WaiterQueue<T> {
 impl<T> WaiterQueue<T> {
     pub(super) fn new() -> Self {
         WaiterQueue {
-            entries: BTreeMap::new(),
+            first: None,
+            rest: BTreeMap::new(),
             ready_below: 0,
             ready: 0,
             next_ticket: 0,
@@ -56,7 +59,7 @@ impl<T> WaiterQueue<T> {
 
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.entries.len()
+        usize::from(self.first.is_some()) + self.rest.len()
     }
 
     /// For a ticket that is in the queue.
@@ -67,25 +70,42 @@ impl<T> WaiterQueue<T> {
     pub(super) fn push(&mut self, waker: &RemoteWaker, data: T) -> Ticket {
         let (ticket, waker) = (self.next_ticket, Some(waker.clone()));
         self.next_ticket += 1;
-        self.entries.insert(ticket, Entry { waker, data });
+        let entry = Entry { waker, data };
+        match self.first {
+            None => self.first = Some((ticket, entry)),
+            Some(_) => _ = self.rest.insert(ticket, entry),
+        }
         ticket
     }
 
     /// For a waiter that was woken, and has to wait again.
     pub(super) fn set_waker(&mut self, ticket: Ticket, waker: &RemoteWaker) {
-        if let Some(entry) = self.entries.get_mut(&ticket) {
+        let entry = match &mut self.first {
+            Some((first, entry)) if *first == ticket => Some(entry),
+            _ => self.rest.get_mut(&ticket),
+        };
+        if let Some(entry) = entry {
             entry.waker.get_or_insert_with(|| waker.clone());
         }
     }
 
     pub(super) fn first(&self) -> Option<(Ticket, &T)> {
-        let (&ticket, entry) = self.entries.first_key_value()?;
-        Some((ticket, &entry.data))
+        let (ticket, entry) = self.first.as_ref()?;
+        Some((*ticket, &entry.data))
     }
 
     /// Returns the waker, unless it has been used.
+    #[inline]
     pub(super) fn remove(&mut self, ticket: Ticket) -> Option<RemoteWaker> {
-        let entry = self.entries.remove(&ticket)?;
+        let entry = match self.first.take_if(|(first, _)| *first == ticket) {
+            Some((_, entry)) => {
+                if !self.rest.is_empty() {
+                    self.first = self.rest.pop_first();
+                }
+                entry
+            }
+            None => self.rest.remove(&ticket)?,
+        };
         self.ready -= usize::from(self.is_ready(ticket));
         entry.waker
     }
@@ -95,22 +115,41 @@ impl<T> WaiterQueue<T> {
     }
 
     pub(super) fn retain(&mut self, keep: impl Fn(&T) -> bool) {
-        self.entries.retain(|_, entry| keep(&entry.data));
-        self.ready = self.entries.range(..self.ready_below).count();
+        self.rest.extend(self.first.take());
+        self.rest.retain(|_, entry| keep(&entry.data));
+        self.ready = self.rest.range(..self.ready_below).count();
+        self.first = self.rest.pop_first();
     }
 
     /// Makes the first `count` waiters the ready ones, and wakes those to whom that is news.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_ready(&mut self, count: usize, wakes: &mut WakeList) {
         let count = count.min(self.len());
+        if self.ready == 0
+            && count > 0
+            && let Some((ticket, entry)) = &mut self.first
+        {
+            wakes.add(entry.waker.take());
+            (self.ready_below, self.ready) = (*ticket + 1, 1);
+        }
+        if count != self.ready {
+            self.move_boundary(count, wakes);
+        }
+    }
+
+    /// The rest of [`set_ready`](Self::set_ready), once the first waiter is ready.
+    #[inline(never)]
+    fn move_boundary(&mut self, count: usize, wakes: &mut WakeList) {
         if count > self.ready {
-            let waiting = self.entries.range_mut(self.ready_below..);
+            let waiting = self.rest.range_mut(self.ready_below..);
             for (&ticket, entry) in waiting.take(count - self.ready) {
                 wakes.add(entry.waker.take());
                 self.ready_below = ticket + 1;
             }
-        } else if count < self.ready {
-            let ready = self.entries.range(..self.ready_below);
+        } else if count == 0 {
+            self.ready_below = 0;
+        } else {
+            let ready = self.rest.range(..self.ready_below);
             for (&ticket, _) in ready.rev().take(self.ready - count) {
                 self.ready_below = ticket;
             }

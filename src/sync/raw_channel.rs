@@ -290,7 +290,12 @@ impl RawChannel {
     pub(crate) unsafe fn recv(self: &Rc<Self>, item: *mut u8) -> Result<()> {
         // SAFETY: as in `send`.
         unsafe {
-            if self.ring.len() > 0 && finish_at_once(|| self.try_recv(item).is_ok()) {
+            if self.ring.len() > 0
+                && finish_at_once(
+                    #[inline(always)]
+                    || self.try_recv(item).is_ok(),
+                )
+            {
                 return Ok(());
             }
             self.recv_in(PendingItem::default, item)

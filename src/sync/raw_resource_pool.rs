@@ -16,6 +16,9 @@ use std::rc::{Rc, Weak};
 /// The holder of what was taken outside any task. No task has this number.
 const NO_TASK: u64 = 0;
 
+/// A pool of up to this many resources is searched, which is quicker than keeping an index.
+const MAX_SEARCHED: usize = 16;
+
 #[repr(C)]
 pub(crate) struct RawResourcePool {
     /// First, so that reports give the address of the handle.
@@ -24,7 +27,7 @@ pub(crate) struct RawResourcePool {
     /// What reports call one of the resources.
     noun: &'static str,
     resources: Box<[Resource]>,
-    /// The address, holder and slot of each resource that is out. A pool of one does without.
+    /// The address, holder and slot of each resource that is out. A small pool does without.
     taken: RefCell<BTreeSet<(usize, u64, usize)>>,
 }
 
@@ -147,7 +150,7 @@ impl RawResourcePool {
         });
         let (holder, resource) = (holder.unwrap_or(NO_TASK), &self.resources[slot]);
         resource.holder.set(Some(holder));
-        if self.resources.len() > 1 {
+        if self.resources.len() > MAX_SEARCHED {
             (self.taken.borrow_mut()).insert((resource.pointer.addr(), holder, slot));
         }
         resource.pointer
@@ -170,9 +173,11 @@ impl RawResourcePool {
     /// whatever is out. A pointer may be in the pool several times.
     pub(crate) fn release(&self, pointer: *mut c_void) -> Result<()> {
         let (first, last) = Task::with_current(|task| (task.id, task.id)).unwrap_or((0, u64::MAX));
-        let slot = if let [only] = &*self.resources {
-            let holder = only.holder.get().filter(|_| only.pointer == pointer);
-            holder.and_then(|id| (first..=last).contains(&id).then_some(0))
+        let slot = if self.resources.len() <= MAX_SEARCHED {
+            let is_callers = |id| (first..=last).contains(&id);
+            let mut resources = self.resources.iter();
+            resources
+                .position(|it| it.pointer == pointer && it.holder.get().is_some_and(is_callers))
         } else {
             let range = (pointer.addr(), first, 0)..=(pointer.addr(), last, usize::MAX);
             self.taken.borrow().range(range).next().map(|it| it.2)
@@ -186,7 +191,7 @@ impl RawResourcePool {
         let Some(holder) = resource.holder.take() else {
             return;
         };
-        if self.resources.len() > 1 {
+        if self.resources.len() > MAX_SEARCHED {
             (self.taken.borrow_mut()).remove(&(resource.pointer.addr(), holder, slot));
         }
         if let Some(list) = resource.list.take().upgrade() {

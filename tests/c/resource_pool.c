@@ -131,3 +131,45 @@ TEST(misuse_gets_a_code_and_changes_nothing) {
     on_another_thread(from_another_thread, NULL);
     finish_with(2);
 }
+
+static cw_resource_pool *lent;
+
+static int release_anothers(void *resource) {
+    return cw_resource_pool_release(lent, resource) == CW_ESTATE ? 0 : -1;
+}
+
+static int end_holding_all(void *pool) {
+    void *resource;
+    while (cw_resource_pool_try_acquire(pool, &resource) == 0)
+        continue;
+    return 0;
+}
+
+TASK_TEST(small_and_large_pools_take_back_repeated_pointers_in_any_order) {
+    enum { MOST = 100 };
+    static char things[MOST / 2];
+    void *pointers[MOST], *resource;
+    catch_reports();
+    for (int size = 4; size <= MOST; size *= 5) {
+        cw_resource_pool *own;
+        for (int i = 0; i < size; i++)
+            pointers[i] = &things[i / 2];
+        OK(cw_resource_pool_create(&own, pointers, (size_t)size));
+        for (int i = 0; i < size; i++)
+            OK(cw_resource_pool_acquire(own, &resource));
+        lent = own;
+        cw_group *group = open_group(0, 0);
+        OK(cw_spawn(group, release_anothers, things, NULL));
+        OK(cw_pause());
+        for (int i = 0; i < size; i++)
+            OK(cw_resource_pool_release(own, pointers[i * 7 % size]));
+        EQUAL(cw_resource_pool_release(own, things), CW_ESTATE);
+        OK(cw_spawn(group, end_holding_all, own, NULL));
+        OK(cw_group_join(group));
+        for (int i = 0; i < size; i++)
+            OK(cw_resource_pool_try_acquire(own, &resource));
+        OK(cw_resource_pool_destroy(own));
+    }
+    EQUAL(reports.count, 3);
+    CHECK(strstr(reports.message, "and 99 more"));
+}

@@ -229,3 +229,41 @@ TEST(bad_arguments_are_refused) {
     OK(cw_thread_chan_try_recv(chan, NULL));
     OK(cw_thread_chan_destroy(chan));
 }
+
+enum { CROWD = 40 };
+static int got[CROWD];
+
+static int receive_number(void *number) {
+    return cw_thread_chan_recv(chan, number);
+}
+
+TASK_TEST(the_order_holds_when_waiters_leave_from_anywhere_in_the_queue) {
+    for (unsigned seed = 1; seed <= 20; seed++) {
+        unsigned state = seed;
+        cw_task *tasks[CROWD];
+        int sent = 0, taken = 0, result;
+        create(sizeof(int), 1);
+        for (int i = 0; i < CROWD; i++)
+            OK(cw_task_start(&tasks[i], NULL, receive_number, &got[i], NULL));
+        OK(cw_pause());
+        for (int step = 0; step < CROWD; step++) {
+            int choice = rand_r(&state) % 8;
+            if (choice < 3)
+                OK(cw_task_cancel(tasks[rand_r(&state) % CROWD]));
+            else if (choice < 7)
+                sent += cw_thread_chan_try_send(chan, &sent) == 0;
+            else
+                OK(cw_pause());
+        }
+        OK(cw_thread_chan_close(chan));
+        for (int i = 0; i < CROWD; i++) {
+            OK(cw_task_join(tasks[i], &result));
+            if (result == 0)
+                EQUAL(got[i], taken++);
+        }
+        while (cw_thread_chan_try_recv(chan, &result) == 0)
+            EQUAL(result, taken++);
+        EQUAL(taken, sent);
+        OK(cw_thread_chan_destroy(chan));
+    }
+}
