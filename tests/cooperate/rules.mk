@@ -70,3 +70,6 @@ test: $(if $(COOPERATE_PRODUCTS),test-cooperate)
 test-all: test-cooperate-all
 # These install the library, and must not build it at the same time as another target does.
 test-install test-packaging: $(COOPERATE_PRODUCTS)
+# The thread's state is found by assembly, which differs for each processor.
+test-aarch64: aarch64-test-cooperate-static-inside
+aarch64-test-cooperate-static-inside: aarch64-emulated-libraries
