@@ -108,7 +108,7 @@ PROGRAM(epoll_wait_gives_the_events_of_its_own_set) {
     /* Valgrind does not know this system call. */
     if (!getenv("UNDER_VALGRIND"))
         WITH_PEER(writes, .fd = pair.far, .data = "z")
-        EQUAL(epoll_pwait2(fd, got, 2, NULL, NULL), 1);
+    EQUAL(epoll_pwait2(fd, got, 2, NULL, NULL), 1);
 }
 
 PROGRAM(bad_polls_get_their_own_errors) {
@@ -133,7 +133,8 @@ PROGRAM(code_that_spins_without_blocking_lets_its_peer_run) {
     struct pollfd entry = {pair.near, POLLIN, 0};
     char byte;
     WITH_PEER(writes, .fd = pair.far, .data = "x")
-    while (recv(pair.near, &byte, 1, MSG_DONTWAIT) < 0) {}
+    while (recv(pair.near, &byte, 1, MSG_DONTWAIT) < 0) {
+    }
     OK(fcntl(pair.near, F_SETFL, O_NONBLOCK));
     WITH_PEER(writes, .fd = pair.far, .data = "x") while (read(pair.near, &byte, 1) < 0) {}
     WITH_PEER(writes, .fd = pair.far, .data = "x") while (poll(&entry, 1, 0) == 0) {}
