@@ -63,7 +63,7 @@ pub(in crate::runtime) fn drive<S: 'static, T>(
         phase: Phase::Starting,
     });
     let Some(state) = wait.state.downcast_ref() else {
-        discard(wait.state);
+        abandon(task, wait.state);
         return Err(Error::STATE);
     };
     advance(state, &mut wait.phase).unwrap_or_else(|| {
@@ -72,6 +72,15 @@ pub(in crate::runtime) fn drive<S: 'static, T>(
         }
         Err(Error::PENDING)
     })
+}
+
+/// Ends a wait that will take no further step. One that left the task ready rather than parked may
+/// still have its timer set, which must not outlive the task.
+#[cold]
+#[inline(never)]
+fn abandon(task: &Task, state: Box<dyn Any>) {
+    task.disarm();
+    discard(state);
 }
 
 /// Out of line, since `drive` is compiled once for each kind of wait.
@@ -104,8 +113,9 @@ pub(super) fn step(task: TaskRef<'_>) -> bool {
     }
     let was_polling = task.reason.get() == Reason::Poll;
     task.body.set(Body::STACKLESS);
-    // A wait that is still here has been abandoned.
-    task.suspended.take();
+    if let Some(wait) = task.suspended.take() {
+        abandon(&task, wait.state);
+    }
     task.wake();
     let is_queued = has_registered;
 
