@@ -2,13 +2,14 @@
 
 use super::group::{cw_group, cw_group_cancel, cw_group_join, cw_group_open};
 use super::task::cw_pt_await_begin;
-use super::{boundary, check_owner, only_flag, put, required};
+use super::{boundary, check_owner, handle, only_flag, put, required};
 use crate::owner::Owner;
 use crate::sync::Batch;
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
+use std::rc::Rc;
 
 /// The first job to end decides a `cw_batch_run`, as in `cw_race`.
 pub const CW_RACE: u32 = 8;
@@ -93,10 +94,12 @@ pub unsafe extern "C" fn cw_batch_run(
             })
         };
         this.rules.spawn_all(spawn_job, || this.cancel())?;
+        let group = Rc::clone(&*handle(this.group)?);
         cw_pt_await_begin();
         let joined = as_result(cw_group_join(this.group));
-        let was_refused = joined == Err(Error::SCOPE) && this.running.get() > 0;
-        if joined == Err(Error::PENDING) || was_refused {
+        // The code cannot tell whether the join was refused, since a job may fail with any.
+        let is_still_open = group.share().is_some();
+        if is_still_open {
             return joined;
         }
         batch.write(ptr::null_mut());

@@ -126,3 +126,36 @@ TASK_TEST(a_misused_batch_gets_a_code) {
     OK(run_batch(0, 0, 0));
     CHECK(!binding.batch);
 }
+
+static int poll_that_repeats_the_batch(void *unused, cw_waiter *me) {
+    (void)unused, (void)me;
+    return run_batch(1, 0, 0);
+}
+
+static int repeat_the_batch_outside_any_task(void *unused) {
+    EQUAL(cw_wait("repeat", poll_that_repeats_the_batch, unused), CW_ENOTASK);
+    CHECK(binding.batch);
+    return 0;
+}
+
+TASK_TEST(a_refused_call_leaves_the_batch_to_its_jobs) {
+    binding.jobs[0] = repeat_the_batch_outside_any_task;
+    OK(run_batch(1, 0, 0));
+    CHECK(!binding.batch);
+}
+
+static int leave_a_scope_open(void *unused) {
+    cw_scope *scope;
+    (void)unused;
+    return cw_scope_enter(&scope, CW_FOREVER, 0);
+}
+
+static int spawn_job_that_ends_early(void *unused, cw_group *group, size_t index) {
+    (void)index;
+    return cw_spawn(group, leave_a_scope_open, unused, NULL);
+}
+
+TASK_TEST(a_batch_is_over_once_its_group_is_joined) {
+    EQUAL(cw_batch_run(&binding.batch, 1, 0, 0, spawn_job_that_ends_early, NULL, NULL), CW_ESCOPE);
+    CHECK(!binding.batch);
+}
