@@ -38,6 +38,8 @@ impl Registrations {
         match self.poll(Some(cx), poll) {
             Poll::Ready(result) => Progress::Done(result),
             Poll::Pending => match self.prepare_to_park(cx) {
+                // The poll itself may have cancelled the task, which woke nothing.
+                Ok(true) if cx.is_cancelled() => cx.cut_short(),
                 Ok(true) => Progress::Park,
                 Ok(false) if cx.task.is_cancelled() => cx.cut_short(),
                 Ok(false) => Progress::Again,

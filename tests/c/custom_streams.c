@@ -340,3 +340,21 @@ WAIT_TEST(a_poll_does_not_overtake_a_read_and_keeps_its_stream_on_the_thread) {
     CHECK(reader.name == 'a' && pollers[0].name == 'b' && pollers[1].name == 'c');
     close_both(near, far);
 }
+
+static int cancel_and_stay_pending(void *scope, cw_waiter *me, const void *data, size_t length,
+                                   size_t *count) {
+    (void)me, (void)data, (void)length, (void)count;
+    OK(cw_scope_cancel(scope));
+    return CW_PENDING;
+}
+
+TASK_TEST(a_write_ends_if_its_own_transport_cancels_it) {
+    const cw_transport transport = {.size = sizeof transport, .write = cancel_and_stay_pending};
+    cw_scope *scope;
+    cw_stream *stream;
+    OK(cw_scope_enter(&scope, CW_FOREVER, 0));
+    OK(cw_stream_create(&stream, &transport, scope, NULL));
+    EQUAL(cw_write(stream, "x", 1, NULL), CW_ECANCELED);
+    EQUAL(cw_scope_exit(scope), CW_ECANCELED);
+    OK(cw_stream_close(stream));
+}
