@@ -196,3 +196,11 @@ fn a_poll_can_neither_wait_nor_yield() {
     });
     assert_eq!(result, Ok(true));
 }
+
+#[test]
+fn a_case_whose_queue_is_closed_already_wins_its_select() {
+    let queue = WaitQueue::new();
+    queue.close();
+    let seen = run(|| Select::new().poll(parked_at(&queue), Ok).wait());
+    assert_eq!(seen, Ok(Err(Error::CLOSED)));
+}

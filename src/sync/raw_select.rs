@@ -241,6 +241,10 @@ pub(crate) unsafe fn select(
                         return cx.cut_short();
                     }
                     Ok(false) => progress = Progress::Again,
+                    // It wins with what its own wait would have failed with.
+                    Err(error) if state.registrations().is_some() => {
+                        return Progress::Done(Ok((index, Err(error))));
+                    }
                     Err(error) => return Progress::Done(Err(error)),
                 }
             }
