@@ -6,13 +6,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 use std::time::Duration;
 
+type Report = (Error, String);
+
 const FIRST: Error = Error::INVAL;
 const SECOND: Error = Error::CLOSED;
 
 /// What `main` comes to, with a panic as its message, and what the hook was told.
-fn outcome(
-    main: impl FnOnce() -> Result<()>,
-) -> (Result<Result<()>, String>, Vec<(Error, String)>) {
+fn outcome(main: impl FnOnce() -> Result<()>) -> (Result<Result<()>, String>, Vec<Report>) {
     let reports = Rc::new(RefCell::new(Vec::new()));
     let kept = Rc::clone(&reports);
     coweave::set_error_hook(move |error, message| kept.borrow_mut().push((error, message.into())));
@@ -23,7 +23,7 @@ fn outcome(
     (result.map_err(message), reports.take())
 }
 
-fn errors(reports: &[(Error, String)]) -> Vec<Error> {
+fn errors(reports: &[Report]) -> Vec<Error> {
     reports.iter().map(|(error, _)| *error).collect()
 }
 

@@ -91,9 +91,12 @@ pub fn wait_with<S: 'static, T>(
     )
 }
 
-/// A wait with the name of one of the library's own counts as that in the metrics.
+/// The library's own two waits of this kind have reasons, which the metrics count.
 fn reason_for(name: &str) -> Reason {
-    Reason::named(name).unwrap_or(Reason::Custom)
+    let own = [Reason::Semaphore, Reason::Tick];
+    own.into_iter()
+        .find(|reason| reason.name() == name)
+        .unwrap_or(Reason::Custom)
 }
 
 fn outside_task<T>(callback: impl FnOnce() -> T) -> T {

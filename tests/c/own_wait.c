@@ -199,6 +199,25 @@ WAIT_TEST(a_descriptor_wakes_and_the_dump_names_it) {
     OK(w.status);
 }
 
+static int read_under_a_built_in_name(waiter *w) {
+    return cw_wait("select", poll_byte, w);
+}
+
+TASK_TEST(a_wait_may_have_the_name_of_one_of_the_librarys) {
+    char *text;
+    cw_metrics metrics = {.size = sizeof metrics};
+    waiter w = {.wait = read_under_a_built_in_name};
+    cw_group *group = open_group(0, 0);
+    OK(pipe2(ends, O_NONBLOCK));
+    start_waiter(group, &w);
+    OK(cw_dump(&text, 0));
+    OK(cw_metrics_get(&metrics));
+    CHECK(strstr(text, "watches descriptor") && metrics.waiting_to_recv == 0);
+    free(text);
+    OK(cw_group_cancel(group));
+    OK(cw_group_join(group));
+}
+
 static int poll_ignoring_errors(void *fd, cw_waiter *me) {
     cw_waiter_watch(me, *(int *)fd, *(int *)fd < 0 ? CW_READ : 0);
     return CW_PENDING;

@@ -12,14 +12,6 @@ macro_rules! reasons {
             pub(crate) fn name(self) -> &'static str {
                 [$($name,)*][self as usize]
             }
-
-            /// The reason that has this name, if any has.
-            pub(crate) fn named(name: &str) -> Option<Reason> {
-                match name {
-                    $($name => Some(Reason::$reason),)*
-                    _ => None,
-                }
-            }
         }
     };
 }
