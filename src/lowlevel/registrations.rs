@@ -77,16 +77,10 @@ impl Registrations {
     ) -> Poll<Result<T>> {
         self.begin_poll()?;
         let context = Context::new(self, cx);
-        let polled = match cx {
-            Some(cx) => {
-                // If the poll panics, the task goes on.
-                let guard = DisarmOnPanic(cx);
-                let polled = cx.task.scheduler().turn.outside_task(|| poll(&context));
-                std::mem::forget(guard);
-                polled
-            }
-            None => super::outside_task(|| poll(&context)),
-        };
+        // If the poll panics, the task goes on.
+        let guard = cx.map(DisarmOnPanic);
+        let polled = super::outside_task(|| poll(&context));
+        std::mem::forget(guard);
         match self.failure.take() {
             Some(error) if polled.is_pending() => Poll::Ready(Err(error)),
             _ => polled,
