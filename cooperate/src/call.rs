@@ -195,6 +195,9 @@ pub(crate) fn run<T: Returned>(
     if abi::cw_task_can_wait() != 0 {
         return pass();
     }
+    if mark.is_in_vfork_child() {
+        return pass();
+    }
     mark.turn.count_call();
     if thread::current().locks.has_any_of(mark.task) {
         return pass_and_count_blocking(pass);

@@ -29,9 +29,28 @@ pub(crate) struct Mark {
     depth: Cell<usize>,
     /// How many of those began before this process was forked.
     inherited: Cell<usize>,
+    /// The process that called `vfork`, until its own next call, or 0.
+    vfork_parent: Cell<u32>,
     /// Whether a replaced call is being served.
     pub(crate) is_serving: Cell<bool>,
     pub(crate) turn: crate::call::Turn,
+}
+
+impl Mark {
+    pub(crate) fn note_vfork(&self) {
+        if !self.is_in_vfork_child() {
+            self.vfork_parent.set(std::process::id());
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_in_vfork_child(&self) -> bool {
+        // The parent is suspended until the child has left their memory.
+        if self.vfork_parent.get() != 0 && self.vfork_parent.get() == std::process::id() {
+            self.vfork_parent.set(0);
+        }
+        self.vfork_parent.get() != 0
+    }
 }
 
 type Table = BTreeMap<u64, Rc<Mark>>;
@@ -122,6 +141,7 @@ extern "C" fn after_fork_in_child() {
     descriptor::reset_after_fork();
     if let Some(mark) = has_any().then(of_caller).flatten() {
         mark.inherited.set(mark.depth.get());
+        mark.vfork_parent.set(0);
     }
 }
 

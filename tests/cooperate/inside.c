@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <sys/resource.h>
 
 static int never_runs(void *unused) {
     (void)unused;
@@ -247,6 +248,48 @@ INSIDE_TEST(a_forked_child_is_outside_and_may_enter_again) {
     EQUAL(waitpid(child, &status, 0), child);
     OK(status);
     CHECK(is_inside());
+}
+
+static pid_t vforks_a_sleeper(void) {
+    pid_t child = vfork();
+    if (child == 0)
+        _exit(usleep(100));
+    return child;
+}
+
+INSIDE_TEST(the_child_of_vfork_runs_none_of_its_parents_tasks) {
+    int status;
+    OK(cw_spawn(NULL, count_turn, NULL, NULL));
+    pid_t child = vforks_a_sleeper();
+    EQUAL(turns, 0);
+    EQUAL(waitpid(child, &status, 0), child);
+    OK(status);
+    OK(cw_pause());
+    CHECK(is_inside());
+}
+
+static int grows_the_table(void *arg) {
+    int fd = *(int *)arg;
+    struct rlimit limit;
+    OK(getrlimit(RLIMIT_NOFILE, &limit));
+    limit.rlim_cur = 2 * FD_SETSIZE;
+    OK(setrlimit(RLIMIT_NOFILE, &limit));
+    EQUAL(dup2(fd, FD_SETSIZE), FD_SETSIZE);
+    EQUAL(write(fd, "x", 1), 1);
+    return 0;
+}
+
+/* Old programs pass the process's limit, which is more than a set holds. */
+INSIDE_TEST(select_keeps_to_its_sets_when_more_descriptors_are_opened_meanwhile) {
+    struct pair pair = pipe_to_read();
+    fd_set sets[2];
+    FD_ZERO(&sets[0]);
+    FD_ZERO(&sets[1]);
+    FD_SET(pair.near, &sets[0]);
+    FD_SET(0, &sets[1]);
+    OK(cw_spawn(NULL, grows_the_table, &pair.far, NULL));
+    EQUAL(select(2 * FD_SETSIZE, &sets[0], NULL, NULL, NULL), 1);
+    CHECK(FD_ISSET(0, &sets[1]));
 }
 
 static int writes_pattern(void *stream) {

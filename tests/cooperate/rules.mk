@@ -32,6 +32,9 @@ $(eval $(call cooperate_flavour,tsan,clang,clang++,-O0 -fsanitize=thread,static)
 # After a fork from a task, ThreadSanitizer no longer sees that a switch orders the child's accesses.
 test-cooperate-tsan-inside: export CHECK_EXCLUDED := $() a_forked_child_is_outside_and_may_enter_again $()
 
+# Valgrind's own descriptors have made the kernel's table large from the start.
+test-cooperate-valgrind-inside: export CHECK_EXCLUDED := \
+	$() select_keeps_to_its_sets_when_more_descriptors_are_opened_meanwhile $()
 test-cooperate-valgrind-%: $(COOPERATE_TESTS)/static/%
 	@UNDER_VALGRIND=1 $(VALGRIND) $<
 

@@ -11,6 +11,7 @@ pub(crate) mod polling;
 mod read_write;
 mod signals;
 mod sleeps;
+mod vfork;
 
 pub(crate) static SYMBOLS: &[&[&crate::next::Symbol]] = &[
     locks::SYMBOLS,
@@ -24,4 +25,5 @@ pub(crate) static SYMBOLS: &[&[&crate::next::Symbol]] = &[
     read_write::SYMBOLS,
     signals::SYMBOLS,
     sleeps::SYMBOLS,
+    vfork::SYMBOLS,
 ];

@@ -24,7 +24,7 @@ replace! {
     ) -> c_int = |call| {
         let duration = timeout.as_ref().map_or(Ok(CW_FOREVER), from_timeval)?;
         let deadline = Deadline::after(duration);
-        let result = select_with(call, limit, [read, write, except], duration, || {
+        let result = select_with(call, limit, [read, write, except], duration, |limit| {
             next::select(limit, read, write, except, &mut timeval { tv_sec: 0, tv_usec: 0 })
         });
         if let Some(timeout) = timeout.as_mut().filter(|_| result != Err(Stop::Pass)) {
@@ -36,7 +36,7 @@ replace! {
     fn pselect(
         limit: c_int, read: *mut fd_set, write: *mut fd_set, except: *mut fd_set,
         timeout: *const timespec, mask: *const sigset_t,
-    ) -> c_int = |call| select_with(call, limit, [read, write, except], from_timespec(timeout)?, || {
+    ) -> c_int = |call| select_with(call, limit, [read, write, except], from_timespec(timeout)?, |limit| {
         next::pselect(limit, read, write, except, &ZERO, mask)
     });
 
@@ -188,9 +188,10 @@ fn epoll_with(
 
 /// How many descriptors of a set the kernel looks at. Old programs pass the process's limit with sets of
 /// the ordinary size, and get away with it because the kernel stops at the size of its own table.
-fn descriptors_examined(limit: usize) -> usize {
+/// Without `/proc`, the size of the sets is unknown, and the call is passed.
+fn descriptors_examined(limit: usize) -> Result<usize> {
     if limit <= libc::FD_SETSIZE {
-        return limit;
+        return Ok(limit);
     }
     let table_size = std::fs::read_to_string("/proc/thread-self/status")
         .ok()
@@ -200,9 +201,11 @@ fn descriptors_examined(limit: usize) -> usize {
                 .find_map(|line| line.strip_prefix("FDSize:"))?;
             size.trim().parse().ok()
         });
-    limit.min(table_size.unwrap_or(limit))
+    Ok(limit.min(table_size.ok_or(Stop::Pass)?))
 }
 
+/// `try_once` is given the limit to use, since other tasks may make the kernel's table grow meanwhile.
+///
 /// # Safety
 /// As for `select`, with the sets for reading, writing and exceptions.
 unsafe fn select_with(
@@ -210,10 +213,10 @@ unsafe fn select_with(
     limit: c_int,
     sets: [*mut fd_set; 3],
     duration: i64,
-    mut try_once: impl FnMut() -> c_int,
+    mut try_once: impl FnMut(c_int) -> c_int,
 ) -> Result<c_int> {
     const BITS: usize = c_ulong::BITS as usize;
-    let limit = descriptors_examined(usize::try_from(limit).map_err(|_| Stop::Pass)?);
+    let limit = descriptors_examined(usize::try_from(limit).map_err(|_| Stop::Pass)?)?;
     // SAFETY: by the contract a set has that many words. No slice is kept while the kernel writes to it.
     let words = |set: *mut fd_set| unsafe {
         match set.is_null() {
@@ -238,7 +241,7 @@ unsafe fn select_with(
     };
     until_ready(call, duration, register, || {
         restore();
-        try_once()
+        try_once(limit as c_int)
     })
     .inspect_err(|_| restore())
 }
