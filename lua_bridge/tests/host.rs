@@ -352,6 +352,9 @@ fn a_script_cannot_reach_what_corrupts_memory() {
     let lua = with_nap();
     let source = r#"
         assert(not debug.sethook and not require("debug").sethook and not package.loadlib)
+        assert(not rawget(cw, "cooperate"))
+        package.loaded.coweave = nil
+        assert(require("coweave").sleep and not rawget(require "coweave", "cooperate"))
         load("return 1LL")
         assert(not pcall(require, "ffi") and not (jit and jit.attach))
         local binary, path = string.dump(function() end), os.tmpname()

@@ -50,6 +50,25 @@ cw.run(function()
   assert(finished == false)
   redis:close()
 
+  -- A module that raises after a wait leaves LuaJIT wrong about which thread is running.
+  local function compute()
+    local list = {}
+    for i = 1, 1000 do list[i % 7 + 1] = { i } end
+    return #list
+  end
+  assert(compute() == 7)
+  cw.group(function(g)
+    local is_done = false
+    g:spawn(function() while not is_done do cw.sleep(0.0005) end end)
+    for _ = 1, 20 do
+      cw.timeout(0.002, cw.cooperate, function()
+        local ok = pcall(socket.select, nil, nil, 3600)
+        assert(compute() == 7 and not ok)
+      end)
+    end
+    is_done = true
+  end)
+
   local first, second, third = cw.cooperate(function(...) return is_inside(), ... end, nil, 3)
   assert(first == true and second == nil and third == 3)
   local raised = {}

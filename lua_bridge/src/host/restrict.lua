@@ -13,6 +13,15 @@ for name in pairs(package.preload) do
   end
 end
 
+-- It would run the host's functions as `coweave_cooperate::cooperate` does, which is unsafe.
+local open_coweave = package.preload.coweave
+package.loaded.coweave.cooperate = nil
+function package.preload.coweave(...)
+  local module = open_coweave(...)
+  module.cooperate = nil
+  return module
+end
+
 if jit then
   -- The first literal of this kind that LuaJIT compiles loads the FFI, and no later one does.
   real_load("return 1LL")
