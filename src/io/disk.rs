@@ -13,7 +13,7 @@ use crate::{Error, Result, report_error};
 use std::io::SeekFrom;
 use std::mem;
 use std::ops::{Deref, DerefMut, Range};
-use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst, fence};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU64, AtomicUsize, Ordering::SeqCst, fence};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 const READ_SIZE: usize = 64 * 1024;
@@ -26,8 +26,8 @@ const SECTOR: usize = 512;
 pub(super) struct Disk {
     /// Read, and not yet collected. It is locked for the whole of any call that uses the position.
     fetched: Mutex<LineBuffer>,
-    /// How many bytes were collected and then dropped unread.
-    returned: AtomicUsize,
+    /// How many bytes were collected and then dropped unread, less those to [skip](Self::skip).
+    returned: AtomicI64,
     /// Known from the first read. Some files in `/proc` and on FUSE are not.
     is_seekable: OnceLock<bool>,
     /// How often the position has been [handed over](Self::hand_over).
@@ -74,7 +74,12 @@ impl Disk {
 
     /// Has the next call step back over `count` bytes.
     pub(super) fn give_back(&self, count: usize) {
-        self.returned.fetch_add(count, SeqCst);
+        self.returned.fetch_add(count as i64, SeqCst);
+    }
+
+    /// Has the next call step forward over `count` bytes.
+    pub(super) fn skip(&self, count: usize) {
+        self.returned.fetch_sub(count as i64, SeqCst);
     }
 
     /// What has been fetched, unless a call is under way.
@@ -107,10 +112,10 @@ impl Disk {
         if !self.can_rewind() {
             return Ok(());
         }
-        let excess = self.returned.swap(0, SeqCst) + mem::take(fetched).discard();
+        let excess = self.returned.swap(0, SeqCst) + mem::take(fetched).discard() as i64;
         match excess {
             0 => Ok(()),
-            _ => match file.seek(SeekFrom::Current(-(excess as i64))) {
+            _ => match file.seek(SeekFrom::Current(-excess)) {
                 // It is too near the start: someone who shares it has set it, and that stands.
                 Ok(_) | Err(Error::EINVAL) => Ok(()),
                 Err(error) => Err(error),
@@ -150,7 +155,7 @@ impl Disk {
         }
         let position = || file.seek(SeekFrom::Current(0));
         (self.is_seekable).get_or_init(|| position() != Err(Error::ESPIPE));
-        if self.returned.load(SeqCst) > 0 {
+        if self.returned.load(SeqCst) != 0 {
             self.rewind(file, &mut fetched)?;
         }
         if fetched.is_empty() {

@@ -87,6 +87,8 @@ pub(crate) struct OpenFile {
     disk: RefCell<Arc<Disk>>,
     /// See [`file_polling`](super::file_polling).
     pub(super) unwritten: RefCell<Option<Arc<Piece>>>,
+    /// How many bytes a handover has dropped that the caller of `fill_buf` may yet consume.
+    handed_over: Cell<usize>,
     /// The fork generation of the process that last used the file.
     generation: Cell<u32>,
 }
@@ -98,6 +100,7 @@ impl OpenFile {
             turn: Permits::new(1),
             disk: RefCell::default(),
             unwritten: RefCell::default(),
+            handed_over: Cell::new(0),
             generation: Cell::new(fork::generation()),
         }
     }
@@ -132,18 +135,31 @@ impl OpenFile {
         move || job.run(work)
     }
 
-    /// Drops what was read ahead, for a call that uses the position.
-    fn forget_ahead(&self, stream: &RawStream) {
+    /// Drops what was read ahead, for a call that uses the position. Returns how many bytes could have
+    /// been consumed until now.
+    fn forget_ahead(&self, stream: &RawStream) -> usize {
         let disk = self.disk();
-        if disk.can_rewind() {
-            disk.give_back(stream.ahead.borrow_mut().discard());
+        if !disk.can_rewind() {
+            return 0;
+        }
+        let count = stream.ahead.borrow_mut().discard();
+        disk.give_back(count);
+        count + self.handed_over.take()
+    }
+
+    /// Consumes up to `count` of the bytes that a handover has dropped since `fill_buf` lent them.
+    pub(super) fn consume_handed_over(&self, count: usize) {
+        let count = count.min(self.handed_over.get());
+        if count > 0 {
+            self.handed_over.set(self.handed_over.get() - count);
+            self.disk().skip(count);
         }
     }
 
     /// Makes the kernel's position the one that the user has read to, for a child or whoever else
     /// shares it. See [`Disk::hand_over`].
     pub(super) fn hand_over(&self, stream: &RawStream, may_block: bool) -> Result<()> {
-        self.forget_ahead(stream);
+        self.handed_over.set(self.forget_ahead(stream));
         let rewind = |file| self.disk().hand_over(file, may_block);
         rewind(stream.endpoint.share()?.borrowed().handle())
     }
@@ -181,6 +197,7 @@ impl OpenFile {
         ahead: &mut LineBuffer,
         cx: Cx<'s>,
     ) -> Progress<usize> {
+        self.handed_over.set(0);
         let fetch = || {
             let handovers = self.disk().handovers();
             let work: Work =

@@ -1,5 +1,6 @@
 //! The safe stream.
 
+use super::backend::Backend;
 use super::raw_stream::RawStream;
 use crate::{Error, Result, Sides};
 use std::io::{IoSlice, SeekFrom};
@@ -183,6 +184,9 @@ impl io::BufRead for Stream {
     }
 
     fn consume(&mut self, count: usize) {
+        if let Backend::File(file) = &self.0.backend {
+            file.consume_handed_over(count);
+        }
         let mut ahead = self.0.ahead.borrow_mut();
         let count = count.min(ahead.unread().len());
         ahead.consume(count);
