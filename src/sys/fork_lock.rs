@@ -139,6 +139,11 @@ extern "C" fn after_fork_in_child() {
 #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
 static REGISTER: extern "C" fn() = {
     extern "C" fn register() {
+        #[cfg(not(feature = "capi"))]
+        start_allocator();
+        // In the child, handlers run in the order that they were registered in. The program's must
+        // find the fork counted, or closing a stream would take it out of the parent's event queue.
+        super::fork::watch();
         // SAFETY: the handlers touch only atomics and a thread-local with no destructor.
         unsafe {
             libc::pthread_atfork(
@@ -150,3 +155,13 @@ static REGISTER: extern "C" fn() = {
     }
     register
 };
+
+/// Critical sections allocate, so a fork must wait for them before it locks the allocator. One such as
+/// jemalloc registers its fork handlers when it is first used, so this puts them ahead of ours. The C
+/// library does without, since a program that uses only coroutines may have no heap.
+#[cfg(not(feature = "capi"))]
+fn start_allocator() {
+    let mut block = Vec::<u8>::new();
+    let _ = block.try_reserve(1);
+    std::hint::black_box(block);
+}
