@@ -46,7 +46,7 @@ unsafe extern "C" {
         arg: *mut c_void,
         options: *const c_void,
     ) -> c_int;
-    pub(crate) fn cw_offload_detached(
+    pub(crate) fn cw_offload_lookup(
         function: cw_task_fn,
         arg: *mut c_void,
         release: cw_release_fn,

@@ -1,4 +1,4 @@
-//! Running a call on one of the core's worker threads, where no descriptor could be waited for.
+//! Running a name look-up on the core's threads for those, since it has no descriptor to wait for.
 
 use crate::abi;
 use crate::call::{Call, Result, Stop};
@@ -38,7 +38,7 @@ where
     let (run, release) = (Job::<F, T>::run, Job::<F, T>::release);
     // SAFETY: the job owns all that it uses and may be sent. It is ours again only after success.
     let job = unsafe {
-        succeeds(abi::cw_offload_detached(
+        succeeds(abi::cw_offload_lookup(
             run,
             job.cast(),
             release,

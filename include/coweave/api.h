@@ -1427,6 +1427,15 @@ int cw_offload_detached(cw_task_fn fn,
                         int *result);
 
 /**
+ * Like `cw_offload_detached`, on the threads that look up names. It is for a resolver of your own, whose
+ * calls may hang: they then hold up neither files nor other blocking calls.
+ */
+int cw_offload_lookup(cw_task_fn fn,
+                      void *arg,
+                      cw_release_fn release,
+                      int *result);
+
+/**
  * Sets how many threads the process may use for blocking calls and files. As many again may look up
  * names. It is 16 at first. They start when there is work, and end after ten seconds without any.
  */

@@ -2,7 +2,7 @@
 
 use super::task::cw_task_fn;
 use super::{boundary, put};
-use crate::offload::Call;
+use crate::offload::{Call, GENERAL, LOOKUPS, WorkerSet};
 use crate::runtime::{Reason, wait};
 use crate::{Error, report_error};
 use std::cell::Cell;
@@ -84,6 +84,31 @@ pub unsafe extern "C" fn cw_offload_detached(
     release: cw_release_fn,
     result: *mut c_int,
 ) -> c_int {
+    // SAFETY: the module's contract.
+    unsafe { detached(&GENERAL, Reason::Offload, fn_, arg, release, result) }
+}
+
+/// Like `cw_offload_detached`, on the threads that look up names. It is for a resolver of your own, whose
+/// calls may hang: they then hold up neither files nor other blocking calls.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_offload_lookup(
+    fn_: cw_task_fn,
+    arg: *mut c_void,
+    release: cw_release_fn,
+    result: *mut c_int,
+) -> c_int {
+    // SAFETY: the module's contract.
+    unsafe { detached(&LOOKUPS, Reason::Resolve, fn_, arg, release, result) }
+}
+
+unsafe fn detached(
+    workers: &'static WorkerSet,
+    reason: Reason,
+    fn_: cw_task_fn,
+    arg: *mut c_void,
+    release: cw_release_fn,
+    result: *mut c_int,
+) -> c_int {
     // Whoever holds the argument releases it: this frame, then the wait's state, then the job.
     let repeating = crate::runtime::is_repeating_a_wait();
     let mut argument = (!repeating).then(|| Argument(arg, release));
@@ -91,8 +116,8 @@ pub unsafe extern "C" fn cw_offload_detached(
     boundary(|| unsafe {
         let function = fn_.ok_or(Error::INVAL)?;
         let mut finished = wait(
-            Reason::Offload,
-            || (Call::default(), Cell::new(argument.take())),
+            reason,
+            || (Call::on(workers), Cell::new(argument.take())),
             |(call, held), cx| {
                 call.step(cx, || {
                     let argument = held.take();

@@ -10,4 +10,6 @@ pub(crate) mod public {
 }
 
 pub(crate) use call::{Call, run_detached};
+#[cfg(feature = "capi")]
+pub(crate) use workers::{GENERAL, WorkerSet};
 pub(crate) use workers::{LOOKUPS, queue_length};

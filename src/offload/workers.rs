@@ -17,7 +17,7 @@ const IDLE_TIME: Duration = Duration::from_secs(10);
 static LIMIT: AtomicUsize = AtomicUsize::new(16);
 
 /// For files and the user's calls.
-pub(super) static GENERAL: WorkerSet = WorkerSet::new("coweave-offload");
+pub(crate) static GENERAL: WorkerSet = WorkerSet::new("coweave-offload");
 pub(crate) static LOOKUPS: WorkerSet = WorkerSet::new("coweave-lookup");
 static ALL_SETS: [&WorkerSet; 2] = [&GENERAL, &LOOKUPS];
 

@@ -241,6 +241,7 @@ ENTRY(IN_THREAD, 0, cw_promise_complete(SPENT(promise), NULL));
 ENTRY(IN_THREAD, 0, cw_promise_fail(SPENT(promise), ERROR_CODE));
 ENTRY(WAIT, 0, cw_offload(NEEDED(succeed), NULL, NULL));
 ENTRY(WAIT, 0, cw_offload_detached(NEEDED(succeed), NULL, NULL, NULL));
+ENTRY(WAIT, 0, cw_offload_lookup(NEEDED(succeed), NULL, NULL, NULL));
 ENTRY(ANYWHERE, 0, cw_offload_limit_set(INVALID(SIZE_MAX, 0)));
 
 /* Descriptors and streams */

@@ -239,3 +239,26 @@ TEST(a_detached_call_that_cannot_start_releases_its_argument_once) {
     EQUAL(cw_offload_detached(NULL, "x", note_release, NULL), CW_EINVAL);
     HAPPENED("ff");
 }
+
+static int read_a_byte(void *fd) {
+    return (int)read(*(int *)fd, &(char){0}, 1) - 1;
+}
+
+static int write_a_byte(void *fd) {
+    return (int)write(*(int *)fd, "x", 1) - 1;
+}
+
+static int look_up_by_hand(void *fd) {
+    return cw_offload_lookup(read_a_byte, fd, NULL, NULL);
+}
+
+TASK_TEST(a_look_up_of_ones_own_that_hangs_holds_up_no_other_call) {
+    int ends[2];
+    cw_group *group = open_group(0, 0);
+    OK(pipe(ends));
+    OK(cw_offload_limit_set(1));
+    OK(cw_spawn(group, look_up_by_hand, &ends[0], NULL));
+    OK(cw_pause());
+    OK(cw_offload(write_a_byte, &ends[1], NULL));
+    OK(cw_group_join(group));
+}
