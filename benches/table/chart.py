@@ -5,8 +5,8 @@ from html import escape
 LEFT, UNIT, STEP, LONGEST = 250, 220, 22, 2.0
 
 
-def draw(bars: list[tuple[str, str, float, float | None]]) -> str:
-    """Each bar is the work, the best peer, our ratio to it and the target."""
+def draw(bars: list[tuple[str, str, float]]) -> str:
+    """Each bar is the work, the best peer, and our ratio to it."""
     height = STEP * (len(bars) + 2)
     parts = [
         (
@@ -14,22 +14,17 @@ def draw(bars: list[tuple[str, str, float, float | None]]) -> str:
             ' font-family="sans-serif" font-size="13">'
         ),
         '<rect width="100%" height="100%" fill="white"/>',
-        (
-            f'<text x="{LEFT}" y="16">Time against the best peer (the line). Shorter is faster;'
-            " a tick marks the target.</text>"
-        ),
+        f'<text x="{LEFT}" y="16">Time against the best peer (the line). Shorter is faster.</text>',
         f'<path d="M{LEFT + UNIT} {STEP + 4}V{height - 8}" stroke="#888"/>',
     ]
-    for index, (work, peer, ratio, target) in enumerate(bars):
+    for index, (work, peer, ratio) in enumerate(bars):
         top = STEP * (index + 1) + 8
         width = round(min(ratio, LONGEST) * UNIT)
-        colour = "#c9772b" if ratio > (target or 1) else "#3572a5"
-        label = round(LEFT + max(width, UNIT * max(1, target or 1)) + 8)
+        colour = "#c9772b" if ratio > 1 else "#3572a5"
+        label = round(LEFT + max(width, UNIT) + 8)
         parts += [
             f'<text x="{LEFT - 8}" y="{top + 12}" text-anchor="end">{escape(work)}</text>',
             f'<rect x="{LEFT}" y="{top}" width="{width}" height="15" fill="{colour}"/>',
             f'<text x="{label}" y="{top + 12}">{ratio:.2f}× {escape(peer)}</text>',
         ]
-        if target is not None:
-            parts.append(f'<path d="M{round(LEFT + target * UNIT)} {top - 2}v19" stroke="black"/>')
     return "\n".join([*parts, "</svg>\n"])

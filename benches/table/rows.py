@@ -1,4 +1,4 @@
-"""The rows of the table: what we run, what the peers run, and the ratio that we aim for."""
+"""The rows of the table: what we run, and what the peers run."""
 
 from dataclasses import dataclass
 
@@ -27,29 +27,27 @@ class Row:
     work: str
     ours: Subject
     peers: dict[str, Subject]
-    # At most this times the best peer.
-    target: float | None
 
 
-def same_case(work: str, case: str, peers: str, target: float | None, ours: str = "micro") -> Row:
+def same_case(work: str, case: str, peers: str, ours: str = "micro") -> Row:
     programs: dict[str, Subject] = {name: Micro(name.lower(), case) for name in peers.split()}
-    return Row(work, Micro(ours, case), programs, target)
+    return Row(work, Micro(ours, case), programs)
 
 
 ROWS = [
-    same_case("resume and yield, GCC, static", "switch", "Boost", 0.85),
-    same_case("resume and yield, GCC, shared", "switch", "Boost", 0.85, "micro-shared"),
-    same_case("resume and yield, Clang, static", "switch", "Boost", 0.85, "micro-clang"),
-    same_case("resume and yield, Clang, shared", "switch", "Boost", 0.85, "micro-clang-shared"),
-    same_case("resume and yield, Rust", "switch", "corosensei", 1.25, "coweave"),
-    same_case("create, run, destroy", "create", "Boost", 0.6),
-    same_case("spawn and join, 100 at a time", "spawn", "Boost tokio Go", 0.5),
-    same_case("spawn 100,000, then join", "spawn_burst", "tokio Go", 0.5),
-    same_case("two tasks pausing in turn", "yield", "Boost tokio Go", 0.5),
-    same_case("10,000 tasks pausing in turn", "yield_10k", "tokio Go", None),
-    same_case("channel round trip", "channel", "Boost tokio Go", 0.33),
-    same_case("timeout around a pause", "timeout", "tokio Go", 0.33),
-    same_case("lateness of a 200 µs sleep", "sleep_late", "tokio Go", 0.2),
+    same_case("resume and yield, GCC, static", "switch", "Boost"),
+    same_case("resume and yield, GCC, shared", "switch", "Boost", "micro-shared"),
+    same_case("resume and yield, Clang, static", "switch", "Boost", "micro-clang"),
+    same_case("resume and yield, Clang, shared", "switch", "Boost", "micro-clang-shared"),
+    same_case("resume and yield, Rust", "switch", "corosensei", "coweave"),
+    same_case("create, run, destroy", "create", "Boost"),
+    same_case("spawn and join, 100 at a time", "spawn", "Boost tokio Go"),
+    same_case("spawn 100,000, then join", "spawn_burst", "tokio Go"),
+    same_case("two tasks pausing in turn", "yield", "Boost tokio Go"),
+    same_case("10,000 tasks pausing in turn", "yield_10k", "tokio Go"),
+    same_case("channel round trip", "channel", "Boost tokio Go"),
+    same_case("timeout around a pause", "timeout", "tokio Go"),
+    same_case("lateness of a 200 µs sleep", "sleep_late", "tokio Go"),
     Row(
         "CPU per HTTP reply",
         Server("http"),
@@ -59,13 +57,11 @@ ROWS = [
             "tokio": Server("tokio_http"),
             "Go": Server("go_http"),
         },
-        1.05,
     ),
     Row(
         "the same, beside 10,000 idle",
         Server("http", idle=10_000),
         {"ours with none idle": Server("http")},
-        None,
     ),
     Row(
         "the same, in Lua",
@@ -74,6 +70,5 @@ ROWS = [
             "luv": Server("benches/peers/luv_http.lua"),
             "cqueues": Server("benches/peers/cqueues_http.lua"),
         },
-        1.0,
     ),
 ]

@@ -34,7 +34,7 @@ def show(nanoseconds: float) -> str:
 
 
 def main(build: str, text: str = "") -> None:
-    print("| work | coweave | peers | ratio to the best | target |\n|---|---|---|---|---|")
+    print("| work | coweave | peers | ratio to the best |\n|---|---|---|---|")
     bars = []
     for row in (row for row in ROWS if text in row.work):
         (ours, *theirs), ratios = compare(row, Path(build))
@@ -42,10 +42,9 @@ def main(build: str, text: str = "") -> None:
         ratio = median(ratios)
         spread = f" ({ratios[0]:.2f} to {ratios[-1]:.2f})" * (len(ratios) > 1)
         listed = ", ".join(f"{name} {show(time)}" for time, name in peers)
-        goal = f"{row.target}{', missed' * (ratio > row.target)}" if row.target else "none"
-        cells = [row.work, show(ours), listed, f"{ratio:.2f}{spread}", goal]
+        cells = [row.work, show(ours), listed, f"{ratio:.2f}{spread}"]
         print("|", " | ".join(cells), "|", flush=True)
-        bars.append((row.work, peers[0][1], ratio, row.target))
+        bars.append((row.work, peers[0][1], ratio))
     Path(build, "bench/ratios.svg").write_text(chart.draw(bars), encoding="utf-8")
 
 
