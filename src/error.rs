@@ -92,6 +92,20 @@ errors! {
     PT_VERSION as PT_EVERSION = -4207, "the saved state is of a newer version of its type";
     PT_CHECKPOINT as PT_ECHECKPOINT = -4208, "the saved state is at an unknown checkpoint";
     PT_FIELD as PT_EFIELD = -4209, "the saved fields do not match those of the type";
+
+    // libcoweave-tls returns these.
+    TLS_EXPIRED as TLS_EEXPIRED = -4300, "the peer's certificate has expired";
+    TLS_NOT_YET_VALID as TLS_ENOTYETVALID = -4301, "the peer's certificate is not yet valid";
+    TLS_WRONG_NAME as TLS_EWRONGNAME = -4302, "the peer's certificate is for the wrong name";
+    TLS_UNTRUSTED as TLS_EUNTRUSTED = -4303, "the peer's certificate is not from a trusted issuer";
+    TLS_CERTIFICATE as TLS_ECERTIFICATE = -4304, "the peer's certificate is malformed, forged or not meant for this use";
+    TLS_NO_CERTIFICATE as TLS_ENOCERTIFICATE = -4305, "the peer showed no certificate";
+    TLS_REFUSED as TLS_EREFUSED = -4306, "the peer refused our certificate, our lack of one, or the name that we asked for";
+    TLS_INCOMPATIBLE as TLS_EINCOMPATIBLE = -4307, "the peer has no TLS version, cipher or application protocol in common with us";
+    TLS_PROTOCOL as TLS_EPROTOCOL = -4308, "the peer does not speak TLS, or what it sent was altered";
+    TLS_TRUNCATED as TLS_ETRUNCATED = -4309, "the TLS stream was truncated: the connection ended with no close_notify";
+    TLS_CONFIG as TLS_ECONFIG = -4310, "a TLS certificate, key or setting is missing or cannot be used";
+    TLS_NO_ROOTS as TLS_ENOROOTS = -4311, "no root certificate was found: install the system's, or correct SSL_CERT_FILE";
 }
 
 impl Error {

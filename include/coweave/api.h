@@ -25,6 +25,18 @@
 #define CW_EPROTOTHREAD (-4111) /* the protothread has no valid resume point */
 #define CW_EEXCEPTION (-4112) /* a C++ task threw an exception */
 #define CW_ENOTREPLACED (-4113) /* the C library's calls are not replaced: link libcoweave-cooperate into the program itself, before libc and with its symbols exported, or name it in LD_PRELOAD */
+#define CW_TLS_EEXPIRED (-4300) /* the peer's certificate has expired */
+#define CW_TLS_ENOTYETVALID (-4301) /* the peer's certificate is not yet valid */
+#define CW_TLS_EWRONGNAME (-4302) /* the peer's certificate is for the wrong name */
+#define CW_TLS_EUNTRUSTED (-4303) /* the peer's certificate is not from a trusted issuer */
+#define CW_TLS_ECERTIFICATE (-4304) /* the peer's certificate is malformed, forged or not meant for this use */
+#define CW_TLS_ENOCERTIFICATE (-4305) /* the peer showed no certificate */
+#define CW_TLS_EREFUSED (-4306) /* the peer refused our certificate, our lack of one, or the name that we asked for */
+#define CW_TLS_EINCOMPATIBLE (-4307) /* the peer has no TLS version, cipher or application protocol in common with us */
+#define CW_TLS_EPROTOCOL (-4308) /* the peer does not speak TLS, or what it sent was altered */
+#define CW_TLS_ETRUNCATED (-4309) /* the TLS stream was truncated: the connection ended with no close_notify */
+#define CW_TLS_ECONFIG (-4310) /* a TLS certificate, key or setting is missing or cannot be used */
+#define CW_TLS_ENOROOTS (-4311) /* no root certificate was found: install the system's, or correct SSL_CERT_FILE */
 
 
 /**
@@ -1847,6 +1859,17 @@ int cw_stream_fd(const struct cw_stream *stream);
  * stream all the same.
  */
 int cw_stream_close(struct cw_stream *stream);
+
+/**
+ * Keeps the handle valid until a matching `cw_stream_release`, even if its owner closes the stream: calls
+ * then return `CW_ECLOSED`. For a wait of your own that polls a stream which another task may close.
+ */
+int cw_stream_retain(struct cw_stream *stream);
+
+/**
+ * Undoes one `cw_stream_retain`. It does not close the stream.
+ */
+int cw_stream_release(struct cw_stream *stream);
 
 /**
  * Runs a loop on this thread, and returns `main_task`'s result. When that returns, the root group

@@ -11,6 +11,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd};
+use std::rc::Rc;
 
 /// The reading side.
 pub const CW_READ: u32 = 1;
@@ -286,4 +287,19 @@ pub unsafe extern "C" fn cw_stream_fd(stream: *const cw_stream) -> c_int {
 pub unsafe extern "C" fn cw_stream_close(stream: *mut cw_stream) -> c_int {
     // SAFETY: the module's contract.
     boundary(|| unsafe { release(stream) }?.close())
+}
+
+/// Keeps the handle valid until a matching `cw_stream_release`, even if its owner closes the stream: calls
+/// then return `CW_ECLOSED`. For a wait of your own that polls a stream which another task may close.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_stream_retain(stream: *mut cw_stream) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe { handle(stream) }.map(|stream| std::mem::forget(Rc::clone(&stream))))
+}
+
+/// Undoes one `cw_stream_retain`. It does not close the stream.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_stream_release(stream: *mut cw_stream) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe { release(stream) }.map(drop))
 }

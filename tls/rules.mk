@@ -1,0 +1,29 @@
+# libcoweave-tls.
+
+TLS_RUST = $(DIST)/libcoweave_tls.a
+TLS_STATIC := $(BUILD)/lib/libcoweave-tls.a
+TLS_SHARED := $(BUILD)/lib/libcoweave-tls.so
+
+all: $(TLS_STATIC) $(TLS_SHARED)
+
+$(TLS_RUST): $(ASK_CARGO)
+	@$(CARGO) rustc --quiet --locked --target-dir $(CARGO_TARGET_DIR) --package coweave-tls --lib \
+		$(CARGO_FOR) --profile dist --no-default-features --features capi --crate-type staticlib
+
+$(BUILD)/tls.o: $(TLS_RUST) scripts/seal
+	@mkdir -p $(BUILD)/lib
+	scripts/seal $< $@ 'cw_tls_*'
+
+$(TLS_STATIC): $(BUILD)/tls.o
+	rm -f $@ && $(AR) rcs $@ $<
+
+$(TLS_SHARED): $(BUILD)/tls.o $(SHARED)
+	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(@F).0,-rpath,'$$ORIGIN',-z,nodelete,-z,now,-z,defs \
+		-Wl,--gc-sections,-Bsymbolic-functions $< -L$(@D) -lcoweave $(SYSTEM_LIBS) -o $@.0
+	ln -sf $(@F).0 $@
+
+.PHONY: lint-tls
+lint: lint-tls
+lint-tls:
+	$(CARGO) clippy --locked --package coweave-tls --all-targets --features capi -- -D warnings
+	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --package coweave-tls --no-deps
