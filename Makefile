@@ -20,6 +20,8 @@ CARGO_FOR := $(RUST_TARGET:%=--target %)
 DIST := $(CARGO_TARGET_DIR)$(RUST_TARGET:%=/%)/dist
 STATIC := $(BUILD)/lib/libcoweave.a
 SHARED := $(BUILD)/lib/libcoweave.so
+TLS_STATIC := $(BUILD)/lib/libcoweave-tls.a
+TLS_SHARED := $(BUILD)/lib/libcoweave-tls.so
 
 # The checks run in parallel, and each target's output is shown in one piece when it ends. Many tests
 # mostly wait, hence the extra job. JOBS=1 runs one at a time.

@@ -1,8 +1,6 @@
 # libcoweave-tls.
 
 TLS_RUST = $(DIST)/libcoweave_tls.a
-TLS_STATIC := $(BUILD)/lib/libcoweave-tls.a
-TLS_SHARED := $(BUILD)/lib/libcoweave-tls.so
 
 all: $(TLS_STATIC) $(TLS_SHARED)
 

@@ -166,8 +166,12 @@ impl Session {
         loop {
             self.failure.map_or(Ok(()), Err)?;
             let sent = self.send(plain);
-            if sent == Poll::Ready(Ok(())) && !self.tls.is_handshaking() {
-                return sent;
+            // What a TLS 1.3 server sends last is session tickets. The client does not wait for them,
+            // so they go with a later read or write if there is no room now.
+            let may_leave_some = matches!(self.tls, Connection::Server(_))
+                && self.tls.protocol_version() == Some(ProtocolVersion::TLSv1_3);
+            if !self.tls.is_handshaking() && (sent == Poll::Ready(Ok(())) || may_leave_some) {
+                return Poll::Ready(Ok(()));
             }
             // Reading goes on meanwhile: the peer may have to write before it reads, and one that has
             // hung up has often said why.
