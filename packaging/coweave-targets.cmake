@@ -53,3 +53,8 @@ function(_coweave_import_cooperate lib scope)
   target_link_libraries(coweave::cooperate INTERFACE coweave::coweave)
   target_link_options(coweave::cooperate INTERFACE "LINKER:--no-as-needed,-u,cw_cooperate")
 endfunction()
+
+function(_coweave_import_tls lib scope)
+  _coweave_import(tls "${lib}/libcoweave-tls" "${scope}")
+  target_link_libraries(coweave::tls INTERFACE coweave::coweave)
+endfunction()

@@ -28,9 +28,9 @@ define install_library
 	ln -sf $1.so.0 "$(DEST_LIB)/$1.so"
 endef
 
-.PHONY: install install-core install-cooperate install-lua uninstall dist dist-rock
+.PHONY: install install-core install-cooperate install-tls install-lua uninstall dist dist-rock
 
-install: install-core install-lua $(if $(COOPERATE_PRODUCTS),install-cooperate)
+install: install-core install-lua install-tls $(if $(COOPERATE_PRODUCTS),install-cooperate)
 
 install-core: $(STATIC) $(SHARED)
 	for header in $(HEADERS); do install -D -m 644 $$header "$(DEST)/$$header" || exit; done
@@ -45,6 +45,10 @@ install-cooperate: $(COOPERATE_STATIC) $(COOPERATE_SHARED) install-core
 	$(call install_library,libcoweave-cooperate)
 	$(call install_filled,coweave-cooperate.pc,pkgconfig/coweave-cooperate.pc)
 
+install-tls: $(TLS_STATIC) $(TLS_SHARED) install-core
+	$(call install_library,libcoweave-tls)
+	$(call install_filled,coweave-tls.pc,pkgconfig/coweave-tls.pc)
+
 install-lua: $(call lua_products,$(LUA)) install-core
 	$(call install_library,libcoweave-lua$(LUA))
 	$(call install_filled,coweave-lua.pc,pkgconfig/coweave-lua$(LUA).pc)
@@ -52,7 +56,7 @@ install-lua: $(call lua_products,$(LUA)) install-core
 	install -D -m 644 lua_bridge/types/coweave.lua "$(DEST)/share/coweave/types/coweave.lua"
 
 # Every Lua's bridge goes, since none works without the core. It builds nothing.
-INSTALLED_NAMES := coweave coweave-cooperate $(LUA_VERSIONS:%=coweave-lua%)
+INSTALLED_NAMES := coweave coweave-cooperate coweave-tls $(LUA_VERSIONS:%=coweave-lua%)
 INSTALLED_MODULES := $(sort $(addprefix lua/,$(LUA_VERSIONS:jit=5.1)))
 uninstall:
 	rm -rf "$(DEST)/include/coweave" "$(DEST)/share/coweave" "$(DEST_LIB)/cmake/coweave"

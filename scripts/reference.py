@@ -169,13 +169,17 @@ def header_section(header: str) -> str:
 
 def pages() -> dict[str, str]:
     introduction, common = read("coweave.h")
-    others = "[Protothreads](reference-protothreads.md) and the [Lua bridge](reference-lua.md)"
+    others = (
+        "[Protothreads](reference-protothreads.md), [TLS](reference-tls.md) and the "
+        "[Lua bridge](reference-lua.md)"
+    )
     introduction += f"\n\nThis page is `<coweave.h>`. {others} have their own."
     extras = sorted(Path("include/coweave/pt").glob("*.h"))
     protothreads = ["coweave/pt.h", *(f"coweave/pt/{path.name}" for path in extras)]
     return {
         "reference": page("C reference", introduction, [section("Macros", "", common), *objects()]),
         "reference-lua": page("C reference: the Lua bridge", "", [header_section("coweave/lua.h")]),
+        "reference-tls": page("C reference: TLS", "", [header_section("coweave/tls.h")]),
         "reference-protothreads": page(
             "C reference: protothreads", "", [header_section(header) for header in protothreads]
         ),
@@ -185,7 +189,7 @@ def pages() -> dict[str, str]:
 def main(action: str) -> None:
     made = pages()
     # The parser knows only the C that the headers use today, and must not lose an entry silently.
-    for header in ("api", "lua"):
+    for header in ("api", "lua", "tls"):
         declared = re.findall(r"\b(cw_\w+)\(", Path(f"include/coweave/{header}.h").read_text())
         for name in declared:
             if not any(f"{name}(" in text for text in made.values()):

@@ -1,6 +1,6 @@
 # The ABI against its committed record, which `make abi` rewrites.
 
-ABI_LIBRARIES = $(SHARED) $(BUILD)/lib/libcoweave-lua5.4.so
+ABI_LIBRARIES = $(SHARED) $(TLS_SHARED) $(BUILD)/lib/libcoweave-lua5.4.so
 
 .PHONY: abi test-abi
 abi: $(ABI_LIBRARIES)

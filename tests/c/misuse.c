@@ -45,6 +45,16 @@ static int ready_at_once(void *state, void *arg, cw_waiter *waiter) {
     return state != arg || !waiter;
 }
 
+static int then_release(int status) {
+    return status < 0 ? status : cw_stream_release(have.stream);
+}
+
+/* Where the release is refused, so is this. */
+static cw_stream *retained(cw_stream *stream) {
+    cw_stream_retain(stream);
+    return stream;
+}
+
 #define WITH(...) (&(cw_options){.size = sizeof(cw_options), __VA_ARGS__})
 #define OPTIONS                                                                                    \
     INVALID(INVALID(INVALID(INVALID(GROWABLE(cw_options, NULL), WITH(.stack_size = SIZE_MAX)),     \
@@ -265,6 +275,8 @@ ENTRY(ANYWHERE, -ENOTSOCK, cw_stream_peer_address(OWN(file), &address));
 ENTRY(ANYWHERE, 0, cw_stream_shutdown(OWN(stream), SIDES(CW_WRITE)));
 ENTRY(ANYWHERE, POSITIVE, cw_stream_fd(OWN(stream)));
 ENTRY(ANYWHERE, 0, cw_stream_close(FREED(stream)));
+ENTRY(ANYWHERE, 0, then_release(cw_stream_retain(OWN(stream))));
+ENTRY(ANYWHERE, 0, cw_stream_release(retained(OWN(stream))));
 #define TRANSPORT NEEDED(GROWABLE(cw_transport, &(cw_transport){0}))
 ENTRY(ANYWHERE, 0, cw_stream_create(MADE(stream), TRANSPORT, NULL, NULL));
 #define POLLED NEEDED(polled)

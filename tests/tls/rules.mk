@@ -28,3 +28,5 @@ test-tls-rust: $(CERTIFICATES)/made
 
 test-all: test-tls
 test-tls: $(TLS_TESTS:%=test-tls-%) $(TLS_TESTS:%=test-sanitized-tls-%) test-tls-rust
+# These install the library, and must not build it at the same time as another target does.
+test-install test-packaging: $(TLS_STATIC) $(TLS_SHARED)

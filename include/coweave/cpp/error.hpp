@@ -42,6 +42,18 @@ enum class errc {
     protothread = CW_EPROTOTHREAD,
     exception = CW_EEXCEPTION,
     not_replaced = CW_ENOTREPLACED,
+    tls_expired = CW_TLS_EEXPIRED,
+    tls_not_yet_valid = CW_TLS_ENOTYETVALID,
+    tls_wrong_name = CW_TLS_EWRONGNAME,
+    tls_untrusted = CW_TLS_EUNTRUSTED,
+    tls_certificate = CW_TLS_ECERTIFICATE,
+    tls_no_certificate = CW_TLS_ENOCERTIFICATE,
+    tls_refused = CW_TLS_EREFUSED,
+    tls_incompatible = CW_TLS_EINCOMPATIBLE,
+    tls_protocol = CW_TLS_EPROTOCOL,
+    tls_truncated = CW_TLS_ETRUNCATED,
+    tls_config = CW_TLS_ECONFIG,
+    tls_no_roots = CW_TLS_ENOROOTS,
 };
 
 namespace errors_ {

@@ -21,6 +21,10 @@ target_link_libraries(large_frame PRIVATE coweave::coweave)
 add_executable(blocking ../../cooperate/example.c)
 target_link_libraries(blocking PRIVATE coweave::cooperate)
 
+# Built only on request, to show that the other programs do without rustls.
+add_executable(tls EXCLUDE_FROM_ALL ../tls.c)
+target_link_libraries(tls PRIVATE coweave::tls)
+
 add_executable(protothread ../protothread.c)
 target_link_libraries(protothread PRIVATE coweave::pt)
 
