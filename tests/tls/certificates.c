@@ -96,7 +96,8 @@ TASK_TEST(a_server_verifies_a_clients_certificate) {
 }
 
 TASK_TEST(each_usual_form_of_key_and_file_is_read) {
-    const char *files[] = {"combined.pem", "crlf.pem", "cr.pem", "indented.pem", "bom.pem"};
+    const char *files[] = {"combined.pem", "crlf.pem", "cr.pem",
+                           "indented.pem", "bom.pem",  "joined.pem"};
     char text[8192] = "";
     expect(CLIENT, "localhost", SERVER("pkcs1"), 0);
     expect(CLIENT, "localhost", SERVER("sec1"), 0);

@@ -48,11 +48,10 @@ impl Pem {
                 }
             }
         }
-        let is_padding = |c: char| c.is_whitespace() || c == '\u{feff}';
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text
-            .split(['\n', '\r'])
-            .map(|line| line.trim_matches(is_padding));
+        // `cat` joins two blocks on one line if the first file had no last line ending.
+        let text = String::from_utf8_lossy(&bytes).replace('\u{feff}', "");
+        let text = text.replace("----------BEGIN ", "-----\n-----BEGIN ");
+        let lines = text.split(['\n', '\r']).map(str::trim);
         Ok(lines.flat_map(|line| [line, "\n"]).collect())
     }
 
