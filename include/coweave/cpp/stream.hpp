@@ -14,6 +14,7 @@ inline namespace CW_DIALECT_ {
 namespace detail {
 
 class transport_adapter;
+class tls_handshake;
 
 /// Keeps what a stream's transport has thrown while only `CW_EEXCEPTION` passes through the C
 /// library. An exception that no call of the stream rethrows goes to the error hook.
@@ -176,6 +177,7 @@ class stream
 
   private:
     friend detail::transport_adapter;
+    friend detail::tls_handshake;
 
     /// Like `detail::wait`, and rethrows what a transport has thrown.
     template <unsigned M, class Call> auto transfer(mode<M> how, Call call) {
