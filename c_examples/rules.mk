@@ -4,10 +4,11 @@ EXAMPLES = $(BUILD)/examples
 EXAMPLE_FLAGS = -std=c11 -D_GNU_SOURCE $(CFLAGS) $(WARNINGS)
 GATEWAY = $(EXAMPLES)/gateway
 GATEWAY_SOURCES := $(wildcard c_examples/gateway/*.c)
-GATEWAY_INPUTS = $(GATEWAY_SOURCES) $(wildcard c_examples/gateway/*.h) $(BUILD)/lua-host.stamp
+GATEWAY_INPUTS = $(GATEWAY_SOURCES) $(wildcard c_examples/gateway/*.h) $(BUILD)/lua-host.stamp \
+	$(TLS_STATIC)
 # -rdynamic lets scripts load C modules.
 GATEWAY_BUILD = $(EXAMPLE_FLAGS) $(LUA_HOST_CFLAGS) $(GATEWAY_SOURCES) $(LDFLAGS) -rdynamic \
-	$(LUA_HOST_LIBS) -o $@
+	$(TLS_STATIC) $(LUA_HOST_LIBS) -o $@
 
 .PHONY: gateway demo-gateway
 .PRECIOUS: $(EXAMPLES)/%

@@ -28,14 +28,31 @@ int connections_drain(void *unused) {
     return on_every_loop(shorten_idle_deadlines, unused);
 }
 
+/* Enters a scope for the client's time, which draining shortens while `idle` is in the list. */
+static int begin_idle(struct idle_connection *idle) {
+    int status = cw_scope_enter(&idle->scope, draining ? GRACE_PERIOD : options.client_timeout, 0);
+    if (status == 0)
+        LIST_INSERT_HEAD(&idle_connections, idle, link);
+    return status;
+}
+
+static int secure(cw_stream **stream) {
+    struct idle_connection idle;
+    int status = begin_idle(&idle);
+    if (status < 0)
+        return status;
+    status = tls_accept(stream);
+    LIST_REMOVE(&idle, link);
+    return cw_scope_exit(idle.scope) == CW_ETIMEDOUT ? CW_ETIMEDOUT : status;
+}
+
 /* Returns as the request_read functions do. */
 static int receive(cw_stream *stream, struct request *request) {
     struct idle_connection idle;
-    int status = cw_scope_enter(&idle.scope, draining ? GRACE_PERIOD : options.client_timeout, 0);
+    int status = begin_idle(&idle);
     if (status < 0)
         return status;
 
-    LIST_INSERT_HEAD(&idle_connections, &idle, link);
     status = request_read_line(stream, request);
     LIST_REMOVE(&idle, link);
 
@@ -115,18 +132,19 @@ static int answer(cw_stream *stream, const struct request *request, int refusal)
     return CW_ECLOSED;
 }
 
-int connection_serve(void *stream) {
+int connection_serve(void *accepted) {
+    cw_stream *stream = accepted;
     struct request request;
-    int status;
     request.body = (struct text){0};
     name_task("connection");
     stats.connections++;
-    do {
+    int status = options.certificate ? secure(&stream) : 0;
+    while (status == 0) {
         status = receive(stream, &request);
         if (status >= 0)
             status = answer(stream, &request, status);
         text_free(&request.body);
-    } while (status == 0);
+    }
 
     if (status == CW_ETIMEDOUT && !draining) {
         stats.dropped++;

@@ -18,6 +18,7 @@
 /* options.c */
 extern struct options {
     const char *host, *script;
+    const char *certificate, *key; /* NULL if not given. */
     int64_t port, threads, max_body, max_connections;
     int64_t inspect_port; /* -1 is off. */
     int64_t handler_timeout, client_timeout, drain_timeout, cpu_budget, stats_interval;
@@ -45,6 +46,11 @@ int listener_open(void);
 /* Each loop's task, which lasts until listener_stop and the end of its connections. */
 int listener_serve(void *unused);
 void listener_stop(void);
+
+/* tls.c. Loading logs what went wrong. A handshake that succeeds replaces `*stream`. */
+int tls_load(void);
+int tls_accept(cw_stream **stream);
+void tls_unload(void);
 
 /* stats.c */
 extern struct stats {

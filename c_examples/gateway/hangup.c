@@ -6,20 +6,14 @@
 #include "gateway.h"
 
 #include <poll.h>
-#include <sys/socket.h>
 
 /* Most handlers are done within this, and so cost no system call here. */
 #define INTERVAL (50 * MILLISECOND)
 
-static bool is_gone(struct hangup_watch *watch) {
+/* It is 0 if all that has arrived is the next request. */
+static int endings(const struct hangup_watch *watch) {
     struct pollfd client = {.fd = cw_stream_fd(watch->stream), .events = POLLRDHUP};
-    if (poll(&client, 1, 0) <= 0)
-        return false; /* What has arrived is the next request. */
-    if (watch->sent == 0) {
-        ssize_t sent = send(client.fd, RESPONSE_START, sizeof RESPONSE_START - 1, MSG_NOSIGNAL);
-        watch->sent = sent > 0 ? (size_t)sent : 0;
-    }
-    return client.revents & (POLLERR | POLLHUP);
+    return poll(&client, 1, 0) > 0 ? client.revents : 0;
 }
 
 int hangup_watch_step(void *state) {
@@ -32,7 +26,11 @@ int hangup_watch_step(void *state) {
         CW_PT_AWAIT(&watch->pt, status, cw_fd_wait(cw_stream_fd(watch->stream), CW_READ, NULL));
         if (status < 0)
             CW_PT_EXIT(0); /* The handler is done, or must do without a watch. */
-    } while (!is_gone(watch));
+        if (watch->sent == 0 && endings(watch)) /* A write that fails shows as an ending too. */
+            CW_PT_AWAIT(
+                &watch->pt, status,
+                cw_write(watch->stream, RESPONSE_START, sizeof RESPONSE_START - 1, &watch->sent));
+    } while (!(endings(watch) & (POLLERR | POLLHUP)));
     TRACE("protothread", "the client has hung up: cancelling its handler");
     watch->gone = true;
     cw_group_cancel(watch->group);

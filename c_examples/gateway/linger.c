@@ -6,11 +6,12 @@
 
 void http_linger(cw_stream *stream) {
     cw_scope *deadline;
-    if (cw_stream_shutdown(stream, CW_WRITE) < 0 || cw_scope_enter(&deadline, LINGER, 0) < 0)
+    if (cw_scope_enter(&deadline, LINGER, 0) < 0)
         return;
     char unwanted[4096];
     size_t count;
-    while (cw_read(stream, unwanted, sizeof unwanted, &count) == 0 && count > 0)
-        continue;
+    if (cw_stream_shutdown(stream, CW_WRITE) == 0) /* With TLS this sends, and so may wait. */
+        while (cw_read(stream, unwanted, sizeof unwanted, &count) == 0 && count > 0)
+            continue;
     cw_scope_exit(deadline);
 }

@@ -59,6 +59,8 @@ static cw_signals *stop_signals, *reload_signal;
 
 static int serve(void *unused) {
     (void)unused;
+    if (tls_load() < 0)
+        return 1;
     log_line("C", "loading %s", options.script);
     int status = loops_start();
     if (status < 0)
@@ -81,9 +83,8 @@ static int serve(void *unused) {
         (status = stats_start(NULL)) < 0 || (status = cw_scope_enter(&drain, CW_FOREVER, 0)) < 0)
         return status;
 
-    printf(strchr(options.host, ':') ? "listening on http://[%s]:%d\n"
-                                     : "listening on http://%s:%d\n",
-           options.host, port);
+    printf(strchr(options.host, ':') ? "listening on %s://[%s]:%d\n" : "listening on %s://%s:%d\n",
+           options.certificate ? "https" : "http", options.host, port);
     if (inspect_port)
         printf("inspecting on http://127.0.0.1:%d\n", inspect_port);
     fflush(stdout);
@@ -112,6 +113,7 @@ int main(int argc, char **argv) {
         log_line("C", "%s", cw_strerror(status));
     loops_are_pooled() ? cw_run(unload_everywhere, NULL) : script_unload(NULL);
     loops_stop();
+    tls_unload();
     cw_signals_close(stop_signals);
     cw_signals_close(reload_signal);
     return status != 0;

@@ -25,13 +25,16 @@ static const struct number {
     {"cpu-budget", "0.5", "for a handler between two waits: 500", &options.cpu_budget, 0},
     {"stats-interval", "10", "between reports in the log", &options.stats_interval, 0},
 };
-enum { NUMBERS = sizeof numbers / sizeof *numbers, HOST = NUMBERS, TRACE_FLAG, HELP, FLAGS };
+enum { NUMBERS = sizeof numbers / sizeof *numbers };
+enum { HOST = NUMBERS, CERTIFICATE, KEY, TRACE_FLAG, HELP, FLAGS };
 
 static _Noreturn void usage(FILE *out, int status) {
     fprintf(out, "usage: gateway [options] handler.lua\n\n  --%-16s %-10s %s\n", "host",
             "127.0.0.1", "0.0.0.0 or :: is every address");
     for (const struct number *n = numbers; n < numbers + NUMBERS; n++)
         fprintf(out, "  --%-16s %-10s %s\n", n->name, n->preset, n->help);
+    fprintf(out, "  --%-27s %s\n", "certificate FILE", "serve HTTPS, with this chain in PEM form");
+    fprintf(out, "  --%-27s %s\n", "key FILE", "its private key, if that is in another file");
     fprintf(out, "  --%-27s %s\n\n%s\n", "trace",
             "log each request, and keep a trace for --inspect-port",
             "Times are seconds (0.5, 2s), milliseconds (500ms), or \"off\".");
@@ -73,9 +76,12 @@ static void set_number(const struct number *number, const char *text) {
 }
 
 void options_parse(int argc, char **argv) {
-    struct option flags[FLAGS + 1] = {[HOST] = {"host", required_argument, NULL, HOST},
-                                      [TRACE_FLAG] = {"trace", no_argument, NULL, TRACE_FLAG},
-                                      [HELP] = {"help", no_argument, NULL, 'h'}};
+    struct option flags[FLAGS + 1] = {
+        [HOST] = {"host", required_argument, NULL, HOST},
+        [CERTIFICATE] = {"certificate", required_argument, NULL, CERTIFICATE},
+        [KEY] = {"key", required_argument, NULL, KEY},
+        [TRACE_FLAG] = {"trace", no_argument, NULL, TRACE_FLAG},
+        [HELP] = {"help", no_argument, NULL, 'h'}};
     for (int i = 0; i < NUMBERS; i++) {
         flags[i] = (struct option){numbers[i].name, required_argument, NULL, i};
         set_number(&numbers[i], numbers[i].preset);
@@ -85,6 +91,10 @@ void options_parse(int argc, char **argv) {
             set_number(&numbers[flag], optarg);
         else if (flag == HOST)
             options.host = optarg;
+        else if (flag == CERTIFICATE)
+            options.certificate = optarg;
+        else if (flag == KEY)
+            options.key = optarg;
         else if (flag == TRACE_FLAG)
             options.trace = true;
         else
@@ -92,5 +102,9 @@ void options_parse(int argc, char **argv) {
     }
     if (optind != argc - 1)
         usage(stderr, 2);
+    if (options.key && !options.certificate) {
+        fputs("gateway: --key needs --certificate\n", stderr);
+        exit(2);
+    }
     options.script = argv[optind];
 }
