@@ -11,7 +11,7 @@ endif
 # In a cross build, the plain one would find the host's headers.
 PKG_CONFIG ?= $(if $(RUST_TARGET),false,pkg-config)
 
-LUA_SHIM := $(filter-out %/module.c,$(wildcard lua_bridge/shim/*.c))
+LUA_SHIM := $(filter-out %module.c,$(wildcard lua_bridge/shim/*.c))
 LUA_RUST = $(DIST)/libcoweave_lua.a
 LUA_TOOL = $(CARGO) run --quiet --locked --target-dir $(CARGO_TARGET_DIR) --package coweave-lua-tools
 LUA_EMBEDDED = $(BUILD)/lua/5.4/embedded
@@ -75,6 +75,14 @@ $(BUILD)/lib/lua/%/coweave.so: lua_bridge/shim/module.c $(BUILD)/lib/libcoweave-
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fPIC -Iinclude $(LUA_SHARED_FLAGS) -Wl,-rpath,'$$ORIGIN/../..' $< \
 		-L$(BUILD)/lib -lcoweave-lua$* -o $@
+
+lua_tls_module = $(BUILD)/lib/lua/$(1)/coweave/tls.so
+all: $(call lua_tls_module,$(LUA))
+$(call lua_tls_module,%): lua_bridge/shim/tls_module.c include/coweave/lua_tls.h \
+		$(BUILD)/lib/libcoweave-lua%.so $(TLS_SHARED)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fPIC -Iinclude $(LUA_SHARED_FLAGS) -Wl,-rpath,'$$ORIGIN/../../..' $< \
+		-L$(BUILD)/lib -lcoweave-lua$* -lcoweave-tls -o $@
 
 # LuaRocks installs one file, so this module carries the bridge and the core.
 lua-rock: $(BUILD)/lua/rock/coweave.so

@@ -28,9 +28,9 @@ define install_library
 	ln -sf $1.so.0 "$(DEST_LIB)/$1.so"
 endef
 
-.PHONY: install install-core install-cooperate install-tls install-lua uninstall dist dist-rock
+.PHONY: install install-core install-cooperate install-tls install-lua install-lua-tls uninstall dist dist-rock
 
-install: install-core install-lua install-tls $(if $(COOPERATE_PRODUCTS),install-cooperate)
+install: install-core install-lua install-tls install-lua-tls $(if $(COOPERATE_PRODUCTS),install-cooperate)
 
 install-core: $(STATIC) $(SHARED)
 	for header in $(HEADERS); do install -D -m 644 $$header "$(DEST)/$$header" || exit; done
@@ -55,6 +55,10 @@ install-lua: $(call lua_products,$(LUA)) install-core
 	install -D -m 755 $(BUILD)/lib/lua/$(LUA)/coweave.so "$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave.so"
 	install -D -m 644 lua_bridge/types/coweave.lua "$(DEST)/share/coweave/types/coweave.lua"
 
+install-lua-tls: $(call lua_tls_module,$(LUA)) install-lua install-tls
+	install -D -m 755 $< "$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave/tls.so"
+	install -D -m 644 lua_bridge/types/coweave/tls.lua "$(DEST)/share/coweave/types/coweave/tls.lua"
+
 # Every Lua's bridge goes, since none works without the core. It builds nothing.
 INSTALLED_NAMES := coweave coweave-cooperate coweave-tls $(LUA_VERSIONS:%=coweave-lua%)
 INSTALLED_MODULES := $(sort $(addprefix lua/,$(LUA_VERSIONS:jit=5.1)))
@@ -63,8 +67,9 @@ uninstall:
 	rm -f $(patsubst %,"$(DEST)/%",$(wildcard include/coweave.*))
 	for name in $(INSTALLED_NAMES); do rm -f "$(DEST_LIB)/pkgconfig/$$name.pc" \
 		$(patsubst %,"$(DEST_LIB)/lib$$name.%",a so so.0 so.$(VERSION)) || exit; done
-	rm -f $(INSTALLED_MODULES:%="$(DEST_LIB)/%/coweave.so")
-	for folder in $(INSTALLED_MODULES) lua cmake pkgconfig; do [ ! -d "$(DEST_LIB)/$$folder" ] || \
+	rm -f $(INSTALLED_MODULES:%="$(DEST_LIB)/%/coweave.so") $(INSTALLED_MODULES:%="$(DEST_LIB)/%/coweave/tls.so")
+	for folder in $(INSTALLED_MODULES:=/coweave) $(INSTALLED_MODULES) lua cmake pkgconfig; do \
+		[ ! -d "$(DEST_LIB)/$$folder" ] || \
 		rmdir --ignore-fail-on-non-empty "$(DEST_LIB)/$$folder" || exit; done
 
 # Both archives hold the last commit.

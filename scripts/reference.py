@@ -179,7 +179,11 @@ def pages() -> dict[str, str]:
     return {
         "reference": page("C reference", introduction, [section("Macros", "", common), *objects()]),
         "reference-lua": page("C reference: the Lua bridge", "", [header_section("coweave/lua.h")]),
-        "reference-tls": page("C reference: TLS", "", [header_section("coweave/tls.h")]),
+        "reference-tls": page(
+            "C reference: TLS",
+            "",
+            [header_section(f"coweave/{name}.h") for name in ("tls", "lua_tls")],
+        ),
         "reference-protothreads": page(
             "C reference: protothreads", "", [header_section(header) for header in protothreads]
         ),

@@ -127,13 +127,21 @@ int cwl_push_resumer(lua_State *L) {
     return cwl_protect(L, new_resumer, NULL, 0, 1);
 }
 
-int cw_lua_open(lua_State *L) {
+static void refuse_second_copy(lua_State *L) {
     cwl_link *link = cwl_link_find(L);
     if (cwl_rust_is_second_copy() || (link && !cwl_link_is_ours(link)))
-        return luaL_error(L,
-                          "coweave: this program has its own copy of the library, and the module "
-                          "would be a second runtime; the program must call cw_lua_preload");
+        luaL_error(L, "coweave: this program has its own copy of the library, and the module "
+                      "would be a second runtime; the program must call cw_lua_preload");
+}
+
+int cw_lua_open(lua_State *L) {
+    refuse_second_copy(L);
     return cwl_finish(L, cwl_rust_open(L));
+}
+
+int cw_lua_tls_open_(lua_State *L, const struct cw__tls_functions *functions) {
+    refuse_second_copy(L);
+    return cwl_finish(L, cwl_rust_open_tls(L, functions));
 }
 
 void cw_lua_wait_begin(lua_State *L) {

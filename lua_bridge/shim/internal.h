@@ -41,6 +41,8 @@ void cwl_traceback(lua_State *L, lua_State *of, int level);
 int cwl_rust_dispatch(lua_State *L, const void *function);
 bool cwl_rust_is_second_copy(void);
 int cwl_rust_open(lua_State *L);
+struct cw__tls_functions;
+int cwl_rust_open_tls(lua_State *L, const struct cw__tls_functions *functions);
 int cwl_rust_wait_begin(lua_State *L);
 int cwl_rust_wait_end(lua_State *L, int status);
 int cwl_rust_hook(lua_State *L, bool is_call, bool stepping);

@@ -248,6 +248,18 @@ unsafe extern "C" fn cwl_rust_open(lua: *mut sys::lua_State) -> c_int {
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn cwl_rust_open_tls(
+    lua: *mut sys::lua_State,
+    functions: *const sys::tls::Functions,
+) -> c_int {
+    // SAFETY: the shim calls this from a C function, with the table of `<coweave/lua_tls.h>`.
+    unsafe {
+        sys::tls::install(*functions);
+        attach_and(lua, |state| run_function(lua, state, &module::OPEN_TLS))
+    }
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn cwl_rust_wait_begin(lua: *mut sys::lua_State) -> c_int {
     static CHECK: Function = Function::new("wait", |frame| frame.check_wait().and(Ok(0)));
     // SAFETY: the header's contract.

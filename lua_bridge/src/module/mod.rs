@@ -36,8 +36,10 @@ mod task;
 mod tcp;
 mod ticker;
 mod time;
+mod tls;
 mod udp;
 mod unix;
 
 pub(crate) use shared_channel::SharedChannel;
 pub(crate) use table::{OPEN, preload};
+pub(crate) use tls::OPEN_TLS;

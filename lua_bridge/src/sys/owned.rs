@@ -39,6 +39,11 @@ impl<T> Owned<T> {
         self.pointer.get()
     }
 
+    /// Gives the pointer up without freeing it, which leaves this closed.
+    pub fn take(&self) -> *mut T {
+        self.pointer.take()
+    }
+
     pub fn is_closed(&self) -> bool {
         self.pointer.get().is_null()
     }
