@@ -6,11 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LARGE = 64 << 10, HEADROOM = 4 << 20 };
+
+/* A small allocation that fails in the library ends the process, so like its stacks, a large
+ * buffer must leave some memory over. */
+static bool leaves_headroom(size_t size) {
+    void *volatile trial = malloc(size + HEADROOM); /* volatile, or the compiler omits the call */
+    bool fits = trial != NULL;
+    free(trial);
+    return fits;
+}
+
 char *text_extend(struct text *text, size_t length) {
     size_t needed = text->length + length;
     if (needed >= text->capacity) {
         size_t capacity = needed + text->capacity + 256;
-        char *bytes = realloc(text->bytes, capacity);
+        bool fits = capacity < LARGE || leaves_headroom(capacity);
+        char *bytes = fits ? realloc(text->bytes, capacity) : NULL;
         if (!bytes) {
             text->failed = true;
             return NULL;
