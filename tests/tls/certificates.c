@@ -126,7 +126,7 @@ TEST(a_message_names_the_file_and_the_cause) {
     REFUSED("missing.pem", "No such file", .roots = "missing.pem");
     REFUSED("/dev/zero", "16 MiB", .roots = "/dev/zero");
     REFUSED("server.der", "DER", .certificate = "server.der");
-    REFUSED("cut-short.pem", "damaged", .roots = "cut-short.pem");
+    REFUSED("cut-short.pem", "damaged: it has no \"-----END\" line", .roots = "cut-short.pem");
     REFUSED("server.pem", "no private key", .certificate = "server.pem");
     REFUSED("server.key", "no certificate", .certificate = "server.key", .key = "server.pem");
     REFUSED("other.key", "not that of the key", .certificate = "server.pem", .key = "other.key");

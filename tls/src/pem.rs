@@ -1,7 +1,7 @@
 //! Reading certificates and keys from PEM text.
 
 use crate::ConfigError;
-use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use std::fmt;
 use std::io::Read;
@@ -62,11 +62,24 @@ impl Pem {
         ))
     }
 
+    fn damaged(&self, error: &pem::Error) -> ConfigError {
+        // The library's own text shows a line as a list of numbers.
+        let cause = match error {
+            pem::Error::MissingSectionEnd { .. } => "it has no \"-----END\" line",
+            pem::Error::IllegalSectionStart { .. } => {
+                "its \"-----BEGIN\" line does not end in five dashes"
+            }
+            pem::Error::Base64Decode(_) => "it is not Base64",
+            other => &other.to_string(),
+        };
+        self.error(format_args!("a block is damaged: {cause}"))
+    }
+
     /// All of its certificates, of which there is at least one.
     pub(crate) fn certificates(&self) -> Result<Vec<CertificateDer<'static>>, ConfigError> {
         let text = self.read()?;
         let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
-        match all.map_err(|error| self.error(format_args!("a block is damaged: {error}")))? {
+        match all.map_err(|error| self.damaged(&error))? {
             none if none.is_empty() => Err(self.missing("certificate")),
             all => Ok(all),
         }
@@ -82,7 +95,7 @@ impl Pem {
             _ if is_encrypted => {
                 Err(self.error("the key is encrypted; remove its passphrase with `openssl pkey`"))
             }
-            Some(Err(error)) => Err(self.error(format_args!("a block is damaged: {error}"))),
+            Some(Err(error)) => Err(self.damaged(&error)),
             None => Err(self.missing("private key")),
         }
     }
