@@ -101,7 +101,7 @@ int database_connect(PGconn **pg, const char *conninfo) {
     for (int i = 0; i < LISTS; i++)
         lists[i] = setting(options, KEYWORDS[1 + i]);
 
-    int64_t timeout;
+    int64_t timeout = CW_FOREVER;
     status = parse_timeout(setting(options, "connect_timeout"), &timeout);
     while (status == 0 && (status = await_connection(*pg, timeout)) == -ETIMEDOUT) {
         fprintf(stderr, "no connection to %s, port %s, within connect_timeout\n", PQhost(*pg),
