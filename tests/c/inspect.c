@@ -201,9 +201,9 @@ TASK_TEST(lag_shows_a_task_that_held_the_loop) {
     OK(cw_sleep(MILLISECOND));
     OK(hog(NULL));
     OK(cw_sleep(MILLISECOND));
+    int64_t start = cw_now(); /* First, since the rest of this round will count as work. */
     cw_metrics now = metrics();
     CHECK(now.lag_max >= 20 * MILLISECOND && now.busy >= now.lag_max && now.lag <= now.lag_max);
-    int64_t start = cw_now();
     OK(cw_sleep(20 * MILLISECOND));
     CHECK(metrics().busy - now.busy < cw_now() - start); /* Rest is not work. */
 }

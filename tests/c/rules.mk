@@ -29,6 +29,9 @@ $(eval $(call c_test_flavour,tsan,clang,clang++,-O1 -fsanitize=thread))
 test-asan-%: export ASAN_OPTIONS := detect_stack_use_after_return=1:allocator_may_return_null=1
 VALGRIND := valgrind --quiet --error-exitcode=1 --leak-check=full --show-leak-kinds=definite,indirect \
 	--errors-for-leak-kinds=definite,indirect --suppressions=tests/c/valgrind.supp
+# Valgrind turns vfork into fork, so posix_spawn cannot report a failure.
+test-valgrind-process: export CHECK_EXCLUDED := \
+	$() a_missing_directory_can_be_told_from_a_missing_program $()
 test-valgrind-%: $(BUILD)/tests/c/%
 	@$(VALGRIND) $<
 
@@ -36,7 +39,9 @@ test-valgrind-%: $(BUILD)/tests/c/%
 C_TESTS_SWITCHING := $(filter coro%,$(C_TESTS))
 
 test: $(C_TESTS:%=test-c-%) $(C_TESTS_SWITCHING:%=test-exported-%)
-test-all: $(C_TESTS_WATCHED:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) \
+# Before LLVM 18, a child can find ASan's own allocator locked by a thread that the fork left behind.
+C_TESTS_ASAN := $(filter-out fork_threads,$(C_TESTS_WATCHED))
+test-all: $(C_TESTS_ASAN:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) \
 	$(C_TESTS_SWITCHING:%=test-clang-%) $(C_TESTS_SWITCHING:%=test-tsan-%)
 # What crosses threads must not look like a race to an instrumented program.
 test-all: $(addprefix test-tsan-,future offload files resolve process parallel thread_channel \

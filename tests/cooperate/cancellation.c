@@ -146,7 +146,7 @@ static int occupies_the_worker(void *fd) {
 }
 
 static int offloads(void *fd) {
-    return cw_offload(occupies_the_worker, fd, NULL);
+    return cw_offload_lookup(occupies_the_worker, fd, NULL, NULL);
 }
 
 /* Look-ups then wait, as they would for a slow server, until the result is closed. */

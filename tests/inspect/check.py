@@ -112,7 +112,7 @@ class Dump(unittest.TestCase):
 
     def test_the_manual_lists_every_wait_and_every_key(self) -> None:
         manual, dump = Path("docs/debugging.md").read_text(), play("places")[1]
-        reasons = re.findall(r'= "(.*)",', Path("src/runtime/reason.rs").read_text())
+        reasons = re.findall(r'= "(.*)",', Path("src/runtime/wait/reason.rs").read_text())
         self.assertIn("sleep", reasons)
         task = dump["tasks"][0]
         for word in [*reasons, *dump, *dump["groups"][0], *task, *task["backtrace"][0]]:
