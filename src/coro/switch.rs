@@ -37,9 +37,15 @@ impl Coro {
         }
     }
 
+    /// Whether a switch into it needs no more than the bare instructions.
+    #[inline(always)]
+    pub(crate) fn has_bare_switch(&self) -> bool {
+        self.layout == LAYOUT
+    }
+
     #[inline(always)]
     pub(super) fn has_fast_path(&self) -> bool {
-        self.layout == LAYOUT && self.thread.exceptions.are_none()
+        self.has_bare_switch() && self.thread.exceptions.are_none()
     }
 
     /// Switches from the resumer into the coroutine.
@@ -150,7 +156,8 @@ impl Coro {
 /// is, and all of them go on counting as running.
 #[cfg(feature = "runtime")]
 impl Coro {
-    /// Starts or continues the task until it parks or finishes. Returns whether it finished.
+    /// Starts or continues the task until it, or one that it has [parked](Self::park) for, gives
+    /// control back. Returns whether that one finished.
     ///
     /// # Safety
     /// No coroutine is running, and this one is new or parked, and of this thread.
@@ -162,23 +169,35 @@ impl Coro {
         status != super::raw::YIELDED
     }
 
-    /// Returns from [`unpark`](Self::unpark), and continues at the next one.
+    /// Returns from [`unpark`](Self::unpark), and continues at the next one. If the switch is a bare
+    /// one, `next` may give another task's coroutine, which then runs in this one's place.
     ///
     /// # Safety
-    /// This coroutine was entered by `unpark`, and the caller runs in it or in one that it resumed.
+    /// This coroutine was entered by `unpark` or `park`, and the caller runs in it or in one that it
+    /// resumed. What `next` gives is this one, or is new or parked, of this thread, and
+    /// [has a bare switch](Self::has_bare_switch).
     #[inline(always)]
-    pub(crate) unsafe fn park(&self) {
+    pub(crate) unsafe fn park<'a>(&self, next: impl FnOnce() -> Option<&'a Coro>) {
         let thread = self.thread;
-        let innermost = thread.current.take();
-        // SAFETY: `unpark` saved the outer side.
+        let innermost = thread.current.get();
+        // SAFETY: the outer side is the loop's, which `unpark` saved and each `park` passes on. The
+        // inner side of what `next` gives is saved, if need be by this very switch.
         unsafe {
-            if self.has_fast_path() && thread.fp_owner.get().is_null() {
-                arch::switch_within::<INNER, OUTER>(
-                    ptr::from_ref(self).cast(),
-                    Word::uninit(),
-                    super::raw::YIELDED,
-                );
+            if self.has_bare_switch()
+                && thread.exceptions.are_none()
+                && thread.fp_owner.get().is_null()
+            {
+                let (running, to) = match next() {
+                    Some(next) => {
+                        next.outer.get().write(self.outer.get().read());
+                        (ptr::from_ref(next), next.inner.get())
+                    }
+                    None => (ptr::null(), self.outer.get()),
+                };
+                thread.current.set(running);
+                arch::switch(self.inner.get(), to, Word::uninit(), super::raw::YIELDED);
             } else {
+                thread.current.take();
                 self.park_slow();
             }
         }

@@ -46,7 +46,7 @@ pub(crate) use task::protothread::{PT_WAITING, is_repeating_a_wait, set_awaiting
 pub(crate) use task::{Task, TaskFn, TaskRef};
 pub(crate) use wait::{
     Cx, FdWait, IoRegistration, Permits, Progress, Reason, Ticket, WaitQueue, Waiter,
-    charge_for_bytes, finish_at_once, sleep_for, wait, wait_always,
+    charge_for_bytes, finish_at_once, sleep_for, wait, wait_always, wait_in_queue,
 };
 
 #[cfg(feature = "capi")]

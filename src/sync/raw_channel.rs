@@ -6,7 +6,9 @@
 use super::ring::{ItemBox, Ring, copy_item};
 use super::typed_channel::ByteChannel;
 use crate::owner::Owner;
-use crate::runtime::{Cx, Progress, Reason, Task, WaitQueue, Waiter, finish_at_once, wait};
+use crate::runtime::{
+    Cx, Progress, Reason, Task, WaitQueue, Waiter, finish_at_once, wait, wait_in_queue,
+};
 use crate::{Error, Result};
 use std::borrow::Borrow;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -247,8 +249,23 @@ impl RawChannel {
             if is_sent {
                 return Ok(());
             }
-            self.send_in(PendingItem::default, item)
+            self.wait_to_send(item)
         }
+    }
+
+    /// # Safety
+    /// As for [`send`](Self::send).
+    #[inline(never)]
+    unsafe fn wait_to_send(self: &Rc<Self>, item: *const u8) -> Result<()> {
+        // The caller's count may be C's handle, which another task can give up meanwhile.
+        let this = Rc::clone(self);
+        let must_wait = this.ring.is_full() && this.receivers.is_empty() && !this.closed.get();
+        if must_wait && let Some(sent) = wait_in_queue(Reason::Send, &this.senders, item.cast_mut())
+        {
+            return sent;
+        }
+        // SAFETY: by the contract.
+        unsafe { this.send_in(PendingItem::default, item) }
     }
 
     /// Like [`send`](Self::send), with a pending item that the caller may share.
@@ -263,18 +280,11 @@ impl RawChannel {
     ) -> Result<()> {
         wait(
             Reason::Send,
-            #[inline(always)]
             || (pending(), Rc::clone(self)),
             // SAFETY: by the contract, and the caller's frame outlives a stackful wait.
-            #[inline(always)]
             |(pending, channel), cx| unsafe {
                 let pending: &PendingItem = pending.borrow();
-                // Not `unwrap_or_else`, which a build for size would not inline.
-                let outcome = match pending.outcome() {
-                    Some(outcome) => outcome,
-                    None => channel.try_send(item),
-                };
-                match outcome {
+                match pending.outcome().unwrap_or_else(|| channel.try_send(item)) {
                     Err(Error::WOULDBLOCK) => {
                         Progress::park_unless(channel.queue_send(pending, item, cx))
                     }
@@ -288,25 +298,31 @@ impl RawChannel {
     /// `item` has room for one item.
     #[inline(always)]
     pub(crate) unsafe fn recv(self: &Rc<Self>, item: *mut u8) -> Result<()> {
-        // SAFETY: as in `send`.
-        unsafe {
-            if self.ring.len() > 0
-                && finish_at_once(
-                    #[inline(always)]
-                    || self.try_recv(item).is_ok(),
-                )
-            {
-                return Ok(());
-            }
-            self.recv_in(PendingItem::default, item)
+        let has_item = self.ring.len() > 0 || !self.senders.is_empty();
+        let is_received = has_item
+            && finish_at_once(
+                // SAFETY: by the contract. A receive that fails has done nothing.
+                #[inline(always)]
+                || unsafe { self.try_recv(item) }.is_ok(),
+            );
+        if is_received {
+            return Ok(());
         }
+        // As in `wait_to_send`.
+        let this = Rc::clone(self);
+        let must_wait = !has_item && !this.closed.get() && this.returned.borrow().is_empty();
+        if must_wait && let Some(received) = wait_in_queue(Reason::Recv, &this.receivers, item) {
+            return received;
+        }
+        // SAFETY: by the contract.
+        unsafe { this.recv_in(PendingItem::default, item) }
     }
 
     /// Like [`recv`](Self::recv), with a pending item that the caller may share.
     ///
     /// # Safety
     /// As there.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) unsafe fn recv_in<P: Borrow<PendingItem> + 'static>(
         self: &Rc<Self>,
         pending: impl FnOnce() -> P,
@@ -314,17 +330,12 @@ impl RawChannel {
     ) -> Result<()> {
         wait(
             Reason::Recv,
-            #[inline(always)]
             || (pending(), Rc::clone(self)),
             // SAFETY: as in `send`.
-            #[inline(always)]
             |(pending, channel), cx| unsafe {
                 let pending: &PendingItem = pending.borrow();
-                let outcome = match channel.collect(pending, item) {
-                    Some(outcome) => outcome,
-                    None => channel.try_recv(item),
-                };
-                match outcome {
+                let collected = channel.collect(pending, item);
+                match collected.unwrap_or_else(|| channel.try_recv(item)) {
                     Err(Error::WOULDBLOCK) => {
                         Progress::park_unless(channel.queue_recv(pending, item, cx))
                     }

@@ -4,7 +4,7 @@ use super::{Kind, RawScope, ScopeRef};
 use crate::coro::Coro;
 use crate::report_error;
 use crate::runtime::task::{State, Task, TaskRef};
-use crate::runtime::wait::Reason;
+use crate::runtime::wait::{self, Reason};
 use std::ptr::{self, NonNull};
 
 /// Cancels and leaves the task's scopes, innermost first, while `is_unclosed`. Returns false if a
@@ -48,7 +48,7 @@ pub(in crate::runtime) fn close_and_wait(is_unclosed: impl Fn(&RawScope) -> bool
             let stack = task.coro();
             let stack = stack.expect("a coroutine under a stackless task opens no group");
             // SAFETY: the caller runs in the task.
-            unsafe { stack.park() };
+            unsafe { wait::park(task, stack) };
         }
     });
 }

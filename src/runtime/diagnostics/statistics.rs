@@ -31,6 +31,7 @@ pub(crate) fn set_observer(observer: Option<&'static Observer>) {
     OBSERVER.set(observer);
     if let Ok(scheduler) = Scheduler::current() {
         scheduler.statistics.set_observer(observer);
+        scheduler.turn.return_to_loop();
     }
 }
 
@@ -92,6 +93,29 @@ impl Statistics {
     pub(in crate::runtime) fn count_round(&self) -> bool {
         self.rounds.set(self.rounds.get() + 1);
         self.rounds.get() >= UNTIMED_ROUNDS
+    }
+
+    /// Counts a round, unless it is time to read the clock. Returns whether it did.
+    #[inline(always)]
+    pub(in crate::runtime) fn skip_clock(&self) -> bool {
+        let rounds = self.rounds.get() + 1;
+        if rounds < UNTIMED_ROUNDS {
+            self.rounds.set(rounds);
+        }
+        rounds < UNTIMED_ROUNDS
+    }
+
+    /// Counts a round and ends it at `now`, unless the loop must: for an observer, or because it has
+    /// not looked at its other threads and its process for many rounds. Returns whether it did.
+    #[inline(always)]
+    pub(in crate::runtime) fn end_round_alone(&self, now: i64) -> bool {
+        let is_alone =
+            self.observer.get().is_none() && !self.rounds().is_multiple_of(UNTIMED_ROUNDS.into());
+        if is_alone {
+            self.count_round();
+            self.busy_until(now);
+        }
+        is_alone
     }
 
     /// Returns the rounds since the last known time, and starts that count anew.

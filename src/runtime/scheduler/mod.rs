@@ -1,6 +1,7 @@
 //! A loop's record, made of parts that each own their state, and its life from `open` to `close`.
 //! [`rounds`] has what the loop does in between.
 
+mod direct_switch;
 mod free_list;
 mod io_driver;
 mod outcome;

@@ -3,15 +3,19 @@
 use crate::pointer::OptionalRef;
 use crate::runtime::task::{Task, TaskRef};
 
-/// A singly linked list through `Task::next_ready`. A task is in it at most once, which its `queued`
-/// flag records, and is never freed while that is set.
+/// Two singly linked lists through `Task::next_ready`. A task is in them at most once, which its
+/// `queued` flag records, and is never freed while that is set.
 #[derive(Default)]
 pub(in crate::runtime) struct ReadyQueue {
+    /// The tasks that have yet to have their turn in this round.
+    round: OptionalRef<Task>,
+    /// Those of the next round.
     first: OptionalRef<Task>,
     last: OptionalRef<Task>,
 }
 
 impl ReadyQueue {
+    /// Whether no task is ready for the next round.
     #[inline(always)]
     pub(in crate::runtime) fn is_empty(&self) -> bool {
         self.first.get().is_none()
@@ -48,10 +52,29 @@ impl ReadyQueue {
         std::iter::from_fn(move || next.inspect(|task| next = task.get().next_ready.get()))
     }
 
-    /// Empties the queue. Each task counts as queued until the iterator gives it out.
+    /// Starts a round with the tasks that are ready, once the last is over. Returns the first.
     #[inline(always)]
-    pub(super) fn drain(&self) -> impl Iterator<Item = TaskRef<'_>> {
-        self.take_all().inspect(|task| task.queued.set(false))
+    pub(super) fn start_round(&self) -> Option<TaskRef<'_>> {
+        debug_assert!(self.peek().is_none());
+        self.last.take();
+        let first = self.first.take();
+        // SAFETY: a queued task is not freed.
+        unsafe { self.round.set(first) };
+        first
+    }
+
+    /// The task whose turn is next in this round.
+    #[inline(always)]
+    pub(super) fn peek(&self) -> Option<TaskRef<'_>> {
+        self.round.get()
+    }
+
+    /// Takes out the task that [`peek`](Self::peek) gave.
+    #[inline(always)]
+    pub(super) fn pass(&self, task: TaskRef<'_>) {
+        // SAFETY: a queued task is not freed.
+        unsafe { self.round.set(task.next_ready.get()) };
+        task.queued.set(false);
     }
 
     /// Runs `body` with an empty queue, and then puts the earlier tasks back at the front.

@@ -2,6 +2,7 @@
 //! *round*, in which each ready task has one turn.
 
 use super::Scheduler;
+use super::direct_switch::DirectSwitch;
 use crate::clock::{self, FOREVER};
 use crate::runtime::diagnostics::deadlock_report;
 use crate::runtime::diagnostics::statistics::TurnObserver;
@@ -30,10 +31,14 @@ impl Scheduler {
 
     pub(super) fn run_to_end(&self) {
         let root = self.root();
+        let direct = match self.simulator.get() {
+            Some(_) => DirectSwitch::WithinRound,
+            None => DirectSwitch::AcrossRounds,
+        };
         loop {
             while !root.is_empty() {
                 self.poll_events(true);
-                self.run_round();
+                self.run_rounds(direct);
             }
             // Futures that outlive the loop must leave nothing in its queue.
             self.shield_scope.get().inspect(|scope| scope.cancel());
@@ -67,9 +72,15 @@ impl Scheduler {
     /// When a step is next needed if no descriptor wakes the loop: 0 for at once, or `FOREVER`.
     pub(crate) fn next_step(&self) -> i64 {
         match self.ready.is_empty() && !self.remote.has_forked() {
-            true => self.timers.next_deadline().min(self.stack_trimmer.due()),
+            true => self.next_deadline(),
             false => 0,
         }
+    }
+
+    /// When the clock next gives the loop something to do, or `FOREVER`.
+    #[inline(always)]
+    pub(super) fn next_deadline(&self) -> i64 {
+        self.timers.next_deadline().min(self.stack_trimmer.due())
     }
 
     /// How long the host may go without a step, or `FOREVER`.
@@ -89,58 +100,63 @@ impl Scheduler {
     }
 
     /// Runs each task that is ready now. Those that become ready meanwhile wait for the next round.
-    #[inline(always)]
+    #[inline(never)]
     pub(in crate::runtime) fn run_round(&self) {
+        self.run_rounds(DirectSwitch::WithinRound);
+    }
+
+    /// Runs a round, and any that its tasks go on to by themselves.
+    #[inline(always)]
+    fn run_rounds(&self, direct: DirectSwitch) {
         self.thread.prepare_round();
-        for task in self.ready.drain() {
+        self.ready.start_round();
+        while let Some(task) = self.ready.peek() {
+            self.ready.pass(task);
             // SAFETY: this is the loop, the task has just left the queue, and it is not used again.
+            // Neither is one whose function has returned.
             unsafe {
                 if task.is_future_waiter() {
                     future_waiter::notify(task);
                     continue;
                 }
                 task.state.set(State::Running);
-                if task.returned.get() || self.give_turn(task) {
+                let returned = match self.statistics.turn_observer() {
+                    _ if task.returned.get() => Some(task),
+                    None => self.run_task(task, direct),
+                    Some(observe) => self.run_observed(task, observe).then_some(task),
+                };
+                if let Some(task) = returned {
                     Task::end(task);
                 }
             }
         }
     }
 
-    /// Returns whether the task's function has returned.
+    /// Gives `task` its turn. Returns the task that gave control back, if its function has returned.
     ///
     /// # Safety
     /// As for [`Task::resume`].
     #[inline(always)]
-    unsafe fn give_turn(&self, task: TaskRef<'_>) -> bool {
-        // SAFETY: by the contract.
-        unsafe {
-            match self.statistics.turn_observer() {
-                None => self.run_task(task),
-                Some(observe) => self.run_observed(task, observe),
-            }
-        }
+    unsafe fn run_task(&self, task: TaskRef<'_>, direct: DirectSwitch) -> Option<TaskRef<'_>> {
+        self.turn.direct_switch.set(direct);
+        // SAFETY: by the contract. Only the loop frees a task, and a turn does not unwind.
+        let has_returned = unsafe {
+            self.turn.begin(task);
+            Task::resume(task)
+        };
+        self.turn.end().filter(|_| has_returned)
     }
 
-    /// # Safety
-    /// As for [`Task::resume`].
-    #[inline(always)]
-    unsafe fn run_task(&self, task: TaskRef<'_>) -> bool {
-        self.turn.give(
-            task,
-            #[inline(always)]
-            // SAFETY: by the contract.
-            || unsafe { Task::resume(task) },
-        )
-    }
-
+    /// Returns whether the task's function has returned.
+    ///
     /// # Safety
     /// As for [`Task::resume`].
     #[cold]
     #[inline(never)]
     unsafe fn run_observed(&self, task: TaskRef<'_>, observe: TurnObserver) -> bool {
         // SAFETY: by the contract, and an observer calls it once.
-        observe(&task, &|| unsafe { self.run_task(task) })
+        let run = || unsafe { self.run_task(task, DirectSwitch::Never) }.is_some();
+        observe(&task, &run)
     }
 
     /// Queues the tasks that timers and descriptors wake. With `block`, waits if there are none.
@@ -152,8 +168,7 @@ impl Scheduler {
         if self.statistics.count_round()
             || self.ready.is_empty()
             || self.io.has_outside_waits()
-            || self.stack_trimmer.due() != FOREVER
-            || self.timers.next_deadline() != FOREVER
+            || self.next_deadline() != FOREVER
         {
             self.poll_every_source(block);
         }

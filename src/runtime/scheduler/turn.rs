@@ -1,5 +1,6 @@
 //! The state of the present turn: which task is running, and how much more it may do.
 
+use super::direct_switch::DirectSwitch;
 use crate::pointer::OptionalRef;
 use crate::runtime::task::{Task, TaskRef};
 use std::cell::Cell;
@@ -13,6 +14,7 @@ pub(crate) struct Turn {
     /// The running task, while it is hidden from a callback.
     hidden: OptionalRef<Task>,
     pub(in crate::runtime) budget: Cell<u32>,
+    pub(super) direct_switch: Cell<DirectSwitch>,
     /// Whether a stackless task is inside `CW_PT_AWAIT`, and has not used up its one wait.
     pub(in crate::runtime) awaiting: Cell<bool>,
     /// For a stackless task whose step began in a cancelled scope that it has not left since: the
@@ -46,15 +48,26 @@ impl Turn {
         BUDGET - self.budget.get()
     }
 
-    /// Runs `body`, which must not unwind, as a turn of `task`.
+    /// Begins a turn of `task`.
+    ///
+    /// # Safety
+    /// The task is not freed before the next call of this or of [`end`](Self::end).
     #[inline(always)]
-    pub(super) fn give<T>(&self, task: TaskRef<'_>, body: impl FnOnce() -> T) -> T {
-        // SAFETY: it is cleared before the borrow ends.
+    pub(super) unsafe fn begin(&self, task: TaskRef<'_>) {
+        // SAFETY: by the contract.
         unsafe { self.running.set(Some(task)) };
         self.budget.set(BUDGET);
-        let result = body();
-        self.running.take();
-        result
+    }
+
+    /// Ends the present turn, and returns whose it was.
+    #[inline(always)]
+    pub(super) fn end(&self) -> Option<TaskRef<'_>> {
+        self.running.take()
+    }
+
+    /// Has the running task give control back to the loop when it parks.
+    pub(in crate::runtime) fn return_to_loop(&self) {
+        self.direct_switch.set(DirectSwitch::Never);
     }
 
     /// Runs `body` with a future waiter in the place of the running task, and allows it one wait by

@@ -131,7 +131,8 @@ impl Task {
         coro
     }
 
-    /// Runs the task until it gives up control. Returns whether its function has returned.
+    /// Runs the task, and any that it switches to, until one gives control back. Returns whether that
+    /// one's function has returned.
     ///
     /// # Safety
     /// The loop is the caller, and has just taken the task from the ready queue.

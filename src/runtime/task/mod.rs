@@ -67,8 +67,16 @@ impl Body {
 
 /// A stackless task's wait, kept between its steps.
 pub(super) struct Suspended {
-    state: Box<dyn Any>,
-    phase: Phase,
+    pub(super) state: Box<dyn Any>,
+    pub(super) phase: Phase,
+}
+
+impl Suspended {
+    /// A wait that has taken no step yet.
+    pub(super) fn new(state: Box<dyn Any>) -> Suspended {
+        let phase = Phase::Starting;
+        Suspended { state, phase }
+    }
 }
 
 /// The fields that few tasks need, allocated on first use.

@@ -2,9 +2,9 @@
 
 use super::{Body, State, Suspended, Task, TaskRef};
 use crate::clock::{self, MILLISECOND};
-use crate::runtime::wait::{Phase, Reason};
+use crate::runtime::wait::Reason;
 use crate::{Error, Result};
-use std::any::Any;
+use std::any::TypeId;
 use std::ffi::c_char;
 
 // The same values as in `include/coweave/pt.h`.
@@ -51,53 +51,37 @@ pub(crate) fn is_repeating_a_wait() -> bool {
         })
 }
 
-/// Starts or continues the task's wait.
+/// The wait that is under way, if any, whose state must be of this type. Fails unless this step may
+/// make a wait.
 #[inline(never)]
-pub(in crate::runtime) fn drive<S: 'static, T>(
-    task: &Task,
-    state: impl FnOnce() -> S,
-    advance: impl FnOnce(&S, &mut Phase) -> Option<Result<T>>,
-) -> Result<T> {
-    let mut wait = take_wait(task)?.unwrap_or_else(|| Suspended {
-        state: Box::new(state()) as Box<dyn Any>,
-        phase: Phase::Starting,
-    });
-    let Some(state) = wait.state.downcast_ref() else {
-        abandon(task, wait.state);
-        return Err(Error::STATE);
-    };
-    advance(state, &mut wait.phase).unwrap_or_else(|| {
-        if let Some(other) = task.suspended.replace(Some(wait)) {
-            discard(other.state);
+pub(in crate::runtime) fn take_wait(task: &Task, state: TypeId) -> Result<Option<Suspended>> {
+    let may_wait = (task.is_future_waiter() || task.thread().current.get().is_null())
+        && task.state.get() == State::Running
+        && task.scheduler().turn.awaiting.take();
+    if !may_wait {
+        return Err(Error::NOTASK);
+    }
+    match task.suspended.take() {
+        Some(other) if (*other.state).type_id() != state => {
+            abandon(task, other);
+            Err(Error::STATE)
         }
-        Err(Error::PENDING)
-    })
+        wait => Ok(wait),
+    }
+}
+
+/// Keeps a wait for the task's next step.
+pub(in crate::runtime) fn keep_wait(task: &Task, wait: Suspended) {
+    drop(task.suspended.replace(Some(wait)));
 }
 
 /// Ends a wait that will take no further step. One that left the task ready rather than parked may
 /// still have its timer set, which must not outlive the task.
 #[cold]
 #[inline(never)]
-fn abandon(task: &Task, state: Box<dyn Any>) {
+fn abandon(task: &Task, wait: Suspended) {
     task.disarm();
-    discard(state);
-}
-
-/// Out of line, since `drive` is compiled once for each kind of wait.
-#[cold]
-#[inline(never)]
-fn discard(_state: Box<dyn Any>) {}
-
-/// The wait that is under way, if any. Fails unless this step may make one.
-fn take_wait(task: &Task) -> Result<Option<Suspended>> {
-    let may_wait = (task.is_future_waiter() || task.thread().current.get().is_null())
-        && task.state.get() == State::Running
-        && task.scheduler().turn.awaiting.take();
-    if may_wait {
-        Ok(task.suspended.take())
-    } else {
-        Err(Error::NOTASK)
-    }
+    drop(wait);
 }
 
 /// Calls the task's step, and parks or queues the task as it asks. Returns whether it has ended.
@@ -114,7 +98,7 @@ pub(super) fn step(task: TaskRef<'_>) -> bool {
     let was_polling = task.reason.get() == Reason::Poll;
     task.body.set(Body::STACKLESS);
     if let Some(wait) = task.suspended.take() {
-        abandon(&task, wait.state);
+        abandon(&task, wait);
     }
     task.wake();
     let is_queued = has_registered;

@@ -10,23 +10,28 @@
 //! - the state points to the caller's buffers only if [`Cx::has_stack`].
 
 mod budget;
+mod drive;
 mod fd_wait;
 mod io_registration;
 mod permits;
 mod queue;
+mod quick;
 mod reason;
 mod sleep;
 
 pub(crate) use budget::charge_for_bytes;
+pub(super) use drive::park;
+pub(crate) use drive::{wait, wait_always};
 pub(crate) use fd_wait::FdWait;
 pub use fd_wait::Sides;
 pub(crate) use io_registration::IoRegistration;
 pub(crate) use permits::{Permits, Ticket};
 pub(crate) use queue::{WaitQueue, Waiter};
+pub(crate) use quick::{finish_at_once, wait_in_queue};
 pub(crate) use reason::Reason;
 pub(crate) use sleep::sleep_for;
 
-use super::task::{State, Task, TaskRef, protothread};
+use super::task::TaskRef;
 use crate::Result;
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -166,147 +171,4 @@ impl<'s> Cx<'s> {
             self.task.scheduler().io.add_outside_wait();
         }
     }
-}
-
-/// Lets a wait `attempt` to finish before it makes its state, if the caller is a stackful task with
-/// nothing for [`wait`] to refuse or look into. Returns whether it finished, which counts against
-/// the task's budget. After an attempt that did not, [`wait`] takes its first step at once.
-#[inline(always)]
-pub(crate) fn finish_at_once(attempt: impl FnOnce() -> bool) -> bool {
-    Task::with_current(
-        #[inline(always)]
-        |task| {
-            let budget = &task.scheduler().turn.budget;
-            let left = budget.get();
-            if task.coro().is_none() || left == 0 || !task.scope().is_undisturbed() {
-                return false;
-            }
-            // Before the attempt, so that its system calls have a wait stamp of their own.
-            budget.set(left - 1);
-            let has_finished = attempt();
-            if !has_finished {
-                budget.set(left);
-            }
-            has_finished
-        },
-    )
-    .unwrap_or(false)
-}
-
-/// Waits, unless the task is cancelled. `reason` is what reports say that it waits for.
-#[inline(always)]
-pub(crate) fn wait<S: 'static, T>(
-    reason: Reason,
-    state: impl FnOnce() -> S,
-    step: impl for<'s> FnMut(&'s S, Cx<'s>) -> Progress<T>,
-) -> Result<T> {
-    Task::with_current(
-        #[inline(always)]
-        |task| drive(task, true, reason, state, step),
-    )?
-}
-
-/// Like [`wait`], but takes the first step even if the task is cancelled.
-#[inline(always)]
-pub(crate) fn wait_always<S: 'static, T>(
-    reason: Reason,
-    state: impl FnOnce() -> S,
-    step: impl for<'s> FnMut(&'s S, Cx<'s>) -> Progress<T>,
-) -> Result<T> {
-    Task::with_current(
-        #[inline(always)]
-        |task| drive(task, false, reason, state, step),
-    )?
-}
-
-#[inline(always)]
-fn drive<S: 'static, T>(
-    task: TaskRef<'_>,
-    refuse_cancelled: bool,
-    reason: Reason,
-    state: impl FnOnce() -> S,
-    mut step: impl for<'s> FnMut(&'s S, Cx<'s>) -> Progress<T>,
-) -> Result<T> {
-    let Some(stack) = task.coro() else {
-        return protothread::drive(&task, state, |state, phase| {
-            advance(task, refuse_cancelled, reason, state, phase, &mut step)
-        });
-    };
-    let (state, mut phase) = (state(), Phase::Starting);
-    loop {
-        if let Some(result) = advance(
-            task,
-            refuse_cancelled,
-            reason,
-            &state,
-            &mut phase,
-            &mut step,
-        ) {
-            return result;
-        }
-        // SAFETY: the caller runs in the task.
-        unsafe { stack.park() };
-    }
-}
-
-/// Takes the wait as far as it can go. `None` means that the task must now give up control.
-#[inline(always)]
-fn advance<S, T>(
-    task: TaskRef<'_>,
-    refuse_cancelled: bool,
-    reason: Reason,
-    state: &S,
-    phase: &mut Phase,
-    step: &mut impl for<'s> FnMut(&'s S, Cx<'s>) -> Progress<T>,
-) -> Option<Result<T>> {
-    let is_first = *phase == Phase::Starting;
-    let is_cut = if is_first {
-        let scheduler = task.scheduler();
-        let Some(budget) = scheduler.turn.budget.get().checked_sub(1) else {
-            queue_over_budget(task);
-            return None;
-        };
-        scheduler.turn.budget.set(budget);
-        task.is_cancelled() && refuse_cancelled
-    } else {
-        *phase == Phase::Cancellable && task.interrupted.get()
-    };
-    if is_cut {
-        return Some(Err(task.scope().charge()));
-    }
-    let (state, next) = match step(
-        state,
-        Cx {
-            task,
-            is_first,
-            invariant: PhantomData,
-        },
-    ) {
-        Progress::Done(result) => {
-            task.disarm();
-            return Some(result);
-        }
-        Progress::Park if task.scope().is_cancelled() => {
-            task.disarm();
-            return Some(Err(task.scope().charge()));
-        }
-        Progress::Park => (State::Parked, Phase::Cancellable),
-        Progress::ParkWakeOnCancel => (State::Parked, Phase::Persistent),
-        Progress::ParkUninterruptible => (State::Uninterruptible, Phase::Persistent),
-        Progress::Again => {
-            task.scheduler().enqueue(task);
-            *phase = Phase::Persistent;
-            return None;
-        }
-    };
-    task.state.set(state);
-    task.note_wait(reason);
-    *phase = next;
-    None
-}
-
-#[cold]
-#[inline(never)]
-fn queue_over_budget(task: TaskRef<'_>) {
-    task.scheduler().enqueue(task);
 }

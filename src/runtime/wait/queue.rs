@@ -51,6 +51,12 @@ pub(crate) struct WaitQueue {
 }
 
 impl WaitQueue {
+    /// Whether it has no waiter, not even one that will be passed over.
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.waiters.is_empty()
+    }
+
     /// Joins the queue, or keeps the place that `waiter` has.
     #[inline(always)]
     pub(crate) fn join<'s>(&'s self, waiter: &'s Waiter, cx: Cx<'s>) {

@@ -10,9 +10,10 @@ fn give_way(task: TaskRef<'_>) -> Result<()> {
     let Some(stack) = task.coro() else {
         return give_way_stackless();
     };
-    task.scheduler().enqueue(task);
+    let scheduler = task.scheduler();
+    scheduler.enqueue(task);
     // SAFETY: the caller runs in the task.
-    unsafe { stack.park() };
+    unsafe { scheduler.park(stack) };
     if task.scope().is_cancelled() {
         return Err(task.charge());
     }
@@ -45,6 +46,11 @@ pub(crate) fn sleep_for(duration: i64) -> Result<()> {
             |task| give_way(task),
         )?;
     }
+    sleep_a_while(duration)
+}
+
+#[inline(never)]
+fn sleep_a_while(duration: i64) -> Result<()> {
     wait(
         Reason::Sleep,
         || (),
