@@ -1,0 +1,10 @@
+# The crate with other people's Rust libraries: anyhow, hyper, tokio and the like.
+
+.PHONY: test-ecosystem lint-ecosystem
+test-all: test-ecosystem
+test-ecosystem:
+	$(CARGO) test --quiet --locked --package coweave-ecosystem-tests
+
+lint: lint-ecosystem
+lint-ecosystem:
+	$(CARGO) clippy --locked --package coweave-ecosystem-tests --all-targets -- -D warnings
