@@ -54,6 +54,34 @@ int cw_lua_error_value(struct lua_State *L);
  * LuaJIT's compiler off, because compiled code runs no hooks. */
 int cw_lua_budget_set(struct lua_State *L, int64_t budget);
 
+/* The parts of the module that reach outside the Lua state. Scripts always have the rest. */
+#define CW_LUA_NETWORK 1u      /* TCP and UDP, to and from any address, and name lookups */
+#define CW_LUA_UNIX_SOCKETS 2u /* Unix sockets, at any path */
+#define CW_LUA_FILES 4u        /* any file or folder that the process can reach */
+#define CW_LUA_PROCESSES 8u    /* starting any program */
+#define CW_LUA_SIGNALS 16u     /* catching the process's signals */
+#define CW_LUA_DESCRIPTORS 32u /* using any of the process's descriptors by its number */
+#define CW_LUA_DIAGNOSTICS 64u /* dumps, metrics and traces of the whole loop */
+#define CW_LUA_COOPERATE 128u  /* cw.cooperate */
+
+/* Lets scripts use these parts, a sum of the flags above, and no others. At first they have all. A
+ * function of any other part raises an error. It does not touch Lua's own libraries. */
+int cw_lua_parts_set(struct lua_State *L, uint32_t parts);
+
+/* What a quota limits. */
+#define CW_LUA_QUOTA_TASKS 0u       /* tasks that scripts have started, and that have not ended */
+#define CW_LUA_QUOTA_MEMORY 1u      /* bytes of stacks, buffers and handles, outside Lua's heap */
+#define CW_LUA_QUOTA_DESCRIPTORS 2u /* open streams, sockets, processes and signal sets */
+
+/* Limits how much of `quota` scripts may hold at once. SIZE_MAX, the default, is no limit. What they
+ * hold already stays theirs.
+ *
+ * A call that would exceed it raises an error, or for descriptors, fails with cw.EMFILE. */
+int cw_lua_quota_set(struct lua_State *L, uint32_t quota, size_t limit);
+
+/* Stores how much of `quota` scripts hold now, whether or not it is limited. */
+int cw_lua_quota_used(struct lua_State *L, uint32_t quota, size_t *used);
+
 /* Pushes a Lua handle to `chan`, through which scripts send and receive its items as strings.
  *
  * The channel stays yours, and may be pushed any number of times, to any states. A script may close

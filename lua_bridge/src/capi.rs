@@ -7,9 +7,10 @@ use crate::frame::{Frame, Function, Nil};
 use crate::handle::Handles;
 use crate::module::{self, SharedChannel};
 use crate::state::budget::Setter;
-use crate::state::{Error, Result, State, native_stack};
+use crate::state::{Error, Part, Quota, Result, State, native_stack};
 use crate::sys;
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
 
 /// Runs `body` for a host that passed `lua`, or returns the code for why not.
 ///
@@ -49,6 +50,50 @@ unsafe extern "C" fn cw_lua_budget_set(lua: *mut sys::lua_State, budget: i64) ->
     };
     // SAFETY: the header's contract.
     unsafe { boundary(lua, set) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cw_lua_parts_set(lua: *mut sys::lua_State, parts: u32) -> c_int {
+    if parts & !Part::ALL != 0 {
+        return sys::CW_EINVAL;
+    }
+    let set = |frame: Frame| {
+        frame.state().parts.set(parts);
+        0
+    };
+    // SAFETY: the header's contract.
+    unsafe { boundary(lua, set) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cw_lua_quota_set(lua: *mut sys::lua_State, quota: u32, limit: usize) -> c_int {
+    let Some(&quota) = Quota::ALL.get(quota as usize) else {
+        return sys::CW_EINVAL;
+    };
+    let set = |frame: Frame| {
+        let account = frame.state().quotas.account(quota);
+        account.limit.set((limit != usize::MAX).then_some(limit));
+        0
+    };
+    // SAFETY: the header's contract.
+    unsafe { boundary(lua, set) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cw_lua_quota_used(
+    lua: *mut sys::lua_State,
+    quota: u32,
+    used: Option<&mut MaybeUninit<usize>>,
+) -> c_int {
+    let (Some(&quota), Some(used)) = (Quota::ALL.get(quota as usize), used) else {
+        return sys::CW_EINVAL;
+    };
+    let get = |frame: Frame| {
+        used.write(frame.state().quota_used(quota));
+        0
+    };
+    // SAFETY: the header's contract.
+    unsafe { boundary(lua, get) }
 }
 
 #[unsafe(no_mangle)]

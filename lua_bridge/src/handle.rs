@@ -1,7 +1,7 @@
 //! Layer 5: Rust values as Lua objects with methods.
 
 use crate::frame::{At, Frame, Function};
-use crate::state::{Finalize, Pinned, Result};
+use crate::state::{Object, Pinned, Result};
 use std::any::TypeId;
 use std::ffi::c_int;
 use std::rc::Rc;
@@ -13,6 +13,10 @@ pub(crate) trait Handle: Sized + 'static {
     /// A noun, for messages.
     const NAME: &'static str;
     const METHODS: &'static [Function];
+    /// Whether it counts against the quota of descriptors while it is open.
+    const HOLDS_DESCRIPTOR: bool = false;
+    /// The most bytes that the core keeps for one, apart from what `Frame::hold` is told of.
+    const CORE_MEMORY: usize = 256;
 
     /// Releases the resource, and wakes the tasks that are parked on it. It may be called more than
     /// once, and from a finalizer, so it must not wait.
@@ -44,15 +48,19 @@ pub(crate) trait Handle: Sized + 'static {
 /// null again once the object is collected.
 type Slot<T> = *const T;
 
-impl<T: Handle> Finalize for T {
+impl<T: Handle> Object for T {
     fn finalize(&self) {
         self.on_collect();
+    }
+
+    fn holds_descriptor(&self) -> bool {
+        !self.is_closed()
     }
 }
 
 /// Making handles, and getting their values back, in a frame.
 pub(crate) trait Handles {
-    /// Pushes a new object. If that fails, `value` is treated as collected.
+    /// Pushes a new object, and counts it against the host's quotas. If that fails, `value` is treated as collected.
     fn push_handle<T: Handle>(&self, value: impl Into<Rc<T>>) -> Result<c_int>;
 
     /// Returns a new object as a function's only result.
@@ -69,14 +77,23 @@ impl Handles for Frame<'_> {
     fn push_handle<T: Handle>(&self, value: impl Into<Rc<T>>) -> Result<c_int> {
         let value = value.into();
         let pushed = metatable::<T>(self).and_then(|metatable| {
+            let charge = self.hold(size_of::<T>() + T::CORE_MEMORY)?;
+            if T::HOLDS_DESCRIPTOR && !value.is_closed() {
+                // In case it was not opened through `with_descriptors`.
+                self.hold_descriptors(1)?;
+            }
             let index = self.push_userdata(size_of::<Slot<T>>())?;
             self.balanced(|| self.set_metatable(index, self.push(metatable)?))?;
-            Ok((index, slot::<T>(self, index)?))
+            Ok((index, slot::<T>(self, index)?, charge))
         });
-        let (index, slot) = pushed.inspect_err(|_| value.on_collect())?;
+        let (index, slot, charge) = pushed.inspect_err(|_| value.on_collect())?;
         // SAFETY: the userdata is on the stack, and nothing else refers to its memory.
         unsafe { *slot = Rc::as_ptr(&value) };
-        self.state().objects.replace(slot.addr(), Some(value));
+        let objects = &self.state().objects;
+        if T::HOLDS_DESCRIPTOR {
+            objects.add_descriptor_holder(Rc::<T>::downgrade(&value));
+        }
+        objects.replace(slot.addr(), Some((value, charge)));
         Ok(index)
     }
 

@@ -47,6 +47,7 @@ mod sys;
 pub use {
     coweave,
     host::{Error, Function, Lua, Opaque, Raised, Result, Table, Value},
+    state::{Part, Quota},
 };
 
 #[cfg(doctest)]

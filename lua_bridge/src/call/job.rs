@@ -138,12 +138,32 @@ impl Drop for Job {
     }
 }
 
-/// Starts `task` on a stack of Lua's size, so that it may call `Job::run`. Returns `cw_spawn`'s
-/// status, and like it, waits if the group is full.
+/// What a task counts against the quota of memory when it starts: its records, and the pages of its
+/// stack that plain Lua code touches.
+const TASK_MEMORY: usize = 16 * 1024;
+
+/// Starts `task` on a stack of Lua's size, so that it may call `Job::run`, if the host's quotas allow.
+/// Returns `cw_spawn`'s status, and like it, waits if the group is full.
 ///
 /// # Safety
 /// `group` is open, or null for the root group.
-pub(crate) unsafe fn spawn<F: FnOnce() -> c_int + 'static>(
+pub(crate) unsafe fn spawn(
+    frame: &Frame,
+    group: *mut sys::cw_group,
+    task: impl FnOnce() -> c_int + 'static,
+) -> Result<c_int> {
+    let charges = (frame.hold(TASK_MEMORY)?, frame.hold_task()?);
+    let charged_task = move || {
+        let _charges = charges;
+        task()
+    };
+    // SAFETY: the caller's promise. A finalizer cannot wait, so none has joined the group.
+    Ok(unsafe { spawn_closure(group, charged_task) })
+}
+
+/// # Safety
+/// `group` is open, or null for the root group.
+unsafe fn spawn_closure<F: FnOnce() -> c_int + 'static>(
     group: *mut sys::cw_group,
     task: F,
 ) -> c_int {

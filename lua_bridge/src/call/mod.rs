@@ -18,6 +18,6 @@ mod wait;
 
 pub(crate) use invoke::Invoke;
 pub(crate) use job::Job;
-pub(crate) use reclaim::with_descriptors;
+pub(crate) use reclaim::{with_descriptor_count, with_descriptors};
 pub(crate) use record::Call;
 pub(crate) use wait::Wait;

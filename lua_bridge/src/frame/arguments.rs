@@ -111,12 +111,13 @@ impl Frame<'_> {
 
     /// A string for C: a name or a path.
     pub fn c_string(&self, index: c_int) -> Result<CString> {
-        // SAFETY: the bytes are copied at once.
+        // SAFETY: the bytes are copied before anything is popped.
         let text = unsafe { self.borrow_string(index) };
         let (text, mut bytes) = (
             text.ok_or_else(|| self.wrong_type(index, "string"))?,
             Vec::new(),
         );
+        self.charge(text.len())?;
         bytes
             .try_reserve_exact(text.len() + 1)
             .map_err(|_| Error::NoMemory)?;

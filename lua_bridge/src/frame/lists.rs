@@ -21,6 +21,7 @@ impl Frame<'_> {
         if length != self.balanced(|| self.push_keys(index).map(|keys| self.length(keys)))? {
             return Err(fault());
         }
+        self.charge(length.saturating_mul(size_of::<T>()))?;
         let mut list = Vec::new();
         list.try_reserve_exact(length)
             .map_err(|_| Error::NoMemory)?;

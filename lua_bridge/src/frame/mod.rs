@@ -3,6 +3,7 @@
 
 mod arguments;
 mod errors;
+mod limits;
 mod lists;
 mod push;
 mod stack;

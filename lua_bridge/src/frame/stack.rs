@@ -5,6 +5,7 @@
 
 use crate::state::{Error, Result, State};
 use crate::sys;
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 
@@ -28,6 +29,17 @@ pub(crate) struct Frame<'a> {
     pub(super) arguments: c_int,
     /// The running function's, for messages.
     pub(super) name: &'static str,
+    /// The bytes that `charge` has counted.
+    pub(super) charged: Cell<usize>,
+}
+
+impl Drop for Frame<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.charged.get() > 0 {
+            self.state.quotas.memory.release(self.charged.get());
+        }
+    }
 }
 
 impl<'a> Frame<'a> {
@@ -35,20 +47,20 @@ impl<'a> Frame<'a> {
     /// Unless `state` is closed, `lua` is one of its threads, is not suspended, stays alive as long
     /// as the frame, and has `CWL_SPARE` free slots.
     pub unsafe fn new(lua: *mut sys::lua_State, state: &'a Rc<State>) -> Frame<'a> {
-        let frame = Frame {
+        let mut frame = Frame {
             lua,
             state,
             arguments: 0,
             name: "coweave",
+            charged: Cell::new(0),
         };
-        Frame {
-            arguments: frame.top(),
-            ..frame
-        }
+        frame.arguments = frame.top();
+        frame
     }
 
-    pub fn named(self, name: &'static str) -> Frame<'a> {
-        Frame { name, ..self }
+    pub fn named(mut self, name: &'static str) -> Frame<'a> {
+        self.name = name;
+        self
     }
 
     /// A frame that treats the top `count` values, and no others, as if it had pushed them. Not for
@@ -56,6 +68,7 @@ impl<'a> Frame<'a> {
     pub fn owning(&self, count: c_int) -> Frame<'a> {
         Frame {
             arguments: (self.top() - count).max(0),
+            charged: Cell::new(0),
             ..*self
         }
     }

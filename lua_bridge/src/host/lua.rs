@@ -8,7 +8,7 @@ use crate::frame::{self, Frame};
 use crate::handle::Handles;
 use crate::module::{self, SharedChannel};
 use crate::state::budget::Setter;
-use crate::state::{self, State};
+use crate::state::{self, Part, Quota, State};
 use crate::sys;
 use std::ffi::{CString, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -146,6 +146,24 @@ impl Lua {
             .and_then(|budget| budget.as_nanos().try_into().ok())
             .unwrap_or(i64::MAX);
         self.with_frame(|frame| interrupt::set_budget(frame, Setter::Host, limit))
+    }
+
+    /// Lets scripts use these parts of the module `coweave`, and no others. At first they have all.
+    /// It does not touch Lua's own `io` and `os`.
+    pub fn set_parts(&self, parts: &[Part]) {
+        let flags = parts.iter().fold(0, |flags, &part| flags | part as u32);
+        self.state.parts.set(flags);
+    }
+
+    /// Limits what scripts may hold at once. At first nothing is limited. What they hold already
+    /// stays theirs.
+    pub fn set_quota(&self, quota: Quota, limit: Option<usize>) {
+        self.state.quotas.account(quota).limit.set(limit);
+    }
+
+    /// How much scripts hold now, whether or not it is limited.
+    pub fn quota_used(&self, quota: Quota) -> usize {
+        self.state.quota_used(quota)
     }
 }
 

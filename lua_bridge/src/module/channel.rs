@@ -3,7 +3,7 @@
 use crate::call::Wait;
 use crate::frame::{Frame, Function};
 use crate::handle::{Handle, Handles};
-use crate::state::{Anchor, Registry, Result};
+use crate::state::{Anchor, Charge, Registry, Result};
 use crate::sys::{self, Owned};
 use std::ffi::c_int;
 use std::rc::Rc;
@@ -13,6 +13,7 @@ pub(super) const FUNCTIONS: &[Function] = &[Function::new("channel", channel)];
 pub(super) struct Channel {
     pub raw: Owned<sys::cw_chan>,
     registry: Rc<Registry>,
+    _buffer: Charge,
 }
 
 impl Handle for Channel {
@@ -61,6 +62,7 @@ impl Drop for Channel {
 
 fn channel(frame: &Frame) -> Result<c_int> {
     let capacity = frame.optional(1, Frame::size)?.unwrap_or(0);
+    let buffer = frame.hold(capacity.saturating_mul(size_of::<c_int>()))?;
     // SAFETY: `cw_chan_destroy` frees what `cw_chan_create` makes.
     let raw = unsafe { Owned::new(sys::cw_chan_destroy) };
     // SAFETY: `out` is valid for writing.
@@ -71,6 +73,7 @@ fn channel(frame: &Frame) -> Result<c_int> {
     frame.return_handle(Channel {
         raw,
         registry: frame.state().registry.clone(),
+        _buffer: buffer,
     })
 }
 

@@ -3,7 +3,7 @@
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{At, Frame, Function};
 use crate::handle::{Handle, Handles};
-use crate::state::Result;
+use crate::state::{Part, Result};
 use crate::sys::{self, Owned};
 use std::ffi::c_int;
 
@@ -30,7 +30,9 @@ pub(super) fn fd<T: Descriptor>(frame: &Frame) -> Result<c_int> {
     frame.push_results(i64::from(frame.check(frame.handle::<T>(1)?.fd())?))
 }
 
+/// A descriptor's number. Any may be the host's, so this is where that part is required.
 pub(super) fn number(frame: &Frame, index: c_int) -> Result<c_int> {
+    frame.require(Part::Descriptors)?;
     Ok(frame.integer(index, 0..=c_int::MAX.into())? as c_int)
 }
 

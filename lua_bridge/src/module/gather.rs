@@ -54,7 +54,9 @@ impl Spawner<'_> {
         let job =
             frame.balanced(|| Job::take(frame, frame.push_results(&self.functions[index])?))?;
         // SAFETY: the caller's promise.
-        frame.check_or_raise(unsafe { job::spawn(group, move || batch.run_job(&job, index)) })
+        frame.check_or_raise(unsafe {
+            job::spawn(frame, group, move || batch.run_job(&job, index))
+        }?)
     }
 }
 

@@ -44,12 +44,12 @@ pub(super) fn spawn_task(
         None => return Err(frame.misuse("cannot spawn outside a task; use cw.run or cw_lua_await")),
     };
     // SAFETY: the group is open, or null for the root group.
-    let start = || unsafe { job::spawn(raw, task) };
+    let start = || unsafe { job::spawn(frame, raw, task) };
     // Not `wait`: a loop that spawns without ever waiting must use up its CPU budget.
     frame.check_or_raise(if may_wait {
-        frame.as_task(|_| Ok(start()))?
+        frame.as_task(|_| start())?
     } else {
-        start()
+        start()?
     })
 }
 

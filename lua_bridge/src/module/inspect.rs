@@ -1,9 +1,9 @@
 //! Diagnostics for scripts: the task dump, metrics, stall reports and the trace.
 
 use super::signals;
-use crate::call::with_descriptors;
+use crate::call::with_descriptor_count;
 use crate::frame::{Frame, Function};
-use crate::state::Result;
+use crate::state::{Part, Result};
 use crate::sys;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
@@ -56,6 +56,7 @@ fn dump(frame: &Frame) -> Result<c_int> {
 }
 
 fn dump_signal(frame: &Frame) -> Result<c_int> {
+    frame.require(Part::Signals)?;
     let number = frame.optional(1, signals::number)?.unwrap_or(0);
     let flags = flags(frame, 2)?;
     // SAFETY: any number is valid.
@@ -63,7 +64,7 @@ fn dump_signal(frame: &Frame) -> Result<c_int> {
         sys::CW_EINVAL => Err(frame.bad_argument(1, "the signal cannot be caught")),
         status => frame.check(status).and(Ok(0)),
     };
-    with_descriptors(frame, set).map_err(|error| frame.raise_failure(error))
+    with_descriptor_count(frame, 0, set).map_err(|error| frame.raise_failure(error))
 }
 
 fn metrics(frame: &Frame) -> Result<c_int> {

@@ -1,9 +1,14 @@
 //! Layer 6: what `require "coweave"` returns, with one file for each kind of thing.
 //!
 //! To add a function, write a `fn(&Frame) -> Result<c_int>`, put it in its file's `FUNCTIONS`, and
-//! list that in `table::PARTS`. Check arguments with `Frame`'s methods, wait with `Wait::wait`, and end
+//! list that in `table::FILES`, with its part. Check arguments with `Frame`'s methods, wait with `Wait::wait`, and end
 //! with `Frame::push_results`. To add a type of object, implement `Handle`; `stream` is the pattern. Then
 //! run `make lua-bindings` if you call more of the core, and annotate it in `types/coweave.lua`.
+//!
+//! A host limits its scripts, so: name the function in the table of parts in `docs/lua-limits.md`, which a
+//! test holds the module to; call `Frame::require` in a method that reaches further than its handle; call
+//! `Frame::charge` or `Frame::hold` before an allocation whose size a script chooses; and open
+//! descriptors through `with_descriptors`, for a handle with `HOLDS_DESCRIPTOR`.
 
 mod address;
 mod channel;

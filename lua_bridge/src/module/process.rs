@@ -44,6 +44,7 @@ struct Process {
 
 impl Handle for Process {
     const NAME: &'static str = "process";
+    const HOLDS_DESCRIPTOR: bool = true;
     const METHODS: &'static [Function] = &[
         Function::new("error", |frame| pipe(frame, 2)),
         Function::new("id", id),

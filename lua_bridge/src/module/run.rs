@@ -1,6 +1,6 @@
 //! `cw.run` and `cw.simulate`: an event loop for a stand-alone script.
 
-use crate::call::{Job, with_descriptors};
+use crate::call::{Job, with_descriptor_count};
 use crate::frame::{Frame, Function};
 use crate::state::{Anchor, Error, Result, native_stack};
 use crate::sys;
@@ -59,7 +59,7 @@ fn run(frame: &Frame, first: c_int, simulation: Option<&sys::cw_simulation>) -> 
         outcome: None,
     };
     // A loop needs descriptors of its own. Without them, it starts nothing.
-    let status = with_descriptors(frame, || {
+    let status = with_descriptor_count(frame, 0, || {
         // SAFETY: `main` outlives the loop.
         let status = unsafe {
             match simulation {

@@ -12,6 +12,7 @@ pub(super) const FUNCTIONS: &[Function] = &[Function::new("signals", signals)];
 
 impl CoreObject for sys::cw_signals {
     const NAME: &'static str = "signal set";
+    const HOLDS_DESCRIPTOR: bool = true;
     const METHODS: &'static [Function] = &[
         Function::new("shutdown", |frame| {
             simple_handle::call_action(frame, sys::cw_signals_shutdown)

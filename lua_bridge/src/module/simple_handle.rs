@@ -13,6 +13,8 @@ pub(super) type Action<T> = unsafe extern "C" fn(*mut T) -> c_int;
 pub(super) trait CoreObject: Sized + 'static {
     const NAME: &'static str;
     const METHODS: &'static [Function];
+    /// As for `Handle`.
+    const HOLDS_DESCRIPTOR: bool = false;
     /// Frees any object of this type.
     const FREE: Action<Self>;
 }
@@ -22,6 +24,7 @@ pub(super) struct SimpleHandle<T>(pub Owned<T>);
 impl<T: CoreObject> Handle for SimpleHandle<T> {
     const NAME: &'static str = T::NAME;
     const METHODS: &'static [Function] = T::METHODS;
+    const HOLDS_DESCRIPTOR: bool = T::HOLDS_DESCRIPTOR;
 
     fn close(&self) {
         self.0.close();

@@ -37,6 +37,9 @@ pub(super) struct Stream {
 
 impl Handle for Stream {
     const NAME: &'static str = "stream";
+    const HOLDS_DESCRIPTOR: bool = true;
+    /// Chiefly the room for bytes that are read ahead.
+    const CORE_MEMORY: usize = 4096 + 512;
     const METHODS: &'static [Function] = &[
         Function::new("fd", descriptor::fd::<Stream>),
         Function::new("get_option", socket_option::get::<Stream>),

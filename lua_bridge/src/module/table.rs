@@ -7,38 +7,75 @@ use super::{
 };
 use crate::call::{require, thread_reuse};
 use crate::frame::{At, Frame, Function};
-use crate::state::Result;
+use crate::state::{Part, Result};
 use crate::sys;
 use std::ffi::{CStr, c_int};
+use std::sync::LazyLock;
 
-const PARTS: &[&[Function]] = &[
-    address::FUNCTIONS,
-    channel::FUNCTIONS,
-    cleanup::FUNCTIONS,
-    cooperate::FUNCTIONS,
-    descriptor::FUNCTIONS,
-    event::FUNCTIONS,
-    file::FUNCTIONS,
-    future::FUNCTIONS,
-    gather::FUNCTIONS,
-    group::FUNCTIONS,
-    inspect::FUNCTIONS,
-    tcp::FUNCTIONS,
-    mutex::FUNCTIONS,
-    process::FUNCTIONS,
-    resource_pool::FUNCTIONS,
-    run::FUNCTIONS,
-    scope::FUNCTIONS,
-    select::FUNCTIONS,
-    semaphore::FUNCTIONS,
-    signals::FUNCTIONS,
-    stream::FUNCTIONS,
-    task::FUNCTIONS,
-    ticker::FUNCTIONS,
-    time::FUNCTIONS,
-    udp::FUNCTIONS,
-    unix::FUNCTIONS,
+/// Each file's functions, with the part that they belong to. `None` is for those that reach nothing
+/// outside the state, which every script has.
+const FILES: &[(&[Function], Option<Part>)] = &[
+    (address::FUNCTIONS, Some(Part::Network)),
+    (channel::FUNCTIONS, None),
+    (cleanup::FUNCTIONS, None),
+    (cooperate::FUNCTIONS, Some(Part::Cooperate)),
+    (descriptor::FUNCTIONS, Some(Part::Descriptors)),
+    (event::FUNCTIONS, None),
+    (file::FUNCTIONS, Some(Part::Files)),
+    (future::FUNCTIONS, None),
+    (gather::FUNCTIONS, None),
+    (group::FUNCTIONS, None),
+    (inspect::FUNCTIONS, Some(Part::Diagnostics)),
+    (tcp::FUNCTIONS, Some(Part::Network)),
+    (mutex::FUNCTIONS, None),
+    (process::FUNCTIONS, Some(Part::Processes)),
+    (resource_pool::FUNCTIONS, None),
+    (run::FUNCTIONS, None),
+    (scope::FUNCTIONS, None),
+    (select::FUNCTIONS, None),
+    (semaphore::FUNCTIONS, None),
+    (signals::FUNCTIONS, Some(Part::Signals)),
+    (stream::FUNCTIONS, None),
+    (task::FUNCTIONS, None),
+    (ticker::FUNCTIONS, None),
+    (time::FUNCTIONS, None),
+    (udp::FUNCTIONS, Some(Part::Network)),
+    (unix::FUNCTIONS, Some(Part::UnixSockets)),
 ];
+
+/// The functions that belong to another part than the rest of their file.
+const EXCEPTIONS: &[(&str, Option<Part>)] = &[
+    ("listener_adopt", Some(Part::Descriptors)),
+    ("pipe", None),
+    ("stream_adopt", Some(Part::Descriptors)),
+    ("stream_pair", None),
+    ("stream_pair_in_memory", None),
+    ("task_name", None),
+    ("udp_adopt", Some(Part::Descriptors)),
+];
+
+/// Every function of the module, with its part.
+fn functions() -> impl Iterator<Item = (&'static Function, Option<Part>)> {
+    FILES.iter().flat_map(|&(functions, part)| {
+        functions.iter().map(move |function| {
+            let exception = EXCEPTIONS.iter().find(|it| it.0 == function.name);
+            (function, exception.map_or(part, |it| it.1))
+        })
+    })
+}
+
+/// Stands in for a function of a part, whose position in `functions` it has captured. It asks at
+/// each call, so that a script gains nothing by keeping the function.
+static IF_ALLOWED: Function = Function::new("coweave", |frame| {
+    static ALL: LazyLock<Vec<(&Function, Option<Part>)>> = LazyLock::new(|| functions().collect());
+    let position = frame.balanced(|| frame.push_captured().map(|at| frame.to_integer(at)))?;
+    let Some(&(function, Some(part))) = position.and_then(|at| ALL.get(at as usize)) else {
+        return Err(frame.misuse("the function's upvalue was changed"));
+    };
+    let frame = frame.owning(0).named(function.name);
+    frame.require(part)?;
+    (function.run)(&frame)
+});
 
 pub(crate) static OPEN: Function = Function::new("require", |frame| push(frame).map(|_| 1));
 
@@ -49,7 +86,15 @@ fn push(frame: &Frame) -> Result<c_int> {
         return frame.push(module);
     }
     let module = frame.push_table()?;
-    frame.set_functions(module, PARTS.iter().copied().flatten())?;
+    for (position, (function, part)) in (0i64..).zip(functions()) {
+        frame.balanced(|| {
+            let value = match part {
+                Some(_) => frame.push_closure(&IF_ALLOWED, frame.push(position)?),
+                None => frame.push(function),
+            };
+            frame.set(module, function.name, At(value?))
+        })?;
+    }
     frame.set(module, "CANCELLED", frame.state().cancelled.get())?;
     frame.set(module, "VERSION", env!("CARGO_PKG_VERSION"))?;
     set_codes(frame, module)?;

@@ -26,6 +26,7 @@ pub(super) struct Listener(pub Owned<sys::cw_listener>);
 
 impl Handle for Listener {
     const NAME: &'static str = "listener";
+    const HOLDS_DESCRIPTOR: bool = true;
     const METHODS: &'static [Function] = &[
         Function::new("accept", accept),
         Function::new("fd", descriptor::fd::<Listener>),

@@ -26,6 +26,7 @@ type Udp = SimpleHandle<sys::cw_udp>;
 
 impl CoreObject for sys::cw_udp {
     const NAME: &'static str = "UDP socket";
+    const HOLDS_DESCRIPTOR: bool = true;
     const METHODS: &'static [Function] = &[
         Function::new("fd", descriptor::fd::<Udp>),
         Function::new("get_option", socket_option::get::<Udp>),

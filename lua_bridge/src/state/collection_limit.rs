@@ -1,9 +1,9 @@
-//! A rate limit on the garbage collections that are run to free descriptors.
+//! A rate limit on the garbage collections that are run to free descriptors or native memory.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-/// Limits collections that free no descriptor to a tenth of the time, after a first few. Otherwise
+/// Limits collections that free too little to a tenth of the time, after a first few. Otherwise
 /// n tasks that each fail to get one would traverse a heap of n tasks n times.
 #[derive(Default)]
 pub(crate) struct CollectionLimit {

@@ -7,12 +7,17 @@ pub(crate) mod error;
 pub(crate) mod loading;
 pub(crate) mod native_stack;
 mod objects;
+mod parts;
+mod quota;
 mod record;
 mod registry;
 mod scopes;
 pub(crate) mod thread_cache;
 
 pub(crate) use error::{Error, Raised, Result};
-pub(crate) use objects::Finalize;
+pub(crate) use objects::Object;
+pub use parts::Part;
+pub(crate) use quota::Charge;
+pub use quota::Quota;
 pub(crate) use record::{LookupError, State};
 pub(crate) use registry::{Anchor, NIL_SLOT, Pinned, Registry};

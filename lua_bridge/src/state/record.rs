@@ -6,6 +6,8 @@ use super::error::{Error, Raised};
 use super::loading::Loading;
 use super::native_stack;
 use super::objects::Objects;
+use super::parts::Parts;
+use super::quota::{Quota, Quotas};
 use super::registry::{Pinned, Registry};
 use super::scopes::OpenScopes;
 use super::thread_cache::ThreadCache;
@@ -40,6 +42,8 @@ pub(crate) struct State {
     pub thread_cache: ThreadCache,
     pub loading: Loading,
     pub budget: Budget,
+    pub parts: Parts,
+    pub quotas: Quotas,
     /// The host's or a debugger's hook, to put back when the bridge's own has done its work.
     pub saved_hook: Cell<Option<sys::cwl_hook>>,
     pub collection_limit: CollectionLimit,
@@ -119,6 +123,21 @@ impl State {
 
     pub fn is_closed(&self) -> bool {
         self.closer.get().is_some()
+    }
+
+    /// How much the state's scripts hold.
+    pub fn quota_used(&self, quota: Quota) -> usize {
+        let of_handles = match quota {
+            Quota::Descriptors => self.objects.count_descriptors(),
+            _ => 0,
+        };
+        self.quotas.account(quota).used() + of_handles
+    }
+
+    pub fn has_room_for_descriptors(&self, count: usize) -> bool {
+        let fits_beside = |open| self.quotas.descriptors.has_room_for(open + count);
+        fits_beside(self.objects.most_descriptors())
+            || fits_beside(self.objects.count_descriptors())
     }
 
     pub fn was_closed_by_another_task(&self) -> bool {

@@ -1,0 +1,102 @@
+//! The limits that a host sets on what a state's scripts hold, and how much they hold now.
+//!
+//! Use is counted whether or not there is a limit, so that one can be set at any time.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// Something of which a host can limit how much its scripts hold at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Quota {
+    /// Tasks that scripts have started, and that have not ended.
+    Tasks,
+    /// Bytes that the module holds for scripts outside Lua's own heap: stacks, buffers and handles.
+    Memory,
+    /// Open streams, listeners, UDP sockets, processes and signal sets.
+    Descriptors,
+}
+
+impl Quota {
+    /// In the order of their `CW_LUA_QUOTA_` numbers.
+    pub(crate) const ALL: [Quota; 3] = [Quota::Tasks, Quota::Memory, Quota::Descriptors];
+
+    pub(crate) fn unit(self) -> &'static str {
+        match self {
+            Quota::Tasks => "tasks",
+            Quota::Memory => "bytes of native memory",
+            Quota::Descriptors => "descriptors",
+        }
+    }
+}
+
+/// One quota's limit and use.
+#[derive(Default)]
+pub(crate) struct Account {
+    pub limit: Cell<Option<usize>>,
+    used: Cell<usize>,
+}
+
+impl Account {
+    pub fn used(&self) -> usize {
+        self.used.get()
+    }
+
+    pub fn has_room_for(&self, amount: usize) -> bool {
+        let total = self.used.get().checked_add(amount);
+        total.is_some_and(|total| self.limit.get().is_none_or(|limit| total <= limit))
+    }
+
+    /// Adds `amount` if it fits, and returns whether it did.
+    pub fn try_add(&self, amount: usize) -> bool {
+        let fits = self.has_room_for(amount);
+        if fits {
+            self.used.set(self.used.get() + amount);
+        }
+        fits
+    }
+
+    pub fn release(&self, amount: usize) {
+        self.used.set(self.used.get() - amount);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Quotas {
+    pub tasks: Rc<Account>,
+    pub memory: Rc<Account>,
+    /// Its use is that of the calls which are opening descriptors. `Objects` counts those of handles.
+    pub descriptors: Rc<Account>,
+}
+
+impl Quotas {
+    pub fn account(&self, quota: Quota) -> &Rc<Account> {
+        match quota {
+            Quota::Tasks => &self.tasks,
+            Quota::Memory => &self.memory,
+            Quota::Descriptors => &self.descriptors,
+        }
+    }
+}
+
+/// An amount that counts against a quota until this is dropped.
+pub(crate) struct Charge {
+    account: Rc<Account>,
+    amount: usize,
+}
+
+impl Charge {
+    /// Takes over an `amount` that has been added to `account`.
+    pub fn of_added(account: &Rc<Account>, amount: usize) -> Charge {
+        Charge {
+            account: account.clone(),
+            amount,
+        }
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.account.release(self.amount);
+    }
+}
