@@ -90,6 +90,11 @@
 #define CW_JSON 1
 
 /**
+ * This user's other listeners may have the same port, if they all ask for that (`SO_REUSEPORT`).
+ */
+#define CW_LISTEN_REUSE_PORT 1
+
+/**
  * The coroutine has its own floating-point environment. Its switches are slower.
  */
 #define CW_OWN_FPENV 1
@@ -1309,11 +1314,29 @@ int cw_trace_stop(void);
 int cw_tcp_listen(struct cw_listener **listener, const char *host, uint16_t port);
 
 /**
+ * Like `cw_tcp_listen`. About `backlog` connections may wait to be accepted, or with 0 as many as the
+ * system allows. `flags` is 0 or `CW_LISTEN_REUSE_PORT`.
+ */
+int cw_tcp_listen_with(struct cw_listener **listener,
+                       const char *host,
+                       uint16_t port,
+                       size_t backlog,
+                       uint32_t flags);
+
+/**
  * Listens on a Unix socket at `path`, which must not exist yet (`-EADDRINUSE`). Closing the listener
  * removes it. It needs no task.
  */
 int cw_unix_listen(struct cw_listener **listener,
                    const char *path);
+
+/**
+ * Like `cw_unix_listen`, with a `backlog` as for `cw_tcp_listen_with`. `flags` must be 0.
+ */
+int cw_unix_listen_with(struct cw_listener **listener,
+                        const char *path,
+                        size_t backlog,
+                        uint32_t flags);
 
 /**
  * Makes a listener of a stream socket that listens already: one that was inherited, or that needed an
@@ -1753,6 +1776,16 @@ int cw_socket_option_set(int fd, uint32_t option, int64_t value);
  * Stores the value of one of the `CW_SOCKET_*` options.
  */
 int cw_socket_option_get(int fd, uint32_t option, int64_t *value);
+
+/**
+ * Like `cw_tcp_connect`, from the local address `source`. With port 0 there, the system chooses the
+ * port. Only the host's addresses of the source's family are tried, and if it has none the result is
+ * `-EAFNOSUPPORT`.
+ */
+int cw_tcp_connect_from(struct cw_stream **stream,
+                        const char *host,
+                        uint16_t port,
+                        const struct cw_address *source);
 
 /**
  * Waits until a read (`CW_READ`) or a write (`CW_WRITE`) on `fd` would not block, and stores which in

@@ -244,13 +244,20 @@ function Channel:try_recv() end
 ---@return true
 function Channel:close() end
 
+---@class coweave.UnixListenOptions
+---@field backlog? integer About how many connections may wait. The default is the system's most.
+
+---@class coweave.ListenOptions: coweave.UnixListenOptions
+---@field reuse_port? boolean This user's other listeners may have the port, if all ask for that.
+
 ---Listens for TCP connections.
 ---@param host? string The default is loopback.
 ---@param port? integer With 0, the default, the system chooses.
+---@param options? coweave.ListenOptions
 ---@return coweave.Listener? listener
 ---@return string? message
 ---@return integer? code
-function cw.listen(host, port) end
+function cw.listen(host, port, options) end
 
 ---@class coweave.Listener
 local Listener = {}
@@ -296,13 +303,18 @@ function Listener:set_option(name, value) end
 ---@return true
 function Listener:close() end
 
+---@class coweave.ConnectOptions
+---@field source_host? string The IP address to connect from.
+---@field source_port? integer The port to connect from. By default the system chooses.
+
 ---Opens a TCP connection.
 ---@param host string
 ---@param port integer
+---@param options? coweave.ConnectOptions
 ---@return coweave.Stream? stream
 ---@return string? message
 ---@return integer? code
-function cw.connect(host, port) end
+function cw.connect(host, port, options) end
 
 ---@class coweave.Stream
 local Stream = {}
@@ -807,10 +819,11 @@ function Udp:close() end
 
 ---Listens at a path that does not exist yet. Closing the listener removes it.
 ---@param path string
+---@param options? coweave.UnixListenOptions
 ---@return coweave.Listener? listener
 ---@return string? message
 ---@return integer? code
-function cw.unix_listen(path) end
+function cw.unix_listen(path, options) end
 
 ---Connects to a Unix socket.
 ---@param path string

@@ -3,11 +3,14 @@
 use super::address::{cw_address, local_host, put_address};
 use super::file::path;
 use super::stream::{cw_stream, offer};
-use super::{Handle, boundary, create, handle, release};
-use crate::Listener;
+use super::{Handle, boundary, create, handle, only_flag, release};
 use crate::net::{Acceptor, OnShortage, address};
 use crate::owner::Owner;
+use crate::{ListenOptions, Listener, Result};
 use std::ffi::{c_char, c_int};
+
+/// This user's other listeners may have the same port, if they all ask for that (`SO_REUSEPORT`).
+pub const CW_LISTEN_REUSE_PORT: u32 = 1;
 
 /// A socket that accepts connections.
 pub struct cw_listener;
@@ -29,9 +32,33 @@ pub unsafe extern "C" fn cw_tcp_listen(
     port: u16,
 ) -> c_int {
     // SAFETY: the module's contract.
+    unsafe { cw_tcp_listen_with(listener, host, port, 0, 0) }
+}
+
+fn options(backlog: usize, flags: u32) -> Result<ListenOptions> {
+    let reuse_port = only_flag(flags, CW_LISTEN_REUSE_PORT)?;
+    Ok(ListenOptions {
+        backlog,
+        reuse_port,
+    })
+}
+
+/// Like `cw_tcp_listen`. About `backlog` connections may wait to be accepted, or with 0 as many as the
+/// system allows. `flags` is 0 or `CW_LISTEN_REUSE_PORT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_tcp_listen_with(
+    listener: *mut *mut cw_listener,
+    host: *const c_char,
+    port: u16,
+    backlog: usize,
+    flags: u32,
+) -> c_int {
+    // SAFETY: the module's contract.
     boundary(|| unsafe {
         create(listener, || {
-            Ok(crate::tcp_listen(local_host(host)?, port)?.0)
+            Ok(options(backlog, flags)?
+                .tcp_listen(local_host(host)?, port)?
+                .0)
         })
     })
 }
@@ -44,7 +71,23 @@ pub unsafe extern "C" fn cw_unix_listen(
     path: *const c_char,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { create(listener, || Ok(crate::unix_listen(self::path(path)?)?.0)) })
+    unsafe { cw_unix_listen_with(listener, path, 0, 0) }
+}
+
+/// Like `cw_unix_listen`, with a `backlog` as for `cw_tcp_listen_with`. `flags` must be 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_unix_listen_with(
+    listener: *mut *mut cw_listener,
+    path: *const c_char,
+    backlog: usize,
+    flags: u32,
+) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe {
+        create(listener, || {
+            Ok(options(backlog, flags)?.unix_listen(self::path(path)?)?.0)
+        })
+    })
 }
 
 /// Makes a listener of a stream socket that listens already: one that was inherited, or that needed an

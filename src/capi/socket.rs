@@ -1,8 +1,10 @@
-//! Socket options.
+//! Socket options, and connecting from a chosen address.
 
-use super::{boundary, put, required};
+use super::address::cw_address;
+use super::stream::cw_stream;
+use super::{boundary, create, put, required, text};
 use crate::{Error, Result, SocketOption};
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
 use std::os::fd::BorrowedFd;
 
 /// 0 or 1: TCP sends small writes at once. It starts as 1.
@@ -53,5 +55,24 @@ pub unsafe extern "C" fn cw_socket_option_get(fd: c_int, option: u32, value: *mu
     boundary(|| unsafe {
         put(required(value)?, named(option)?.get(lent(fd)?)?);
         Ok(())
+    })
+}
+
+/// Like `cw_tcp_connect`, from the local address `source`. With port 0 there, the system chooses the
+/// port. Only the host's addresses of the source's family are tried, and if it has none the result is
+/// `-EAFNOSUPPORT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_tcp_connect_from(
+    stream: *mut *mut cw_stream,
+    host: *const c_char,
+    port: u16,
+    source: *const cw_address,
+) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe {
+        let source = (*required(source.cast_mut())?).parse()?;
+        create(stream, || {
+            Ok(crate::tcp_connect_from(text(host)?, port, source)?.0)
+        })
     })
 }

@@ -28,6 +28,7 @@ functions! {
     pause() -> ();
     resolve(host: &str, port: u16) -> Vec<SocketAddr>;
     tcp_connect(host: &str, port: u16) -> Stream;
+    tcp_connect_from(host: &str, port: u16, source: SocketAddr) -> Stream;
     tcp_listen(host: &str, port: u16) -> Listener;
     udp_bind(host: &str, port: u16) -> Udp;
     udp_connect(host: &str, port: u16) -> Udp;

@@ -58,6 +58,8 @@ fn significance(error: Error) -> u8 {
 struct Race {
     /// Each address, and the wait's place in the queue of the socket that connects to it.
     candidates: Box<[(SocketAddr, Turn)]>,
+    /// The local address of every attempt, if the system is not to choose.
+    source: Option<SocketAddr>,
     /// The index of the next candidate to start, and the time at which it is due.
     next: Cell<usize>,
     next_due: Cell<i64>,
@@ -70,10 +72,12 @@ struct Race {
 impl Race {
     const AT_ONCE: i64 = i64::MIN;
 
-    fn new(addresses: Vec<SocketAddr>) -> Race {
+    fn new(mut addresses: Vec<SocketAddr>, source: Option<SocketAddr>) -> Race {
+        addresses.retain(|it| source.is_none_or(|source| source.is_ipv6() == it.is_ipv6()));
         let addresses = interleave(addresses).into_iter();
         Race {
             candidates: addresses.map(|it| (it, Turn::default())).collect(),
+            source,
             next: Cell::new(0),
             next_due: Cell::new(Race::AT_ONCE),
             attempts: RefCell::default(),
@@ -92,7 +96,7 @@ impl Race {
         let index = self.next.get();
         let mut attempts = self.attempts.borrow_mut();
         self.next_due.set(clock::after(ATTEMPT_DELAY));
-        match socket::start_connecting(self.candidates[index].0) {
+        match socket::start_connecting(self.candidates[index].0, self.source) {
             Ok(socket) => attempts.push((index, RawStream::new(socket, Backend::Tcp))),
             // The address keeps its place: an attempt that ends will free a descriptor for it.
             Err(error) if error.is_shortage() && !attempts.is_empty() => return,
@@ -134,7 +138,8 @@ impl Race {
                 }
                 self.start_next();
             } else if self.attempts.borrow().is_empty() {
-                return Progress::Done(Err(self.failure.get().unwrap_or(Error::RESOLVE)));
+                // With no failure, the host has no address of the source's family.
+                return Progress::Done(Err(self.failure.get().unwrap_or(Error::EAFNOSUPPORT)));
             } else {
                 return Progress::Park;
             }
@@ -148,13 +153,33 @@ impl Race {
 /// has 250 ms before the next starts beside it, and the first to connect wins. If all fail, the error
 /// is the one that says most, such as a refusal rather than a missing route.
 pub fn tcp_connect(host: &str, port: u16) -> Result<Stream> {
+    connect(host, port, None)
+}
+
+/// Like [`tcp_connect`], from the local address `source`. With port 0, the system chooses the port.
+///
+/// Only the host's addresses of the source's family are tried. If it has none, this fails with
+/// `EAFNOSUPPORT`.
+///
+/// ```
+/// let listener = coweave::tcp_listen("127.0.0.1", 0)?;
+/// let source = ([127, 0, 0, 1], 0).into();
+/// let stream = coweave::run(|| coweave::tcp_connect_from("localhost", listener.port(), source))?;
+/// assert_eq!(stream.local_address()?.ip(), source.ip());
+/// # Ok::<(), coweave::Error>(())
+/// ```
+pub fn tcp_connect_from(host: &str, port: u16, source: SocketAddr) -> Result<Stream> {
+    connect(host, port, Some(source))
+}
+
+fn connect(host: &str, port: u16, source: Option<SocketAddr>) -> Result<Stream> {
     let state = || (Lookup::default(), OnceCell::<Race>::new());
     let connected = wait(Reason::Connect, state, |(lookup, race), cx| {
         match race.get() {
             Some(race) => race.step(cx),
             None => lookup
                 .step(host, port, cx)
-                .and_then(|addresses| race.get_or_init(|| Race::new(addresses)).step(cx)),
+                .and_then(|addresses| race.get_or_init(|| Race::new(addresses, source)).step(cx)),
         }
     });
     connected.map(Stream)

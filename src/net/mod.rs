@@ -10,8 +10,8 @@ mod unix;
 mod weak_map;
 
 pub(crate) mod public {
-    pub use super::connect::tcp_connect;
-    pub use super::listener::{Listener, SharedListener, tcp_listen};
+    pub use super::connect::{tcp_connect, tcp_connect_from};
+    pub use super::listener::{ListenOptions, Listener, SharedListener, tcp_listen};
     pub use super::option::SocketOption;
     pub use super::resolve::resolve;
     pub use super::udp::{Udp, udp_bind, udp_connect};

@@ -1,6 +1,6 @@
 //! Unix stream sockets.
 
-use super::listener::Listener;
+use super::listener::{ListenOptions, Listener};
 use super::weak_map::WeakMap;
 use crate::clock::{self, MILLISECOND};
 use crate::io::public::Stream;
@@ -64,8 +64,7 @@ fn stream(socket: OwnedSocket) -> Stream {
 /// # Ok::<(), coweave::Error>(())
 /// ```
 pub fn unix_listen(path: impl AsRef<Path>) -> Result<Listener> {
-    let (socket, file) = unix::listen(path.as_ref())?;
-    Ok(Listener::new(socket, 0, file))
+    ListenOptions::new().unix_listen(path.as_ref())
 }
 
 /// Connects to the Unix socket at `path`. It waits while the listener's queue is full.

@@ -300,6 +300,14 @@ ENTRY(TASK, 0,
 ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 ENTRY(ANYWHERE, 0, cw_tcp_listen(MADE(listener), LOOPBACK, 0));
 ENTRY(WAIT, 0, cw_tcp_connect(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener))));
+ENTRY(ANYWHERE, 0, cw_tcp_listen_with(MADE(listener), LOOPBACK, 0, 5, FLAGS(CW_LISTEN_REUSE_PORT)));
+ENTRY(WAIT, 0,
+      cw_tcp_connect_from(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener)),
+                          NEEDED(INVALID((&(cw_address){LOOPBACK, 0}),
+                                         (&(cw_address){"localhost", 0})))));
+ENTRY(ANYWHERE, 0,
+      cw_unix_listen_with(MADE(listener), NEEDED(socket_path()), 5,
+                          INVALID(FLAGS(0), CW_LISTEN_REUSE_PORT)));
 ENTRY(ANYWHERE, 0, cw_unix_listen(MADE(listener), INVALID(NEEDED(socket_path()), "")));
 ENTRY(WAIT, 0, cw_unix_connect(MADE(stream), NEEDED(HAVE(unix_listener) ? socket_path() : "")));
 ENTRY(ANYWHERE, 0, cw_listener_adopt(MADE(listener), FD(bound_socket(SOCK_STREAM))));

@@ -72,11 +72,34 @@ class listener : public detail::socket<cw_listener, cw_listener_close, cw_listen
     }
 };
 
+/// Settings for a new listener.
+struct listen_options {
+    /// About how many connections may wait to be accepted. With 0, as many as the system allows.
+    std::size_t backlog = 0;
+    /// This user's other listeners may have the same TCP port, if they all ask for that.
+    bool reuse_port = false;
+};
+
+namespace detail {
+
+inline std::uint32_t flags_of(const listen_options &settings) noexcept {
+    return settings.reuse_port ? CW_LISTEN_REUSE_PORT : 0;
+}
+
+} // namespace detail
+
 /// Returns a `listener`. Port 0 is any free one, and "0.0.0.0" and "::" are every address. It waits
 /// only to resolve a name.
 template <unsigned M = 0>
 auto tcp_listen(std::string host, std::uint16_t port, mode<M> how = mode<M>()) {
     return detail::open_by_name<listener>(how, cw_tcp_listen, std::move(host), port);
+}
+
+template <unsigned M = 0>
+auto tcp_listen(std::string host, std::uint16_t port, const listen_options &settings,
+                mode<M> how = mode<M>()) {
+    return detail::open_by_name<listener>(how, cw_tcp_listen_with, std::move(host), port,
+                                          settings.backlog, detail::flags_of(settings));
 }
 
 /// Returns a `stream`. `host` is an address, or a name whose addresses are tried in turn.
@@ -85,9 +108,26 @@ auto tcp_connect(std::string host, std::uint16_t port, mode<M> how = mode<M>()) 
     return detail::open_by_name<stream>(how, cw_tcp_connect, std::move(host), port);
 }
 
+/// Like `tcp_connect`, from the local address `source`. With port 0, the system chooses the port.
+template <unsigned M = 0>
+auto tcp_connect_from(std::string host, std::uint16_t port, const address &source,
+                      mode<M> how = mode<M>()) {
+    return detail::wait(how, [port, host = std::move(host), from = detail::native_address(source)] {
+        return detail::fetch<cw_stream *, stream>([&](cw_stream **out) {
+            return cw_tcp_connect_from(out, detail::c_string(host), port, &from);
+        });
+    });
+}
+
 /// Returns a `listener`. `path` must not exist yet, and closing the listener removes it.
 template <unsigned M = 0> auto unix_listen(std::string path, mode<M> how = mode<M>()) {
     return detail::open_by_name<listener>(how, cw_unix_listen, std::move(path));
+}
+
+template <unsigned M = 0>
+auto unix_listen(std::string path, const listen_options &settings, mode<M> how = mode<M>()) {
+    return detail::open_by_name<listener>(how, cw_unix_listen_with, std::move(path),
+                                          settings.backlog, detail::flags_of(settings));
 }
 
 /// Returns a `stream`.

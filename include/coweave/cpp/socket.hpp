@@ -48,6 +48,15 @@ inline const char *c_string(const std::string &text) noexcept {
     return text.find('\0') == std::string::npos ? text.c_str() : nullptr;
 }
 
+/// The C form. A host that has a NUL or does not fit becomes the empty one, which is refused.
+inline cw_address native_address(const address &given) noexcept {
+    cw_address native{};
+    native.port = given.port;
+    if (c_string(given.host) && given.host.size() < sizeof native.host)
+        given.host.copy(native.host, sizeof native.host);
+    return native;
+}
+
 /// A wait that is `open(&handle, name, args...)`, and gives the handle's owner.
 template <class Owner, unsigned M, class Handle, class... Params, class... Args>
 auto open_by_name(mode<M> how, int (*open)(Handle **, const char *, Params...), std::string name,

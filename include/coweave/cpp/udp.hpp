@@ -47,13 +47,8 @@ class udp : public detail::socket<cw_udp, cw_udp_close, cw_udp_fd, cw_udp_local_
 
     template <unsigned M = 0>
     auto send(std::string_view data, const address &to, mode<M> how = mode<M>()) {
-        cw_address native{};
-        native.port = to.port;
-        const bool fits = detail::c_string(to.host) && to.host.size() < sizeof native.host;
-        to.host.copy(native.host, sizeof native.host - 1);
-        return detail::wait(how, [=, handle = handle_] {
-            return detail::result_of(fits ? cw_udp_send(handle, data.data(), data.size(), &native)
-                                          : CW_EINVAL);
+        return detail::wait(how, [=, handle = handle_, native = detail::native_address(to)] {
+            return detail::result_of(cw_udp_send(handle, data.data(), data.size(), &native));
         });
     }
 

@@ -5,6 +5,7 @@ use crate::frame::{At, Frame, Function, Push};
 use crate::state::Result;
 use crate::sys;
 use std::ffi::{CStr, c_int};
+use std::net::{IpAddr, Ipv6Addr};
 
 pub(super) const FUNCTIONS: &[Function] = &[Function::new("resolve", resolve)];
 
@@ -43,6 +44,22 @@ pub(super) fn push_results(
 
 pub(super) fn port(frame: &Frame, index: c_int) -> Result<u16> {
     Ok(frame.integer(index, 0..=u16::MAX.into())? as u16)
+}
+
+pub(super) const NOT_NUMERIC: &str = "IP address expected; for a name, use cw.resolve";
+
+/// `None` unless `host` is an IPv4 or IPv6 address. The latter may end in `%` and its interface's number.
+pub(super) fn numeric(host: &CStr, port: u16) -> Option<sys::cw_address> {
+    let text = host.to_str().ok()?;
+    let is_numeric = match text.split_once('%') {
+        Some((ip, scope)) => ip.parse::<Ipv6Addr>().is_ok() && scope.parse::<u32>().is_ok(),
+        None => text.parse::<IpAddr>().is_ok(),
+    };
+    let mut address = sys::cw_address { port, ..EMPTY };
+    for (slot, byte) in address.host.iter_mut().zip(text.bytes()) {
+        *slot = byte as _;
+    }
+    (is_numeric && text.len() < address.host.len()).then_some(address)
 }
 
 /// An address as the subject of a message.

@@ -9,7 +9,7 @@ use crate::handle::{Handle, Handles};
 use crate::state::{Error, Result};
 use crate::sys::os::{EMFILE, ENFILE, ENOBUFS, ENOMEM};
 use crate::sys::{self, Owned};
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, CString, c_int};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("connect", connect),
@@ -61,23 +61,71 @@ impl Descriptor for Listener {
     }
 }
 
+/// The local address that `connect`'s options ask for. A port alone goes with any address of the
+/// family that `host` is written in, which for a name is IPv4.
+fn source(frame: &Frame, host: &CStr) -> Result<Option<(CString, u16)>> {
+    frame.optional(3, |frame, at| {
+        frame.options(at, &["source_host", "source_port"])
+    })?;
+    let source_host = frame.field(3, "source_host", |frame, at| frame.c_string(at))?;
+    let port = frame.field(3, "source_port", |frame, at| address::port(frame, at))?;
+    let any = if host.to_bytes().contains(&b':') {
+        c"::"
+    } else {
+        c"0.0.0.0"
+    };
+    let source_host = source_host.or_else(|| port.map(|_| any.into()));
+    Ok(source_host.map(|source_host| (source_host, port.unwrap_or(0))))
+}
+
 fn connect(frame: &Frame) -> Result<c_int> {
     let (host, port) = (frame.c_string(1)?, address::port(frame, 2)?);
+    let source = source(frame, &host)?;
+    let not_numeric = || {
+        frame
+            .bad_argument(3, address::NOT_NUMERIC)
+            .at("field 'source_host'")
+    };
+    let raw_source = (source.as_ref())
+        .map(|(host, port)| address::numeric(host, *port).ok_or_else(not_numeric))
+        .transpose()?;
     let stream = Stream::new();
-    // SAFETY: both pointers outlive the wait.
-    let connect = || unsafe { sys::cw_tcp_connect(stream.raw.out(), host.as_ptr(), port) };
-    with_descriptors(frame, || frame.wait(connect))
-        .map_err(|error| error.about(address::label(Some(&host), port)))?;
+    // SAFETY: the pointers outlive the wait.
+    let connect = || unsafe {
+        match &raw_source {
+            Some(from) => sys::cw_tcp_connect_from(stream.raw.out(), host.as_ptr(), port, from),
+            None => sys::cw_tcp_connect(stream.raw.out(), host.as_ptr(), port),
+        }
+    };
+    with_descriptors(frame, || frame.wait(connect)).map_err(|error| {
+        let peer = address::label(Some(&host), port);
+        error.about(match &source {
+            Some((host, port)) => format!("{peer} from {}", address::label(Some(host), *port)),
+            None => peer,
+        })
+    })?;
     frame.return_handle(stream)
+}
+
+/// The field `backlog` of the options at `table`, or 0 for the system's longest.
+pub(super) fn backlog(frame: &Frame, table: c_int) -> Result<usize> {
+    let count = |frame: &Frame, at| frame.integer(at, 1..=c_int::MAX.into());
+    Ok(frame.field(table, "backlog", count)?.unwrap_or(0) as usize)
 }
 
 fn listen(frame: &Frame) -> Result<c_int> {
     let host = frame.optional(1, Frame::c_string)?;
     let port = frame.optional(2, address::port)?.unwrap_or(0);
+    frame.optional(3, |frame, at| frame.options(at, &["backlog", "reuse_port"]))?;
+    let backlog = backlog(frame, 3)?;
+    let flags = match frame.field(3, "reuse_port", |frame, at| frame.boolean(at))? {
+        Some(true) => sys::CW_LISTEN_REUSE_PORT as u32,
+        _ => 0,
+    };
     let listener = Listener::new();
     let name = host.as_deref().map_or(std::ptr::null(), CStr::as_ptr);
     // SAFETY: both pointers outlive the call.
-    let open = || unsafe { sys::cw_tcp_listen(listener.0.out(), name, port) };
+    let open = || unsafe { sys::cw_tcp_listen_with(listener.0.out(), name, port, backlog, flags) };
     with_descriptors(frame, || frame.wait_if_in_task(open))
         .map_err(|error| error.about(address::label(host.as_deref(), port)))?;
     frame.return_handle(listener)

@@ -9,7 +9,6 @@ use crate::handle::Handles;
 use crate::state::{Error, Result};
 use crate::sys;
 use std::ffi::{CStr, c_char, c_int};
-use std::net::IpAddr;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("udp_adopt", |frame| {
@@ -83,20 +82,8 @@ fn open(
 
 fn destination(frame: &Frame) -> Result<sys::cw_address> {
     let host = frame.c_string(3)?;
-    let mut to = sys::cw_address {
-        port: address::port(frame, 4)?,
-        ..address::EMPTY
-    };
-    let text = host.to_string_lossy();
-    let without_zone = text.split_once('%').map_or(&*text, |(address, _)| address);
-    if host.count_bytes() >= to.host.len() || without_zone.parse::<IpAddr>().is_err() {
-        return Err(frame.bad_argument(3, "IP address expected; for a name, use cw.resolve"));
-    }
-    to.host
-        .iter_mut()
-        .zip(host.to_bytes())
-        .for_each(|(c, &byte)| *c = byte as c_char);
-    Ok(to)
+    address::numeric(&host, address::port(frame, 4)?)
+        .ok_or_else(|| frame.bad_argument(3, address::NOT_NUMERIC))
 }
 
 fn send(frame: &Frame) -> Result<c_int> {

@@ -1,7 +1,7 @@
 //! Streams within one machine: Unix sockets, pipes, and pairs in memory.
 
 use super::stream::Stream;
-use super::tcp::Listener;
+use super::tcp::{self, Listener};
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
 use crate::handle::Handles;
@@ -68,8 +68,11 @@ fn connect(frame: &Frame) -> Result<c_int> {
 
 fn listen(frame: &Frame) -> Result<c_int> {
     let (path, listener) = (path(frame)?, Listener::new());
+    frame.optional(2, |frame, at| frame.options(at, &["backlog"]))?;
+    let backlog = tcp::backlog(frame, 2)?;
     // SAFETY: both pointers outlive the call.
-    let listen = || unsafe { sys::cw_unix_listen(listener.0.out(), path.as_ptr()) };
+    let listen =
+        || unsafe { sys::cw_unix_listen_with(listener.0.out(), path.as_ptr(), backlog, 0) };
     with_descriptors(frame, || frame.check(listen()))
         .map_err(|error| error.about(path.to_string_lossy()))?;
     frame.return_handle(listener)

@@ -16,6 +16,7 @@ pub const CW_DONE: i32 = 0;
 pub const CW_YIELDED: i32 = 1;
 pub const CW_ISOLATE: i32 = 2;
 pub const CW_JSON: i32 = 1;
+pub const CW_LISTEN_REUSE_PORT: i32 = 1;
 pub const CW_STDIO_INHERIT: i32 = 0;
 pub const CW_STDIO_PIPE: i32 = 1;
 pub const CW_STDIO_NULL: i32 = 2;
@@ -345,14 +346,18 @@ unsafe extern "C" {
     pub fn cw_trace_start(capacity: usize) -> ::core::ffi::c_int;
     pub fn cw_trace_export(json: *mut *mut ::core::ffi::c_char) -> ::core::ffi::c_int;
     pub fn cw_trace_stop() -> ::core::ffi::c_int;
-    pub fn cw_tcp_listen(
+    pub fn cw_tcp_listen_with(
         listener: *mut *mut cw_listener,
         host: *const ::core::ffi::c_char,
         port: u16,
+        backlog: usize,
+        flags: u32,
     ) -> ::core::ffi::c_int;
-    pub fn cw_unix_listen(
+    pub fn cw_unix_listen_with(
         listener: *mut *mut cw_listener,
         path: *const ::core::ffi::c_char,
+        backlog: usize,
+        flags: u32,
     ) -> ::core::ffi::c_int;
     pub fn cw_listener_adopt(
         listener: *mut *mut cw_listener,
@@ -466,6 +471,12 @@ unsafe extern "C" {
         fd: ::core::ffi::c_int,
         option: u32,
         value: *mut i64,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_tcp_connect_from(
+        stream: *mut *mut cw_stream,
+        host: *const ::core::ffi::c_char,
+        port: u16,
+        source: *const cw_address,
     ) -> ::core::ffi::c_int;
     pub fn cw_fd_wait(fd: ::core::ffi::c_int, events: u32, ready: *mut u32) -> ::core::ffi::c_int;
     pub fn cw_tcp_connect(

@@ -4,7 +4,7 @@ use super::acceptor::{Acceptor, OnShortage};
 use super::socket::ListeningSocket;
 use crate::Result;
 use crate::io::public::Stream;
-use crate::net::{address, resolve};
+use crate::net::address;
 use crate::runtime::awaited;
 use crate::sys::handle::{OwnedSocket, OwnedSource};
 use crate::sys::socket::{self, unix::SocketFile};
@@ -20,23 +20,6 @@ use {
 
 /// A socket that accepts connections. Dropping it closes it.
 pub struct Listener(pub(crate) Rc<Acceptor>, Arc<OwnedSource>);
-
-/// Listens on `host`, at `port` or with 0 at any free one. It works outside a task too.
-///
-/// ```
-/// let listener = coweave::tcp_listen("127.0.0.1", 0)?;
-/// coweave::run(|| {
-///     coweave::tcp_connect("127.0.0.1", listener.port())?.write(b"hello\r\n")?;
-///     assert_eq!(listener.accept()?.read_line(80)?.unwrap(), b"hello");
-///     Ok(())
-/// })?;
-/// # Ok::<(), coweave::Error>(())
-/// ```
-pub fn tcp_listen(host: &str, port: u16) -> Result<Listener> {
-    let socket = resolve::first_usable(host, port, socket::tcp_listen)?;
-    let port = socket::local_port(socket.borrowed())?;
-    Ok(Listener::new(socket, port, None))
-}
 
 impl Listener {
     /// Takes over a non-blocking socket that listens.

@@ -7,9 +7,11 @@
 
 mod acceptor;
 mod handles;
+mod options;
 mod socket;
 
-pub use handles::{Listener, SharedListener, tcp_listen};
+pub use handles::{Listener, SharedListener};
+pub use options::{ListenOptions, tcp_listen};
 #[cfg(feature = "capi")]
 pub(crate) use {
     acceptor::{Acceptor, OnShortage},

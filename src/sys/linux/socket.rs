@@ -11,6 +11,15 @@ pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
     Ok(Socket::new(domain, kind.nonblocking(), None)?)
 }
 
+/// Has a socket that is bound to port 0 get its port when it connects. One port then serves many
+/// peers, and does not count against all other connections from that address.
+pub(crate) fn choose_port_on_connect(socket: &Socket) {
+    let (on, name): (c_int, _) = (1, libc::IP_BIND_ADDRESS_NO_PORT);
+    let (value, size) = ((&raw const on).cast(), size_of::<c_int>() as _);
+    // SAFETY: the call reads the one integer. If it fails, binding chooses the port.
+    unsafe { libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_IP, name, value, size) };
+}
+
 /// Accepts a connection, as a non-blocking socket.
 pub(crate) fn accept(listener: BorrowedFd<'_>) -> Result<OwnedFd> {
     let flags = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;

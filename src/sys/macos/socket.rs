@@ -13,6 +13,9 @@ pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
     Ok(socket)
 }
 
+/// There is no such setting: binding chooses the port.
+pub(crate) fn choose_port_on_connect(_: &Socket) {}
+
 /// Accepts a connection, which inherits being non-blocking from its listener.
 pub(crate) fn accept(listener: BorrowedFd<'_>) -> Result<OwnedFd> {
     // SAFETY: the address may be null, and the new descriptor is ours alone.

@@ -70,8 +70,20 @@ pub(crate) fn is_tcp(socket: BorrowedSocket<'_>) -> bool {
 }
 
 /// Starts connecting. The socket becomes writable when [`connect_result`] has an answer.
-pub(crate) fn start_connecting(address: SocketAddr) -> Result<OwnedSocket> {
+/// A `source` is of the same family as `address`.
+pub(crate) fn start_connecting(
+    address: SocketAddr,
+    source: Option<SocketAddr>,
+) -> Result<OwnedSocket> {
     let socket = open_tcp(address)?;
+    if let Some(source) = source {
+        match source.port() {
+            0 => os::choose_port_on_connect(&socket),
+            // Or the port would stay taken for a minute after its last connection.
+            _ => socket.set_reuse_address(true)?,
+        }
+        bind(&socket, source)?;
+    }
     match socket.connect(&address.into()).map_err(Error::from) {
         Ok(()) | Err(Error::EINPROGRESS | Error::EINTR) => Ok(socket.into()),
         Err(error) => Err(error),
@@ -90,17 +102,19 @@ pub(crate) fn connect_result(socket: BorrowedSocket<'_>) -> Result<()> {
     }
 }
 
-/// Has a bound socket listen, with the longest queue that the system allows.
-pub(crate) fn listen(socket: BorrowedSocket<'_>) -> Result<()> {
-    Ok(SockRef::from(&socket).listen(i32::MAX)?)
+/// Has a bound socket listen. A `backlog` of 0 is the longest queue that the system allows.
+pub(crate) fn listen(socket: BorrowedSocket<'_>, backlog: usize) -> Result<()> {
+    let backlog = i32::try_from(backlog).ok().filter(|&it| it > 0);
+    Ok(SockRef::from(&socket).listen(backlog.unwrap_or(i32::MAX))?)
 }
 
-pub(crate) fn tcp_listen(address: SocketAddr) -> Result<OwnedSocket> {
+pub(crate) fn tcp_bind(address: SocketAddr, reuse_port: bool) -> Result<OwnedSocket> {
     let socket = open_tcp(address)?;
     socket.set_reuse_address(true)?;
-    bind(&socket, address)?;
-    let socket = OwnedSocket::from(socket);
-    listen(socket.borrowed()).map(|()| socket)
+    if reuse_port {
+        socket.set_reuse_port(true)?;
+    }
+    bind(&socket, address).map(|()| socket.into())
 }
 
 /// Makes a listening stream socket from elsewhere non-blocking, and returns its port. Anything else

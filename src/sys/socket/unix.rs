@@ -49,7 +49,7 @@ impl Drop for SocketFile {
 }
 
 /// A socket in Linux's abstract namespace has no file.
-pub(crate) fn listen(path: &Path) -> Result<(OwnedSocket, Option<SocketFile>)> {
+pub(crate) fn bind(path: &Path) -> Result<(OwnedSocket, Option<SocketFile>)> {
     let socket = open(Domain::UNIX, Type::STREAM)?;
     socket.bind(&Address::new(path)?.0)?;
     let file = identify(path).map(|identity| SocketFile {
@@ -57,8 +57,7 @@ pub(crate) fn listen(path: &Path) -> Result<(OwnedSocket, Option<SocketFile>)> {
         path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
         identity,
     });
-    let socket = OwnedSocket::from(socket);
-    super::listen(socket.borrowed()).map(|()| (socket, file))
+    Ok((socket.into(), file))
 }
 
 /// `EAGAIN` while the listener's queue is full.
