@@ -1,4 +1,4 @@
--- Code here may run on any of the four Luas, and tests for what it needs.
+-- Code here may run on any of the supported Luas, and tests for what it needs.
 std = "max"
 max_line_length = 100
 

@@ -8,7 +8,7 @@ description = {
   license = "MIT OR Apache-2.0",
 }
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.1, ~= 5.2, < 5.5" }
+dependencies = { "lua >= 5.1, ~= 5.2, < 5.6" }
 build = {
   type = "make",
   build_target = "lua-rock",

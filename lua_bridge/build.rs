@@ -8,6 +8,7 @@ fn main() {
         ("lua5.1", cfg!(feature = "lua51")),
         ("lua5.3", cfg!(feature = "lua53")),
         ("lua5.4", cfg!(feature = "lua54")),
+        ("lua5.5", cfg!(feature = "lua55")),
         ("luajit", cfg!(feature = "luajit")),
     ]
     .into_iter()
@@ -46,6 +47,7 @@ fn link(lua: &str) -> Vec<PathBuf> {
         "lua5.1" => lua_src::Lua51,
         "lua5.3" => lua_src::Lua53,
         "lua5.4" => lua_src::Lua54,
+        "lua5.5" => lua_src::Lua55,
         _ => {
             let built = luajit_src::Build::new().build();
             built.print_cargo_metadata();

@@ -1,10 +1,10 @@
 # The Lua bridge. Its Rust code is the same for every Lua and is built once; only the C shim is
 # compiled for each.
 
-# 5.1, 5.3, 5.4 or jit. LUA_CFLAGS may name that Lua's headers; otherwise pkg-config finds them, or
+# 5.1, 5.3, 5.4, 5.5 or jit. LUA_CFLAGS may name that Lua's headers; otherwise pkg-config finds them, or
 # else the embedded Lua supplies them.
 LUA = 5.4
-LUA_VERSIONS := 5.1 5.3 5.4 jit
+LUA_VERSIONS := 5.1 5.3 5.4 5.5 jit
 ifeq ($(filter $(LUA),$(LUA_VERSIONS)),)
 $(error LUA must be one of: $(LUA_VERSIONS))
 endif
@@ -39,9 +39,12 @@ $(BUILD)/lua/%/embedded/built:
 		"$(or $(RUST_TARGET),$$($(CARGO) -vV | sed -n 's/^host: //p'))" "$(abspath $(@D))" >/dev/null
 	touch $@
 
-# Rewritten only when the flags change. The embedded 5.4 is needed by the programs above as well, so
-# if it is to supply the headers it comes first, lest two makes build it at once.
-$(BUILD)/lua/5.4/cflags: $(if $(LUA_CFLAGS)$(shell $(PKG_CONFIG) --modversion lua5.4 2>/dev/null),,| $(LUA_EMBEDDED)/built)
+# Rewritten only when the flags change. The tests link the embedded 5.4 and 5.5 as well, so if one is
+# to supply the headers it comes first, lest two makes build it at once.
+lua_embedded_first = $(if $(LUA_CFLAGS)$(shell $(PKG_CONFIG) --modversion lua$(1) 2>/dev/null),,| \
+	$(BUILD)/lua/$(1)/embedded/built)
+$(BUILD)/lua/5.4/cflags: $(call lua_embedded_first,5.4)
+$(BUILD)/lua/5.5/cflags: $(call lua_embedded_first,5.5)
 $(BUILD)/lua/%/cflags: FORCE
 	@mkdir -p $(@D)
 	@flags='$(if $(filter $*,$(LUA) rock),$(LUA_CFLAGS))'; \

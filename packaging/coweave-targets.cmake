@@ -1,6 +1,6 @@
 # The targets, which are the same after find_package and after FetchContent.
 
-set(COWEAVE_LUAS lua5.1 lua5.3 lua5.4 luajit)
+set(COWEAVE_LUAS lua5.1 lua5.3 lua5.4 lua5.5 luajit)
 
 function(_coweave_import name file scope)
   if(COWEAVE_SHARED)

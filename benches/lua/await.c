@@ -15,7 +15,7 @@ static void by_resume(lua_State *L, int argument) {
     lua_State *thread = lua_newthread(L);
     lua_rawgeti(thread, LUA_REGISTRYINDEX, handler);
     lua_pushinteger(thread, argument);
-#if LUA_VERSION_NUM == 504
+#if LUA_VERSION_NUM >= 504
     int count, status = lua_resume(thread, L, 1, &count);
 #elif LUA_VERSION_NUM == 503
     int status = lua_resume(thread, L, 1);

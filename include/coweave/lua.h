@@ -1,6 +1,6 @@
-/* Lua 5.1, 5.3, 5.4 and LuaJIT on coweave's loop.
+/* Lua 5.1, 5.3, 5.4, 5.5 and LuaJIT on coweave's loop.
  *
- * Build with `pkg-config coweave-lua5.4` (or -lua5.1, -lua5.3, -luajit) and your own Lua's flags.
+ * Build with `pkg-config coweave-lua5.4` (or -lua5.1, -luajit and so on) and your own Lua's flags.
  * Like Lua's auxiliary library, these functions assume five free slots on the stack of `L`. */
 #ifndef COWEAVE_LUA_H
 #define COWEAVE_LUA_H

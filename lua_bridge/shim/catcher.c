@@ -64,7 +64,7 @@ bool cwl_load_catches(lua_State *L) {
     return catches;
 }
 
-#if LUA_VERSION_NUM == 504
+#if LUA_VERSION_NUM >= 504
 /* A pcall that has caught an error calls each __close metamethod itself, and the last two values of
  * its frame are then the variable and the error. */
 static bool push_error_of_pcall(lua_State *L, int level) {
@@ -78,7 +78,11 @@ static bool push_error_of_pcall(lua_State *L, int level) {
     if (callee.isvararg && !lua_iscfunction(L, 1)) {
         if (callee.istailcall)
             return false;
-        last -= 3; /* such a function leaves a copy of itself and its arguments below its frame */
+        /* Such a function leaves a copy of itself and its arguments below its frame, unless Lua 5.5
+         * has put them in a table. */
+        if (LUA_VERSION_NUM == 504 ||
+            (last > 2 && lua_getlocal(L, &pcall, last - 2) && lua_rawequal(L, 1, -1)))
+            last -= 3;
     }
     if (last < 2 || !lua_getlocal(L, &pcall, last - 1) ||
         luaL_getmetafield(L, -1, "__close") == LUA_TNIL)
@@ -113,7 +117,7 @@ static int error_being_unwound(lua_State *L, void *root) {
  * coroutine.wrap is closing variables. Pushes nil if there is none, or if their frames are not as
  * expected. `root` is the thread on which the task entered Lua, or NULL. */
 int cwl_push_error_being_unwound(lua_State *L, lua_State *root) {
-#if LUA_VERSION_NUM == 504
+#if LUA_VERSION_NUM >= 504
     return cwl_protect(L, error_being_unwound, root, 0, 1);
 #else
     (void)root;

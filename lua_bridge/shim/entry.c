@@ -75,7 +75,7 @@ bool cwl_is_bridge_function(lua_State *L, int index) {
 }
 
 static int resume_thread(lua_State *co, lua_State *L, int nargs, int *count) {
-#if LUA_VERSION_NUM == 504
+#if LUA_VERSION_NUM >= 504
     return lua_resume(co, L, nargs, count);
 #else
 #if LUA_VERSION_NUM == 503
@@ -107,7 +107,7 @@ static int resume(lua_State *L) {
     lua_pushnil(L);
     cwl_traceback(L, co, 0);
     lua_xmove(co, L, 1); /* first, since before 5.4.3 lua_resetthread empties the stack */
-#if LUA_VERSION_NUM == 504
+#if LUA_VERSION_NUM >= 504
     /* It closes the coroutine's variables. lua_closethread is missing before 5.4.6. */
     if (lua_resetthread(co) != LUA_OK) {
         lua_xmove(co, L, 1);

@@ -25,12 +25,12 @@ void cwl_hook_budget(lua_State *L) {
 
 /* The coroutine that L is resuming: coroutine.resume has it as an argument, and a function made by
  * coroutine.wrap as an upvalue. The latter has emptied its frame, so on Lua 5.1, where growing a
- * stack may raise, there is room. On Lua 5.4 it may hold an error, while it closes variables. */
+ * stack may raise, there is room. From Lua 5.4 it may hold an error, while it closes variables. */
 lua_State *cwl_resumed_by(lua_State *L) {
     lua_Debug frame;
     int top = lua_gettop(L);
     lua_State *co = top > 0 ? lua_tothread(L, 1) : NULL;
-    if (!co && top <= (LUA_VERSION_NUM == 504) && lua_getstack(L, 0, &frame) &&
+    if (!co && top <= (LUA_VERSION_NUM >= 504) && lua_getstack(L, 0, &frame) &&
         lua_checkstack(L, 2)) {
         lua_getinfo(L, "f", &frame);
         if (lua_getupvalue(L, -1, 1))

@@ -7,8 +7,8 @@
 #include <lauxlib.h>
 #include <lualib.h>
 
-#if LUA_VERSION_NUM != 501 && LUA_VERSION_NUM != 503 && LUA_VERSION_NUM != 504
-#error "coweave supports Lua 5.1, 5.3, 5.4 and LuaJIT"
+#if LUA_VERSION_NUM != 501 && (LUA_VERSION_NUM < 503 || LUA_VERSION_NUM > 505)
+#error "coweave supports Lua 5.1, 5.3, 5.4, 5.5 and LuaJIT"
 #endif
 
 #ifdef LUA_JITLIBNAME

@@ -5,7 +5,7 @@
 
 /* Enough for Lua to reach its own limit on nested C calls. */
 size_t cwl_stack_size(void) {
-    return (size_t)(CWL_LUAJIT ? 8 : LUA_VERSION_NUM == 504 ? 1 : 4) << 20;
+    return (size_t)(CWL_LUAJIT ? 8 : LUA_VERSION_NUM >= 504 ? 1 : 4) << 20;
 }
 
 void cwl_slot_get(lua_State *L, int slot) {
@@ -96,7 +96,7 @@ void cwl_inherit(lua_State *thread, lua_State *from) {
 }
 
 bool cwl_has_close_variables(void) {
-    return LUA_VERSION_NUM == 504;
+    return LUA_VERSION_NUM >= 504;
 }
 
 bool cwl_has_level(lua_State *L, int level) {

@@ -1,4 +1,4 @@
-//! Lua 5.1, 5.3, 5.4 and LuaJIT on coweave's event loop.
+//! Lua 5.1, 5.3, 5.4, 5.5 and LuaJIT on coweave's event loop.
 //!
 //! ```
 //! use coweave_lua::{Lua, Value};

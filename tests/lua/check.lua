@@ -1,7 +1,7 @@
 -- The harness of the Lua tests. A file calls `test` or `task` for each promise.
 local cw = require "coweave"
 
-local check = { tests = {}, has_close = _VERSION == "Lua 5.4", is_jit = jit ~= nil }
+local check = { tests = {}, has_close = _VERSION >= "Lua 5.4", is_jit = jit ~= nil }
 
 --- A test that runs outside any loop.
 function check.test(name, body)

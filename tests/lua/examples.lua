@@ -35,7 +35,7 @@ for _, page in ipairs { select(4, ...) } do
         works = unindented(read(excerpt_of)):find(unindented(source), 1, true) ~= nil
       elseif language == "c" then
         works = run(build_c .. " -o @.out && @.out", "example.c", source)
-      elseif _VERSION == "Lua 5.4" or not source:find("<close>") then
+      elseif _VERSION >= "Lua 5.4" or not source:find("<close>") then
         works = run(run_lua, "example.lua", source)
       else
         print(("excluded: an example of %s, since %s has no <close>"):format(page, _VERSION))

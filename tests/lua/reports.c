@@ -111,7 +111,7 @@ TASK_TEST(an_error_on_its_way_when_the_state_is_closed_is_reported) {
         "cw.group(function(g) g:spawn(cw.shield, 1e6, check.forever) error('a', 0) end)",
         "cw.gather {function() cw.shield(1e6, check.forever) end, raiser 'a'}",
         "cw.start(raiser 'a') collectgarbage 'stop' check.forever()",
-#if LUA_VERSION_NUM == 504
+#if LUA_VERSION_NUM >= 504
         "local _ <close> = closer(check.forever) error('a', 0)",
 #endif
     };
@@ -128,12 +128,15 @@ TASK_TEST(an_error_on_its_way_when_the_state_is_closed_is_reported) {
     }
 }
 
-#if LUA_VERSION_NUM == 504
+#if LUA_VERSION_NUM >= 504
 LUA_TEST(a_cancelled_close_metamethod_leaves_the_error_as_it_was) {
     expect("local function origin() error('a', 0) end\n"
            "for _, close in ipairs {\n"
            "  cw.pause, check.forever, function(...) cw.pause(...) end,\n"
            "  function(_, ...) cw.pause(...) end, function() return check.forever() end,\n"
+#if LUA_VERSION_NUM >= 505
+           "  function(...arguments) cw.pause(arguments) end,\n"
+#endif
            "  function() cw.timeout(60, check.forever) end,\n"
            "  function() assert(not pcall(cw.pause)) end,\n"
            "} do\n"

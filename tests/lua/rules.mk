@@ -29,25 +29,42 @@ test: test-lua-rust
 test-lua-rust:
 	$(CARGO) test --locked --package coweave-lua
 
+# Debian 12 has no Lua 5.5. So the embedded one gets what a system's has: a shared library, an
+# interpreter and a pkg-config file. A command for a version starts with $(call use_lua,VERSION),
+# and depends on $(call lua_needs,VERSION).
+LUA_55 = $(abspath $(BUILD))/lua/5.5/system
+LUA_55_CFLAGS = -I$(abspath $(BUILD))/lua/5.5/embedded/include
+LUA_55_LIBS = -L$(LUA_55) -Wl,-rpath,$(LUA_55) -llua5.5
+lua_needs = $(if $(filter 5.5,$(1)),$(LUA_55)/lua5.5)
+use_lua = $(if $(filter 5.5,$(1)),export PATH="$(LUA_55):$(PATH)" PKG_CONFIG_PATH=$(LUA_55);)
+$(LUA_55)/lua5.5: tests/lua/stock.c $(BUILD)/lua/5.5/embedded/built
+	@mkdir -p $(@D)
+	$(CC) -shared -Wl,--whole-archive $(BUILD)/lua/5.5/embedded/lib/liblua5.5.a \
+		-Wl,--no-whole-archive $(SYSTEM_LIBS) -o $(@D)/liblua5.5.so
+	printf '%s\n' 'Name: Lua' 'Description: Lua' 'Version: 5.5' 'Cflags: $(LUA_55_CFLAGS)' \
+		'Libs: $(LUA_55_LIBS)' >$(@D)/lua5.5.pc
+	$(CC) $(CFLAGS) $(WARNINGS) $(LUA_55_CFLAGS) $< $(LUA_55_LIBS) -o $@
+
 define test_lua_version
-$(LUA_TESTS)/$(1)/%: tests/lua/%.c $(LUA_TEST_HEADERS) $(BUILD)/lib/libcoweave-lua$(1).a $(STATIC)
+$(LUA_TESTS)/$(1)/%: tests/lua/%.c $(LUA_TEST_HEADERS) $(BUILD)/lib/libcoweave-lua$(1).a $(STATIC) \
+		$(call lua_needs,$(1))
 	@mkdir -p $$(@D)
-	$(CC) $(CFLAGS) $(WARNINGS) -Iinclude $$< $$(filter %.a,$$^) \
+	$(call use_lua,$(1)) $(CC) $(CFLAGS) $(WARNINGS) -Iinclude $$< $$(filter %.a,$$^) \
 		$$$$(pkg-config --cflags --libs lua$(1)) $(SYSTEM_LIBS) -o $$@
 
 .PHONY: test-lua-$(1)
 test-all: test-lua-$(1)
 test-lua-$(1): export LUA_CPATH = $(BUILD)/lib/lua/$(1)/?.so
 test-lua-$(1): $(addprefix $(LUA_TESTS)/$(1)/,$(LUA_HOSTS)) $(call lua_products,$(1))
-	ulimit -n 4096 && lua$(1) tests/lua/main.lua $(LUA_SUITE) tests/lua/peers.lua \
+	$(call use_lua,$(1)) ulimit -n 4096 && lua$(1) tests/lua/main.lua $(LUA_SUITE) tests/lua/peers.lua \
 		tests/lua/spawn_failures.lua
 	for host in $(LUA_HOSTS); do $(LUA_TESTS)/$(1)/$$$$host || exit; done
-	lua$(1) tests/lua/examples.lua $(LUA_TESTS)/$(1) 'lua$(1) @' \
+	$(call use_lua,$(1)) lua$(1) tests/lua/examples.lua $(LUA_TESTS)/$(1) 'lua$(1) @' \
 		"$(CC) $(WARNINGS) -Iinclude @ $(BUILD)/lib/libcoweave-lua$(1).a $(STATIC) \
 		$$$$(pkg-config --cflags --libs lua$(1)) $(SYSTEM_LIBS)" $(LUA_PAGES)
 	rm -rf $(LUA_TESTS)/$(1)/prefix
 	$$(MAKE) -s install-lua LUA=$(1) PREFIX=$(LUA_TESTS)/$(1)/prefix
-	tests/lua/installed $(1) $(abspath $(LUA_TESTS)/$(1)/prefix)
+	$(call use_lua,$(1)) tests/lua/installed $(1) $(abspath $(LUA_TESTS)/$(1)/prefix)
 
 .PHONY: test-lua-valgrind-$(1)
 test-lua-valgrind-$(1): $(addprefix $(LUA_TESTS)/$(1)/,interpreter await channel inspect lifetime reports)
@@ -98,7 +115,8 @@ test-lua-rock: $(BUILD)/coweave.o $(LUA_RUST)
 # The Rust API on the other Luas. An embedded one checks its API's rules in a debug build.
 test-all: test-lua-features
 test-lua-features:
-	for features in lua51,embedded lua53,embedded luajit; do $(CARGO) test --quiet --locked \
+	for features in lua51,embedded lua53,embedded lua55,embedded luajit; do \
+		$(CARGO) test --quiet --locked \
 		--package coweave-lua --test host --no-default-features --features core,$$features || exit; done
 
 # One set of bindings must be right for every Lua, whose headers declare things in different orders.

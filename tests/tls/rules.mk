@@ -27,8 +27,9 @@ $(BUILD)/tests/tls/asan/lua-host: tests/tls/host/lua.c $(BUILD)/lib/libcoweave-l
 		$$(pkg-config --cflags --libs lua5.4) $(SYSTEM_LIBS) -o $@
 
 .PRECIOUS: $(call lua_tls_module,%) $(BUILD)/lib/lua/%/coweave.so
+test-module-tls-5.5: $(call lua_needs,5.5)
 test-module-tls-%: $(BUILD)/lib/lua/%/coweave.so $(call lua_tls_module,%) $(CERTIFICATES)/made
-	@ulimit -n 4096 && CERTIFICATES=$(CERTIFICATES) LUA_CPATH='$(<D)/?.so' \
+	@$(call use_lua,$*) ulimit -n 4096 && CERTIFICATES=$(CERTIFICATES) LUA_CPATH='$(<D)/?.so' \
 		lua$* tests/lua/main.lua tests/tls/module.lua
 
 test-tls-%: $(BUILD)/tests/tls/c/% $(CERTIFICATES)/made

@@ -78,5 +78,5 @@ searchers[2] = function(name)
     end
     tried = tried .. "\n\tno file '" .. path .. "'"
   end
-  return _VERSION == "Lua 5.4" and tried:sub(3) or tried
+  return _VERSION >= "Lua 5.4" and tried:sub(3) or tried
 end

@@ -1,4 +1,4 @@
--- Lua 5.4 only: the others cannot parse it.
+-- Lua 5.4 and later only: the others cannot parse it.
 local check = require "check"
 local cw = require "coweave"
 local task, equal = check.task, check.equal

@@ -20,7 +20,8 @@ test("any value crosses groups, timeouts and run unchanged", function()
     equal(ok, false)
     equal(tostring(err), tostring(value))
   end
-  equal(check.list(pcall(cw.run, two_groups_deep, nil)), "false nil")
+  -- Lua 5.5 itself replaces nil with a message.
+  equal(check.list(pcall(cw.run, two_groups_deep, nil)), check.list(pcall(error)))
 end)
 
 task("the traceback is that of the first raise", function()
