@@ -89,9 +89,15 @@ impl Exceptions {
     /// Only for the thread that this belongs to.
     #[inline(always)]
     pub(super) fn are_none(&self) -> bool {
+        self.are_none_and_zero(0)
+    }
+
+    /// Whether there are none and `other` is zero, in one branch.
+    #[inline(always)]
+    pub(super) fn are_none_and_zero(&self, other: u32) -> bool {
         // SAFETY: it points to a static, or to this thread's state in a runtime that stays loaded.
         let globals = unsafe { &*self.0.load(Relaxed) };
-        globals.caught | globals.uncaught as usize == 0
+        globals.caught | (globals.uncaught | other) as usize == 0
     }
 
     /// Runs `switch` with the thread's state empty, and puts it back when that returns.

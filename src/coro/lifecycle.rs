@@ -89,6 +89,7 @@ impl Reservation {
                 outer: Default::default(),
                 parent: Cell::new(ptr::null()),
                 blockers: Cell::new(0),
+                slow_switch: u32::from(!has_fast_path),
                 started: Cell::new(false),
                 abandoned: Cell::new(false),
                 own_fp_env: options.own_fp_env,

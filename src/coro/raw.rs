@@ -52,6 +52,8 @@ pub(crate) struct Coro {
     /// What stops a plain yield: the number of scopes that it has open, and [`DYING`].
     pub(super) blockers: Cell<u32>,
 
+    /// Not 0 when `layout` is, so that it can be tested together with other words.
+    pub(super) slow_switch: u32,
     pub(super) started: Cell<bool>,
     pub(super) abandoned: Cell<bool>,
     pub(super) own_fp_env: bool,
@@ -153,12 +155,12 @@ impl Coro {
     pub(crate) unsafe fn resume(this: *const Coro, input: Result<Word>) -> (Word, i32) {
         // SAFETY: by the contract. A suspended coroutine's inner side is saved.
         unsafe {
-            let coro = &*this;
+            let (coro, thread) = (&*this, (*this).thread);
             coro.state.set(Status::Running);
-            coro.parent.set(coro.thread.current.replace(this));
+            coro.parent.set(thread.current.replace(this));
             match input {
-                Ok(value) => Coro::switch_in(this, value, 0),
-                Err(error) => Coro::switch_in(this, Word::uninit(), error.code()),
+                Ok(value) => Coro::switch_in(this, thread, value, 0),
+                Err(error) => Coro::switch_in(this, thread, Word::uninit(), error.code()),
             }
         }
     }
@@ -178,6 +180,38 @@ impl Coro {
             self.thread.current.set(self.parent.get());
             received(self.switch_out(false, value, YIELDED))
         }
+    }
+
+    /// Whether the caller is this coroutine, and nothing stands in the way of
+    /// [`suspend_bare`](Self::suspend_bare).
+    #[inline(always)]
+    pub(super) fn can_suspend_bare(&self) -> bool {
+        let obstacles = self.blockers.get() | self.slow_switch;
+        ptr::eq(self.thread.current.get(), self)
+            && self.thread.exceptions.are_none_and_zero(obstacles)
+    }
+
+    /// The usual case of [`suspend`](Self::suspend).
+    ///
+    /// # Safety
+    /// [`can_suspend_bare`](Self::can_suspend_bare) has just said so, on this thread.
+    #[inline(always)]
+    pub(super) unsafe fn suspend_bare(&self, value: Word) -> Result<Word> {
+        self.thread.current.set(self.parent.get());
+        self.state.set(Status::Suspended);
+        // SAFETY: by the contract.
+        received(unsafe { self.switch_out_bare(value, YIELDED) })
+    }
+
+    /// [`suspend`](Self::suspend), out of line.
+    ///
+    /// # Safety
+    /// As there.
+    #[cold]
+    #[inline(never)]
+    pub(super) unsafe fn suspend_rarely(&self, value: Word) -> Result<Word> {
+        // SAFETY: by the contract.
+        unsafe { self.suspend(value) }
     }
 
     /// Suspends this coroutine and runs `to` in its place, under the same resumer.

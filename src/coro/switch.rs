@@ -44,21 +44,26 @@ impl Coro {
     }
 
     #[inline(always)]
-    pub(super) fn has_fast_path(&self) -> bool {
-        self.has_bare_switch() && self.thread.exceptions.are_none()
+    fn has_fast_path(&self, thread: &Thread) -> bool {
+        thread.exceptions.are_none_and_zero(self.slow_switch)
     }
 
     /// Switches from the resumer into the coroutine.
     ///
     /// # Safety
-    /// `this` is of this thread, and its inner side is saved. It is a pointer because the
+    /// `this` is of this thread, whose record `thread` is, and its inner side is saved. It is a pointer because the
     /// coroutine may hand control to another and be freed before this returns.
     #[inline(always)]
-    pub(super) unsafe fn switch_in(this: *const Coro, value: Word, status: i32) -> (Word, i32) {
+    pub(super) unsafe fn switch_in(
+        this: *const Coro,
+        thread: &Thread,
+        value: Word,
+        status: i32,
+    ) -> (Word, i32) {
         // SAFETY: by the contract.
         unsafe {
             let coro = &*this;
-            if coro.has_fast_path() {
+            if coro.has_fast_path(thread) {
                 arch::switch_within::<OUTER, INNER>(this.cast(), value, status)
             } else {
                 Coro::switch_in_slow(this, value, status)
@@ -90,12 +95,20 @@ impl Coro {
     pub(super) unsafe fn switch_out(&self, is_last: bool, value: Word, status: i32) -> (Word, i32) {
         // SAFETY: a running coroutine's outer side is saved.
         unsafe {
-            if self.has_fast_path() {
-                arch::switch_within::<INNER, OUTER>(ptr::from_ref(self).cast(), value, status)
+            if self.has_fast_path(self.thread) {
+                self.switch_out_bare(value, status)
             } else {
                 self.switch_away(self.outer(), is_last, value, status)
             }
         }
+    }
+
+    /// # Safety
+    /// As for [`switch_out`](Self::switch_out), and the fast path may be taken.
+    #[inline(always)]
+    pub(super) unsafe fn switch_out_bare(&self, value: Word, status: i32) -> (Word, i32) {
+        // SAFETY: by the contract.
+        unsafe { arch::switch_within::<INNER, OUTER>(ptr::from_ref(self).cast(), value, status) }
     }
 
     /// # Safety
@@ -163,9 +176,10 @@ impl Coro {
     /// No coroutine is running, and this one is new or parked, and of this thread.
     #[inline(always)]
     pub(crate) unsafe fn unpark(&self) -> bool {
-        self.thread.current.set(self);
+        let thread = self.thread;
+        thread.current.set(self);
         // SAFETY: by the contract.
-        let (_, status) = unsafe { Coro::switch_in(self, Word::uninit(), 0) };
+        let (_, status) = unsafe { Coro::switch_in(self, thread, Word::uninit(), 0) };
         status != super::raw::YIELDED
     }
 
@@ -183,10 +197,7 @@ impl Coro {
         // SAFETY: the outer side is the loop's, which `unpark` saved and each `park` passes on. The
         // inner side of what `next` gives is saved, if need be by this very switch.
         unsafe {
-            if self.has_bare_switch()
-                && thread.exceptions.are_none()
-                && thread.fp_owner.get().is_null()
-            {
+            if self.has_fast_path(thread) && thread.fp_owner.get().is_null() {
                 let (running, to) = match next() {
                     Some(next) => {
                         next.outer.get().write(self.outer.get().read());

@@ -47,11 +47,8 @@ impl<I, Y> Yielder<I, Y> {
     /// If the coroutine has a scope or group open, or if another task or coroutine calls this.
     #[inline(always)]
     pub fn suspend(&self, value: Y) -> I {
-        if let Err(error) = self.raw().check_yieldable() {
-            refuse(error);
-        }
-        self.try_suspend(value)
-            .unwrap_or_else(|error| self.unwind(error))
+        let input = self.suspend_or(value, |error| refuse(error));
+        input.unwrap_or_else(|error| self.unwind(error))
     }
 
     /// Like [`suspend`](Self::suspend), but returns errors: one that was thrown,
@@ -59,12 +56,25 @@ impl<I, Y> Yielder<I, Y> {
     /// [`Error::SCOPE`] or [`Error::STATE`].
     #[inline(always)]
     pub fn try_suspend(&self, value: Y) -> Result<I> {
-        self.raw().check_yieldable()?;
-        // SAFETY: just checked; whoever resumes or transfers to this coroutine packs an `I`.
+        self.suspend_or(value, Err)
+    }
+
+    /// Suspends, or returns what `refused` makes of the reason why it may not.
+    #[inline(always)]
+    fn suspend_or(&self, value: Y, refused: impl FnOnce(Error) -> Result<I>) -> Result<I> {
+        let coro = self.raw();
+        // SAFETY: each is just checked; whoever resumes or transfers to this coroutine packs an `I`.
+        // The value is packed in this frame, which lasts until the resumer has unpacked it.
         unsafe {
-            self.raw()
-                .suspend(pack(&mut ManuallyDrop::new(value)))
-                .map(|word| unpack(word))
+            if coro.can_suspend_bare() {
+                let input = coro.suspend_bare(pack(&mut ManuallyDrop::new(value)));
+                return input.map(|word| unpack(word));
+            }
+            if let Err(error) = coro.check_yieldable() {
+                return refused(error);
+            }
+            let input = coro.suspend_rarely(pack(&mut ManuallyDrop::new(value)));
+            input.map(|word| unpack(word))
         }
     }
 
