@@ -38,6 +38,19 @@ fn maybe_virtual() -> i64 {
     VIRTUAL.get().unwrap_or_else(real)
 }
 
+/// How far [`coarse`] is taken to be behind at most. It is ten of the slowest kernel's ticks.
+pub(crate) const COARSE_LAG: i64 = 100 * MILLISECOND;
+
+/// A time that [`now`] has reached, for a third of the cost. It can show that a deadline is far off.
+#[inline]
+pub(crate) fn coarse() -> i64 {
+    if EVER_VIRTUAL.load(Relaxed) {
+        maybe_virtual()
+    } else {
+        crate::sys::clock::coarse()
+    }
+}
+
 /// For what blocks the thread, or measures it.
 #[inline]
 pub(crate) fn real() -> i64 {

@@ -73,7 +73,7 @@ impl<K> TimerHeap<K> {
     }
 
     /// The earliest deadline, or [`FOREVER`].
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_deadline(&self) -> i64 {
         self.heap.first().map_or(FOREVER, |entry| entry.deadline)
     }

@@ -1,6 +1,6 @@
 //! `cw_chan`.
 
-use super::{Handle, boundary, check_count, create, handle, put, range, release};
+use super::{Handle, boundary, check_count, create, handle, put, release, required};
 use crate::Result;
 use crate::owner::Owner;
 use crate::sync::RawChannel;
@@ -21,7 +21,10 @@ impl Handle for cw_chan {
 /// An item of no size may be null.
 #[inline(always)]
 pub(super) fn place(channel: &RawChannel, item: *const c_void) -> Result<*mut u8> {
-    range(item.cast::<u8>().cast_mut(), channel.item_size()).map(<*mut [u8]>::cast)
+    match item.is_null() && channel.item_size() == 0 {
+        true => Ok(std::ptr::dangling_mut()),
+        false => required(item.cast_mut().cast()),
+    }
 }
 
 /// Makes a channel that holds up to `capacity` items. With 0, a send waits for its receiver. It needs

@@ -8,7 +8,7 @@ use crate::runtime::{Scheduler, Task};
 use std::cell::Cell;
 
 /// How many rounds a loop with no timer or descriptor may go without reading the clock.
-const UNTIMED_ROUNDS: u32 = 256;
+pub(in crate::runtime) const UNTIMED_ROUNDS: u32 = 256;
 /// A long round counts as recent for between one and two of these.
 const WINDOW: i64 = 1000 * MILLISECOND;
 
@@ -95,27 +95,14 @@ impl Statistics {
         self.rounds.get() >= UNTIMED_ROUNDS
     }
 
-    /// Counts a round, unless it is time to read the clock. Returns whether it did.
+    /// Counts a round, unless that makes `limit` since the clock was read. Returns whether it did.
     #[inline(always)]
-    pub(in crate::runtime) fn skip_clock(&self) -> bool {
+    pub(in crate::runtime) fn skip_clock(&self, limit: u32) -> bool {
         let rounds = self.rounds.get() + 1;
-        if rounds < UNTIMED_ROUNDS {
+        if rounds < limit {
             self.rounds.set(rounds);
         }
-        rounds < UNTIMED_ROUNDS
-    }
-
-    /// Counts a round and ends it at `now`, unless the loop must: for an observer, or because it has
-    /// not looked at its other threads and its process for many rounds. Returns whether it did.
-    #[inline(always)]
-    pub(in crate::runtime) fn end_round_alone(&self, now: i64) -> bool {
-        let is_alone =
-            self.observer.get().is_none() && !self.rounds().is_multiple_of(UNTIMED_ROUNDS.into());
-        if is_alone {
-            self.count_round();
-            self.busy_until(now);
-        }
-        is_alone
+        rounds < limit
     }
 
     /// Returns the rounds since the last known time, and starts that count anew.

@@ -11,9 +11,13 @@
 //! task, a stackless task's step, and an observer.
 
 use super::Scheduler;
-use crate::clock::{self, FOREVER};
+use crate::clock::FOREVER;
 use crate::coro::Coro;
+use crate::runtime::diagnostics::statistics::UNTIMED_ROUNDS;
 use crate::runtime::task::State;
+
+/// How many rounds a loop whose timers are all far off may go by the coarse clock.
+const COARSE_ROUNDS: u32 = 16;
 
 /// How far tasks may go on switching to each other before the loop has control again.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -70,14 +74,21 @@ impl Scheduler {
             return false;
         }
         match self.next_deadline() {
-            FOREVER => self.statistics.skip_clock(),
+            FOREVER => self.statistics.skip_clock(UNTIMED_ROUNDS),
             deadline => self.skip_poll_before(deadline),
         }
     }
 
     #[inline(never)]
     fn skip_poll_before(&self, deadline: i64) -> bool {
-        let now = clock::now();
-        now < deadline && self.statistics.end_round_alone(now)
+        match self.timers.is_same_tick_before(deadline) {
+            Some(true) => self.statistics.skip_clock(COARSE_ROUNDS),
+            Some(false) => {
+                // The rounds before this one were short, and a mean would hide it if it was long.
+                self.statistics.take_rounds();
+                false
+            }
+            None => false,
+        }
     }
 }

@@ -283,8 +283,9 @@ impl TaskRef<'_> {
         }
     }
 
+    /// For a task that is waiting.
     #[inline(always)]
-    fn make_ready(self, by_cancellation: bool) {
+    pub(super) fn make_ready(self, by_cancellation: bool) {
         self.interrupted.set(by_cancellation);
         self.disarm();
         self.scheduler().enqueue(self);

@@ -80,7 +80,7 @@ impl WaitQueue {
             if let Some(task) = waiter.task.get().filter(|task| task.is_waiting()) {
                 serve(&waiter);
                 waiter.outcome.set(Some(outcome));
-                task.wake();
+                task.make_ready(false);
                 return true;
             }
         }
