@@ -84,7 +84,9 @@ pub mod inspect;
 #[cfg(feature = "capi")]
 mod capi;
 
-pub use coro::{Coroutine, Options, Status, Step, Yielder, install_overflow_handler};
+pub use coro::{
+    Coroutine, DetachedCoroutine, Options, Status, Step, Yielder, install_overflow_handler,
+};
 pub use error::{Error, Result};
 pub use stack::{DEFAULT_STACK_SIZE, MAX_STACK_SIZE, MIN_STACK_SIZE};
 

@@ -261,7 +261,8 @@ typedef struct cw_chan cw_chan;
 typedef struct cw_condition cw_condition;
 
 /**
- * A function with its own stack, resumed by hand. It belongs to the thread that created it.
+ * A function with its own stack, resumed by hand. It belongs to the thread that created it, until
+ * `cw_coro_detach`.
  */
 typedef struct cw_coro cw_coro;
 
@@ -985,6 +986,26 @@ struct cw_coro *cw_coro_current(void);
  * The name from its options, or "". NULL for a NULL handle or from another thread.
  */
 const char *cw_coro_name(const struct cw_coro *co);
+
+/**
+ * The `arg` that it was created or last reset with. NULL for a NULL handle or from another thread.
+ */
+void *cw_coro_arg(const struct cw_coro *co);
+
+/**
+ * Takes the coroutine from this thread, for another to `cw_coro_attach`. Until then every other call
+ * on it returns `CW_ETHREAD`. Returns `CW_ESTATE` if it is running or parked in a wait.
+ *
+ * A compiler may keep the address of `errno` or of a thread-local across a yield. So no function that
+ * is under way in the coroutine may use one both before and after, even through an inlined call.
+ */
+int cw_coro_detach(struct cw_coro *co);
+
+/**
+ * Makes a detached coroutine the calling thread's. Of several threads that try, one succeeds. Returns
+ * `CW_ETHREAD` if it is another thread's, and `CW_ESTATE` if it is this one's already.
+ */
+int cw_coro_attach(struct cw_coro *co);
 
 /**
  * Stores the most bytes of stack that it has used. Returns `CW_ESTATE` without `CW_MEASURE_STACK`.

@@ -44,7 +44,7 @@
 #define CW__CAST(type, pointer) ((type)(void *)(pointer))
 #endif
 
-/* Each has cw__registers, cw__has_unlisted_registers, cw__thread_identity and CW__SWITCH. */
+/* Each has cw__registers, cw__has_unlisted_registers, cw__is_thread and CW__SWITCH. */
 #ifdef __x86_64__
 #include "switch/x86_64.h"
 #else
@@ -79,7 +79,7 @@ CW__INLINE int cw__is_empty(const struct cw__exceptions *exceptions) {
 CW__INLINE int cw__has_fast_path(const struct cw__coro *co) {
     if (cw__has_unlisted_registers() || !co || co->layout != CW__LAYOUT)
         return 0;
-    return __atomic_load_n(&co->thread->identity, __ATOMIC_RELAXED) == cw__thread_identity() &&
+    return cw__is_thread(__atomic_load_n(&co->thread->identity, __ATOMIC_RELAXED)) &&
            cw__is_empty(__atomic_load_n(&co->thread->exceptions, __ATOMIC_RELAXED));
 }
 

@@ -54,21 +54,76 @@ impl Registers {
     }
 }
 
-/// The outermost frame of every coroutine. The first switch's value is in x1 already.
+/// Jumps to a new context's entry, which will seem to have been called from the label `2`. The first
+/// switch's value is in x1 already.
+macro_rules! jump_to_entry {
+    () => {
+        concat!(
+            ".cfi_undefined x30\n",
+            "hint #36\n",
+            "mov x0, x19\n",
+            // Only through x16 or x17 may a `br` land on a function's `bti c`.
+            "mov x16, x29\n",
+            "mov x29, xzr\n",
+            // The entry never returns, so a `blr` would leave a stale prediction behind.
+            "adr x30, 2f\n",
+            "br x16",
+        )
+    };
+}
+
+/// The outermost frame of every coroutine. Its unwind table says that the resumer called it.
+///
+/// It is marked as a signal's frame, the only kind at which gdb lets a backtrace go to a lower stack.
+#[cfg(target_os = "linux")]
+#[unsafe(naked)]
+unsafe extern "C" fn start() -> ! {
+    use super::cfi_saved_at;
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_signal_frame",
+        ".cfi_personality 0x1b, {stop_unwinding}",
+        jump_to_entry!(),
+        cfi_saved_at!(31, "{resumer}", caller_sp),
+        cfi_saved_at!(31, "{resumer} + 8", 30),
+        cfi_saved_at!(31, "{resumer} + 16", 29),
+        cfi_saved_at!(31, "{resumer} + 24", 19),
+        // An unwinder looks just before a return address.
+        "nop",
+        "2: brk #1",
+        ".cfi_endproc",
+        stop_unwinding = sym stop_unwinding,
+        resumer = const super::RESUMER,
+    )
+}
+
+/// The outermost frame of every coroutine, where backtraces end.
+#[cfg(target_os = "macos")]
 #[unsafe(naked)]
 unsafe extern "C" fn start() -> ! {
     naked_asm!(
         ".cfi_startproc",
-        ".cfi_undefined x30",
-        "hint #36",
-        "mov x0, x19",
-        // Only through x16 or x17 may a `br` land on a function's `bti c`.
-        "mov x16, x29",
-        "mov x29, xzr",
-        // The entry never returns, so a `blr` would leave a stale prediction behind.
-        "adr x30, 2f",
-        "br x16",
+        jump_to_entry!(),
         "2: brk #1",
+        ".cfi_endproc",
+    )
+}
+
+/// The personality routine of [`start`], which a backtrace does not call. An exception's search for a
+/// handler ends here. A thread's exit goes on from this frame, which has no caller.
+#[cfg(target_os = "linux")]
+#[unsafe(naked)]
+unsafe extern "C" fn stop_unwinding() {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined x30",
+        "hint #34",
+        "tbnz w1, #3, 2f", // _UA_FORCE_UNWIND
+        "mov w0, #3",      // _URC_FATAL_PHASE1_ERROR
+        "ret",
+        "2: mov x0, x3",
+        "bl _Unwind_Resume",
+        "brk #1",
         ".cfi_endproc",
     )
 }
@@ -178,21 +233,22 @@ pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
     unsafe { switch(side(FROM), side(TO), value, status) }
 }
 
-/// The address of the thread's control block, which no other live thread shares.
+/// The address of the thread's control block, which no other live thread shares. It is read anew at
+/// each call, since a coroutine may have moved to another thread.
 #[inline(always)]
 pub(crate) fn thread_identity() -> usize {
     let identity;
     // SAFETY: any program may read these registers.
     unsafe {
         #[cfg(target_os = "linux")]
-        asm!("mrs {}, tpidr_el0", out(reg) identity, options(nostack, pure, nomem, preserves_flags));
+        asm!("mrs {}, tpidr_el0", out(reg) identity, options(nostack, nomem, preserves_flags));
         // The low bits may hold the number of the core.
         #[cfg(target_os = "macos")]
         asm!(
             "mrs {0}, tpidrro_el0",
             "and {0}, {0}, #~7",
             out(reg) identity,
-            options(nostack, pure, nomem, preserves_flags),
+            options(nostack, nomem, preserves_flags),
         );
     }
     identity

@@ -17,6 +17,45 @@ pub(crate) type Word = MaybeUninit<*mut std::ffi::c_void>;
 /// Where a new context starts: it gets its argument, then the first switch's value.
 pub(crate) type Entry = unsafe extern "C" fn(*const (), Word) -> !;
 
+/// Where the resumer's `Registers` are, counted from a coroutine's first stack pointer.
+pub(crate) const RESUMER: usize = 48;
+
+/// Unwind table entries that find a value at `[$sp + $offset]`: the caller's stack pointer, or where
+/// its register `$register` is saved. Registers go by their DWARF numbers.
+#[cfg(target_os = "linux")]
+macro_rules! cfi_saved_at {
+    ($sp:literal, $offset:literal, caller_sp) => {
+        // DW_CFA_def_cfa_expression: DW_OP_breg, DW_OP_deref.
+        concat!(
+            ".cfi_escape 0x0f, 4, ",
+            cfi_saved_at!($sp, $offset),
+            ", 0x06"
+        )
+    };
+    ($sp:literal, $offset:literal, $register:literal) => {
+        // DW_CFA_expression: DW_OP_breg.
+        concat!(
+            ".cfi_escape 0x10, ",
+            $register,
+            ", 3, ",
+            cfi_saved_at!($sp, $offset)
+        )
+    };
+    ($sp:literal, $offset:literal) => {
+        concat!(
+            "0x70 + ",
+            $sp,
+            ", (",
+            $offset,
+            ") | 0x80, (",
+            $offset,
+            ") >> 7"
+        )
+    };
+}
+#[cfg(target_os = "linux")]
+use cfi_saved_at;
+
 /// A C function of the given type, or `None` if the program does not have it.
 macro_rules! weak_function {
     ($name:ident: $type:ty) => {

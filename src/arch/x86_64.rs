@@ -5,7 +5,7 @@
 //!         | padding            |  0 to 960 bytes, so that stacks use different cache sets
 //!         | Coro               |  the handle, with both sides' `Registers`
 //!         +--------------------+  <- first stack pointer
-//!         | return address     |  into `start`, where backtraces end
+//!         | return address     |  into `start`, where backtraces go on to the resumer
 //!         | frames             |
 //!         :                    :
 //!         +--------------------+
@@ -20,7 +20,7 @@
 //! Rust has no names for APX's registers, so they cannot be declared. With APX (see `build.rs`) the
 //! switch is therefore a real call, around which the caller saves them.
 
-use super::{Entry, Word};
+use super::{Entry, RESUMER, Word, cfi_saved_at};
 use std::arch::{asm, naked_asm};
 
 /// A context that is not running.
@@ -57,11 +57,15 @@ impl Registers {
     }
 }
 
-/// The outermost frame of every coroutine.
+/// The outermost frame of every coroutine. Its unwind table says that the resumer called it.
+///
+/// It is marked as a signal's frame, the only kind at which gdb lets a backtrace go to a lower stack.
 #[unsafe(naked)]
 unsafe extern "C" fn start() -> ! {
     naked_asm!(
         ".cfi_startproc",
+        ".cfi_signal_frame",
+        ".cfi_personality 0x1b, {stop_unwinding}",
         ".cfi_undefined rip",
         "mov rdi, rbx",
         "mov rsi, rdx",
@@ -71,7 +75,35 @@ unsafe extern "C" fn start() -> ! {
         "lea rax, [rip + 2f]",
         "push rax",
         "jmp rcx",
+        cfi_saved_at!(7, "{resumer}", caller_sp),
+        cfi_saved_at!(7, "{resumer} + 8", 16),
+        cfi_saved_at!(7, "{resumer} + 16", 6),
+        cfi_saved_at!(7, "{resumer} + 24", 3),
+        // An unwinder looks just before a return address.
+        "nop",
         "2: ud2",
+        ".cfi_endproc",
+        stop_unwinding = sym stop_unwinding,
+        resumer = const RESUMER,
+    )
+}
+
+/// The personality routine of [`start`], which a backtrace does not call. An exception's search for a
+/// handler ends here. A thread's exit goes on from this frame, which has no caller.
+#[unsafe(naked)]
+unsafe extern "C" fn stop_unwinding() {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined rip",
+        "endbr64",
+        "test esi, 8", // _UA_FORCE_UNWIND
+        "jnz 2f",
+        "mov eax, 3", // _URC_FATAL_PHASE1_ERROR
+        "ret",
+        "2: push rax",
+        "mov rdi, rcx",
+        "call _Unwind_Resume@PLT",
+        "ud2",
         ".cfi_endproc",
     )
 }
@@ -201,14 +233,13 @@ pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
     (value, status)
 }
 
-/// The address of the thread's control block, which no other live thread shares.
+/// The address of the thread's control block, which no other live thread shares. It is read anew at
+/// each call, since a coroutine may have moved to another thread.
 #[inline(always)]
 pub(crate) fn thread_identity() -> usize {
     let identity;
     // SAFETY: the ABI keeps the block's own address in its first word.
-    unsafe {
-        asm!("mov {}, fs:0", out(reg) identity, options(nostack, pure, nomem, preserves_flags))
-    };
+    unsafe { asm!("mov {}, fs:0", out(reg) identity, options(nostack, nomem, preserves_flags)) };
     identity
 }
 

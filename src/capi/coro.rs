@@ -34,7 +34,8 @@ const _: () = assert!(
         && CW_CORO_FINISHED == Status::Finished as c_int
 );
 
-/// A function with its own stack, resumed by hand. It belongs to the thread that created it.
+/// A function with its own stack, resumed by hand. It belongs to the thread that created it, until
+/// `cw_coro_detach`.
 pub struct cw_coro;
 
 /// A coroutine's body. What it returns goes to the last resume.
@@ -43,7 +44,8 @@ pub type cw_coro_fn =
 
 #[inline(always)]
 unsafe fn own<'a>(co: *const cw_coro) -> Result<&'a Coro> {
-    // SAFETY: the module's contract. The check reads only what never changes.
+    // SAFETY: the module's contract. The check reads only what changes in a hand-over, which the
+    // caller orders with this call.
     let coro = unsafe { &*required(co.cast_mut())?.cast::<Coro>() };
     coro.check_thread().map(|()| coro)
 }
@@ -270,6 +272,32 @@ pub extern "C" fn cw_coro_current() -> *mut cw_coro {
 pub unsafe extern "C" fn cw_coro_name(co: *const cw_coro) -> *const c_char {
     // SAFETY: the module's contract.
     unsafe { own(co) }.map_or(ptr::null(), |coro| coro.name().as_ptr())
+}
+
+/// The `arg` that it was created or last reset with. NULL for a NULL handle or from another thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_coro_arg(co: *const cw_coro) -> *mut c_void {
+    // SAFETY: the module's contract.
+    unsafe { own(co) }.map_or(ptr::null_mut(), |coro| coro.argument.get())
+}
+
+/// Takes the coroutine from this thread, for another to `cw_coro_attach`. Until then every other call
+/// on it returns `CW_ETHREAD`. Returns `CW_ESTATE` if it is running or parked in a wait.
+///
+/// A compiler may keep the address of `errno` or of a thread-local across a yield. So no function that
+/// is under way in the coroutine may use one both before and after, even through an inlined call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_coro_detach(co: *mut cw_coro) -> c_int {
+    // SAFETY: the module's contract, and the check. The caller vouches for the coroutine's frames.
+    boundary(|| unsafe { own(co)?.detach(|| {}) })
+}
+
+/// Makes a detached coroutine the calling thread's. Of several threads that try, one succeeds. Returns
+/// `CW_ETHREAD` if it is another thread's, and `CW_ESTATE` if it is this one's already.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_coro_attach(co: *mut cw_coro) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe { Coro::attach(required(co)?.cast()) })
 }
 
 /// Stores the most bytes of stack that it has used. Returns `CW_ESTATE` without `CW_MEASURE_STACK`.

@@ -3,7 +3,7 @@
 //! The sanitizers are found at run time, so the ordinary build of the library serves a program
 //! that was built with one.
 
-use super::leak_roots::LeakRoots;
+use super::leak_roots::{LeakRoots, Region};
 use crate::arch::{Registers, valgrind_request, weak_function};
 use crate::stack::Stack;
 use std::cell::{Cell, RefCell};
@@ -53,6 +53,8 @@ pub(super) struct StackRegistration {
     pub(super) outer: Fiber,
     own_fiber: Cell<*mut c_void>,
     valgrind_stack: Cell<usize>,
+    /// The root region of its fake stack, while it belongs to no thread.
+    fake_stack: Cell<Region>,
 }
 
 /// AddressSanitizer's handle to the locals that it has moved off a stack, or null.
@@ -129,6 +131,19 @@ impl Checkers {
         self.leak_roots.borrow_mut().remove_coroutine(stack);
         call_sanitizer!(__tsan_destroy_fiber: unsafe extern "C" fn(*mut c_void), entry.own_fiber.get());
         call_sanitizer!(__asan_unpoison_memory_region: RegionFn, stack.base, bytes);
+    }
+
+    /// Forgets a coroutine that goes to another thread. The checkers themselves know no owner.
+    pub(super) fn hand_over(&self, entry: &StackRegistration, stack: &Stack) {
+        if self.has_sanitizer {
+            (entry.fake_stack).set(self.leak_roots.borrow_mut().hand_over(stack));
+        }
+    }
+
+    pub(super) fn take_over(&self, entry: &StackRegistration, stack: &Stack) {
+        if self.has_sanitizer {
+            (self.leak_roots.borrow_mut()).take_over(stack, entry.fake_stack.take());
+        }
     }
 
     pub(super) fn end_thread(&self) {

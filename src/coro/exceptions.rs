@@ -42,14 +42,17 @@ struct Runtime {
 
 static ADDED: AtomicPtr<Runtime> = AtomicPtr::new(ptr::null_mut());
 
-/// The calling thread's state in each runtime.
-fn all_globals() -> impl Iterator<Item = *mut Globals> {
+fn all_runtimes() -> impl Iterator<Item = GetGlobals> {
     // SAFETY: an entry is never changed or freed once it is in the list.
     let entry = |pointer: *mut Runtime| unsafe { pointer.as_ref() };
     let added = std::iter::successors(entry(ADDED.load(SeqCst)), move |it| entry(it.next));
     let linked = weak_function!(__cxa_get_globals: GetGlobals);
-    let all = linked.into_iter().chain(added.map(|it| it.get_globals));
-    all.map(|get_globals| get_globals())
+    linked.into_iter().chain(added.map(|it| it.get_globals))
+}
+
+/// The calling thread's state in each runtime.
+fn all_globals() -> impl Iterator<Item = *mut Globals> {
+    all_runtimes().map(|get_globals| get_globals())
 }
 
 /// Has every switch keep this runtime's state too. If it is new, `keep_loaded` must keep its code
@@ -104,20 +107,20 @@ impl Exceptions {
     #[cold]
     #[inline(never)]
     pub(super) fn set_aside(&self, switch: &mut dyn FnMut()) {
-        fn set_aside_each(mut rest: impl Iterator<Item = *mut Globals>, switch: &mut dyn FnMut()) {
-            let Some(globals) = rest.next() else {
+        fn set_aside_each(mut rest: impl Iterator<Item = GetGlobals>, switch: &mut dyn FnMut()) {
+            let Some(get_globals) = rest.next() else {
                 return switch();
             };
-            // SAFETY: it is this thread's state, and a context continues on the thread that it left.
-            let own = unsafe { globals.replace(EMPTY) };
+            // SAFETY: it is this thread's state.
+            let own = unsafe { get_globals().replace(EMPTY) };
             set_aside_each(rest, switch);
-            // SAFETY: as above.
-            unsafe { globals.write(own) };
+            // SAFETY: as above. It is asked for again, since this may be another thread by now.
+            unsafe { get_globals().write(own) };
         }
         if ptr::eq(self.0.load(SeqCst), &UNKNOWN) {
             self.look_for_runtimes();
         }
-        set_aside_each(all_globals(), switch);
+        set_aside_each(all_runtimes(), switch);
     }
 
     fn look_for_runtimes(&self) {

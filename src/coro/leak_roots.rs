@@ -14,7 +14,7 @@ use std::ops::Range;
 
 /// A root region that only grows, since older sanitizers search all their regions to remove one.
 #[derive(Default)]
-struct Region(Range<usize>);
+pub(super) struct Region(Range<usize>);
 
 impl Region {
     fn include(&mut self, more: Range<usize>) {
@@ -55,6 +55,34 @@ impl LeakRoots {
 
     pub(super) fn remove_coroutine(&mut self, stack: &Stack) {
         call_sanitizer!(__lsan_unregister_root_region: RegionFn, stack.base, stack.bytes);
+        self.count_one_less();
+    }
+
+    /// Lets a coroutine go to another thread, with its regions still registered. Returns its fake stack's.
+    pub(super) fn hand_over(&mut self, stack: &Stack) -> Region {
+        let index = self.find_fake_stack(stack.base);
+        let region = index.map_or_else(|_| Region::default(), |it| self.fake_stacks.remove(it).1);
+        self.count_one_less();
+        region
+    }
+
+    /// The other half of [`hand_over`](Self::hand_over).
+    pub(super) fn take_over(&mut self, stack: &Stack, fake_stack: Region) {
+        self.coroutines += 1;
+        if !fake_stack.0.is_empty() {
+            *self.fake_stack_region(stack.base) = fake_stack;
+        }
+    }
+
+    fn fake_stack_region(&mut self, base: *const u8) -> &mut Region {
+        let index = self.find_fake_stack(base).unwrap_or_else(|index| {
+            self.fake_stacks.insert(index, (base, Region::default()));
+            index
+        });
+        &mut self.fake_stacks[index].1
+    }
+
+    fn count_one_less(&mut self) {
         self.coroutines -= 1;
         // Stale pointers in the frames that have ended since would hide real leaks.
         if self.coroutines == 0 {
@@ -108,11 +136,7 @@ impl LeakRoots {
         for word in addresses.map(read).chain(registers.callee_saved()) {
             if let Some(frame) = fake_frame_around(fake_stack, word) {
                 let pages = frame.start & !(PAGE - 1)..frame.end.next_multiple_of(PAGE);
-                let index = self.find_fake_stack(stack.start).unwrap_or_else(|index| {
-                    (self.fake_stacks).insert(index, (stack.start, Region::default()));
-                    index
-                });
-                self.fake_stacks[index].1.include(pages);
+                self.fake_stack_region(stack.start).include(pages);
             }
         }
     }

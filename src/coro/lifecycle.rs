@@ -3,9 +3,11 @@
 use super::checkers;
 use super::options::Options;
 use super::raw::{Coro, DYING, LAYOUT, NAME_BYTES, Status};
-use super::thread::Thread;
+use super::thread::{Thread, ThreadRef};
 use crate::arch::{Entry, FpEnv, Registers, Word};
-use crate::stack::{Allocator, DEFAULT_STACK_SIZE, MIN_STACK_SIZE, Origin, SizeClass, Stack};
+use crate::stack::{
+    Allocator, DEFAULT_STACK_SIZE, MIN_STACK_SIZE, Origin, SizeClass, Stack, unmap_disowned,
+};
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -84,7 +86,7 @@ impl Reservation {
             coro.write(Coro {
                 layout: if has_fast_path { LAYOUT } else { 0 },
                 state: Cell::new(Status::Finished),
-                thread,
+                thread: ThreadRef::new(thread),
                 inner: Default::default(),
                 outer: Default::default(),
                 parent: Cell::new(ptr::null()),
@@ -94,8 +96,11 @@ impl Reservation {
                 abandoned: Cell::new(false),
                 own_fp_env: options.own_fp_env,
                 measure_stack: options.measure_stack,
-                is_default: options.is_default()
-                    && matches!(stack.origin, Origin::Pool { size, .. } if size.is_default()),
+                is_default: Cell::new(
+                    options.is_default()
+                        && matches!(stack.origin, Origin::Pool { size, .. } if size.is_default()),
+                ),
+                has_left_pool: Cell::new(false),
                 function: Cell::new(None),
                 argument: Cell::new(argument),
                 stack,
@@ -262,11 +267,11 @@ impl Coro {
     pub(crate) unsafe fn free(this: *const Coro) -> bool {
         // SAFETY: by the contract.
         unsafe {
-            let spare = &(*this).thread.spare;
+            let spare = &(*this).thread.get().spare;
             (*this).unregister_stack();
             // A stale handle to a pooled stack then gets an error, until the stack is used again.
             (*this).state.set(Status::Running);
-            let is_kept = (*this).is_default && spare.get().is_null();
+            let is_kept = (*this).is_default.get() && spare.get().is_null();
             if is_kept {
                 spare.set(this);
             } else {
@@ -282,10 +287,11 @@ impl Coro {
     pub(super) unsafe fn give_back(this: *const Coro) {
         // SAFETY: by the contract. The record is not read once the stack is given back.
         unsafe {
-            let (thread, stack) = ((*this).thread, &(*this).stack);
+            let (thread, stack) = ((*this).thread.get(), &(*this).stack);
             thread.live.set(thread.live.get() - 1);
             let (base, bytes) = (stack.base, stack.bytes);
             match stack.origin {
+                Origin::Pool { .. } if (*this).has_left_pool.get() => unmap_disowned(base, bytes),
                 Origin::Pool { size, slab } => thread.stacks.borrow_mut().give(size, slab, base),
                 Origin::Caller => {}
                 Origin::Allocator(allocator) => {

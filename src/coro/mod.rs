@@ -5,16 +5,18 @@
 //! | `raw`, `lifecycle`, `options` | a coroutine's record: passing control; creating and destroying |
 //! | `switch` | the switch, with the state that goes along: `exceptions`, `checkers`, `leak_roots` |
 //! | `thread`, `thread_table` | what the coroutines of one thread share |
+//! | `detach` | handing a coroutine to another thread |
 //! | `typed` | the safe Rust interface |
 //! | `overflow`, `backtrace` | explaining a stack overflow; walking a task's frames |
 //!
-//! A record lies at the top of its own stack, is never moved, and is used by one thread only. It cannot
+//! A record lies at the top of its own stack, is never moved, and is used by one thread at a time. It cannot
 //! be freed while it is running, which includes having resumed another, or being parked. So every record
 //! on the chain from `Thread::current` through `Coro::parent` is alive.
 
 #[cfg(feature = "runtime")]
 mod backtrace;
 mod checkers;
+mod detach;
 mod exceptions;
 mod leak_roots;
 mod lifecycle;
@@ -29,7 +31,7 @@ mod typed;
 pub use options::Options;
 pub use overflow::install_overflow_handler;
 pub use raw::Status;
-pub use typed::{Coroutine, Step, Yielder};
+pub use typed::{Coroutine, DetachedCoroutine, Step, Yielder};
 
 #[cfg(feature = "capi")]
 pub(crate) use {

@@ -1,7 +1,7 @@
 //! The untyped coroutine: its record, and passing control. C, Rust and tasks all run this code.
 
 use super::checkers::StackRegistration;
-use super::thread::Thread;
+use super::thread::ThreadRef;
 use crate::arch::{FpEnv, Registers, Word};
 use crate::stack::Stack;
 use crate::{Error, Result};
@@ -44,7 +44,7 @@ pub(crate) struct Coro {
     pub(super) layout: u32,
     /// Never `New`, so that one comparison tells whether it can be resumed.
     pub(super) state: Cell<Status>,
-    pub(super) thread: &'static Thread,
+    pub(super) thread: ThreadRef,
     pub(super) inner: UnsafeCell<Registers>,
     pub(super) outer: UnsafeCell<Registers>,
     /// The coroutine that resumed this one, or null.
@@ -59,8 +59,11 @@ pub(crate) struct Coro {
     pub(super) own_fp_env: bool,
     pub(super) measure_stack: bool,
     /// Whether it has the default options and a pooled stack.
-    pub(super) is_default: bool,
-    /// What the entry function is to run. Only a C coroutine has a `function`.
+    pub(super) is_default: Cell<bool>,
+    /// Whether its stack, which came from a pool, is now a mapping of its own.
+    pub(super) has_left_pool: Cell<bool>,
+    /// What the entry function is to run. Only a C coroutine has a `function`. A Rust coroutine that
+    /// has started keeps its place in the thread's list as its `argument`.
     pub(crate) function:
         Cell<Option<unsafe extern "C" fn(*const Coro, *mut c_void) -> *mut c_void>>,
     pub(crate) argument: Cell<*mut c_void>,
@@ -155,7 +158,7 @@ impl Coro {
     pub(crate) unsafe fn resume(this: *const Coro, input: Result<Word>) -> (Word, i32) {
         // SAFETY: by the contract. A suspended coroutine's inner side is saved.
         unsafe {
-            let (coro, thread) = (&*this, (*this).thread);
+            let (coro, thread) = (&*this, (*this).thread.get());
             coro.state.set(Status::Running);
             coro.parent.set(thread.current.replace(this));
             match input {
@@ -260,7 +263,12 @@ impl Coro {
                 if self.is_dying() {
                     return Err(Error::CANCELED);
                 }
-                if let Err(error) = (*source).check_throwable() {
+                // Either may have moved to another thread.
+                let usable = match ptr::eq(self.thread.get(), (*source).thread.get()) {
+                    true => (*source).check_throwable(),
+                    false => Err(Error::THREAD),
+                };
+                if let Err(error) = usable {
                     input.map(discard)?;
                     return Err(error);
                 }

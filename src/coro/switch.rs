@@ -3,13 +3,15 @@
 
 use super::checkers::Fiber;
 use super::raw::{Coro, LAYOUT};
-use super::thread::Thread;
+use super::thread::{Thread, ThreadRef};
 use crate::arch::{self, FpEnv, Registers, Word};
 use std::mem::offset_of;
 use std::ptr;
 
 const INNER: usize = offset_of!(Coro, inner);
 const OUTER: usize = offset_of!(Coro, outer);
+// A coroutine's first stack pointer is the address of its record.
+const _: () = assert!(OUTER == arch::RESUMER);
 
 /// Where a context is saved.
 #[derive(Clone, Copy)]
@@ -77,7 +79,7 @@ impl Coro {
         // SAFETY: as for `switch_in`.
         unsafe {
             switch_slow(
-                (*this).thread,
+                &ThreadRef::new((*this).thread.get()),
                 (*this).outer(),
                 (*this).inner(),
                 false,
@@ -95,7 +97,7 @@ impl Coro {
     pub(super) unsafe fn switch_out(&self, is_last: bool, value: Word, status: i32) -> (Word, i32) {
         // SAFETY: a running coroutine's outer side is saved.
         unsafe {
-            if self.has_fast_path(self.thread) {
+            if self.has_fast_path(&self.thread) {
                 self.switch_out_bare(value, status)
             } else {
                 self.switch_away(self.outer(), is_last, value, status)
@@ -125,7 +127,7 @@ impl Coro {
         self.leave_fp_env();
         // SAFETY: by the contract.
         let received =
-            unsafe { switch_slow(self.thread, self.inner(), to, is_last, value, status) };
+            unsafe { switch_slow(&self.thread, self.inner(), to, is_last, value, status) };
         self.enter_fp_env();
         received
     }
@@ -176,7 +178,7 @@ impl Coro {
     /// No coroutine is running, and this one is new or parked, and of this thread.
     #[inline(always)]
     pub(crate) unsafe fn unpark(&self) -> bool {
-        let thread = self.thread;
+        let thread = self.thread.get();
         thread.current.set(self);
         // SAFETY: by the contract.
         let (_, status) = unsafe { Coro::switch_in(self, thread, Word::uninit(), 0) };
@@ -192,7 +194,7 @@ impl Coro {
     /// [has a bare switch](Self::has_bare_switch).
     #[inline(always)]
     pub(crate) unsafe fn park<'a>(&self, next: impl FnOnce() -> Option<&'a Coro>) {
-        let thread = self.thread;
+        let thread = self.thread.get();
         let innermost = thread.current.get();
         // SAFETY: the outer side is the loop's, which `unpark` saved and each `park` passes on. The
         // inner side of what `next` gives is saved, if need be by this very switch.
@@ -218,14 +220,14 @@ impl Coro {
     #[cold]
     #[inline(never)]
     unsafe fn park_slow(&self) {
-        let thread = self.thread;
+        let thread = self.thread.get();
         // The outermost owner holds the thread's environment. It keeps the innermost meanwhile.
         // SAFETY: the owner is running, so it cannot be destroyed; the rest is as for `park`.
         unsafe {
             let owner = thread.fp_owner.take().as_ref();
             owner.inspect(|owner| owner.swap_fp_env());
             switch_slow(
-                thread,
+                &self.thread,
                 self.inner(),
                 self.outer(),
                 false,
@@ -241,25 +243,25 @@ impl Coro {
 }
 
 /// # Safety
-/// As for [`arch::switch`].
+/// As for [`arch::switch`]. `thread` is the caller's, both now and when this returns.
 #[inline(always)]
 unsafe fn switch_slow(
-    thread: &Thread,
+    thread: &ThreadRef,
     from: Side<'_>,
     to: Side<'_>,
     is_last: bool,
     value: Word,
     status: i32,
 ) -> (Word, i32) {
-    let (checkers, mut passed) = (&thread.checkers, (value, status));
+    let mut passed = (value, status);
     // The other side may free either record before this continues, so the closure holds no reference.
     let (from_fiber, to_fiber) = (ptr::from_ref(from.fiber), ptr::from_ref(to.fiber));
     let (from, to) = (from.registers, to.registers);
     // SAFETY: by the contract, and it is called once.
     let mut switch = || unsafe {
-        let fake_stack = checkers.start_switch((&*from_fiber, from), &*to_fiber, is_last);
+        let fake_stack = (thread.checkers).start_switch((&*from_fiber, from), &*to_fiber, is_last);
         passed = arch::switch(from, to, passed.0, passed.1);
-        checkers.finish_switch(fake_stack);
+        thread.checkers.finish_switch(fake_stack);
     };
     if thread.exceptions.are_none() {
         switch();

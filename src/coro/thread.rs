@@ -10,6 +10,7 @@ use crate::sys::thread_exit;
 use crate::{Result, arch};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
+use std::ops::Deref;
 use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -51,6 +52,32 @@ pub(crate) struct Thread {
     /// Whether it has that signal stack, or one of the host's.
     has_signal_stack: Cell<bool>,
     is_ending: Cell<bool>,
+}
+
+/// The record of the thread that a coroutine belongs to. It changes only while the coroutine is not
+/// running, so code in the coroutine must read it anew after each yield.
+#[repr(transparent)]
+pub(super) struct ThreadRef(pub(super) Cell<&'static Thread>);
+
+impl ThreadRef {
+    #[inline(always)]
+    pub(super) fn new(thread: &'static Thread) -> ThreadRef {
+        ThreadRef(Cell::new(thread))
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self) -> &'static Thread {
+        self.0.get()
+    }
+}
+
+impl Deref for ThreadRef {
+    type Target = Thread;
+
+    #[inline(always)]
+    fn deref(&self) -> &Thread {
+        self.get()
+    }
 }
 
 /// The identity of a record whose thread is gone. A later thread may get the same control block, and

@@ -108,6 +108,10 @@ impl Class {
         }
     }
 
+    pub(super) fn disown(&mut self, stack: Slot) {
+        self.cold.disown(stack);
+    }
+
     pub(super) fn unmap_unreserved(&mut self) {
         self.cool_down_to(0);
         self.unmap_down_to(0);

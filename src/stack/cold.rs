@@ -113,6 +113,16 @@ impl ColdStacks {
         self.insert(stack.slab, slot);
     }
 
+    /// Forgets a stack that is in use.
+    pub(super) fn disown(&mut self, stack: Slot) {
+        let slab = &mut self.entries[stack.slab as usize].slab;
+        slab.disown(slab.slot_of(stack.base));
+        if slab.mapped() == 0 {
+            self.vacant.push(stack.slab);
+        }
+        self.total -= 1;
+    }
+
     pub(super) fn take(&mut self) -> Option<Slot> {
         loop {
             let index = *self.to_take.last()?;

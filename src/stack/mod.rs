@@ -8,7 +8,7 @@ mod slab;
 #[cfg(feature = "runtime")]
 pub(crate) use pool::Usage;
 pub(crate) use pool::{Pool, SizeClass};
-pub(crate) use slab::GUARD_BYTES;
+pub(crate) use slab::{GUARD_BYTES, unmap_disowned};
 
 use crate::arch::{self, weak_function};
 use crate::{Error, Result};

@@ -98,6 +98,12 @@ impl Pool {
         unsafe { class.give(Slot { base, slab }, self.in_loop) };
     }
 
+    /// Forgets a stack from [`take`](Self::take), which stays mapped until
+    /// [`unmap_disowned`](super::unmap_disowned).
+    pub(crate) fn disown(&mut self, size: SizeClass, slab: u32, base: *mut u8) {
+        self.classes[usize::from(size.0)].disown(Slot { base, slab });
+    }
+
     /// Unmaps every free stack that no reservation counts on. Returns whether there was any.
     fn unmap_unreserved(&mut self) -> bool {
         let has_any = self.classes.iter().any(Class::has_unreserved);

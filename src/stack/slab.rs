@@ -56,6 +56,23 @@ fn runs(mut slots: u64) -> impl Iterator<Item = (u32, u32)> {
     })
 }
 
+/// Unmaps a stack and its guard, on any thread. If the process has no mapping left for that, only the
+/// pages go back.
+///
+/// # Safety
+/// Its pool has disowned it, and nothing uses it any more.
+#[cold]
+pub(crate) unsafe fn unmap_disowned(base: *mut u8, bytes: usize) {
+    // SAFETY: by the contract, and the guard lies just below the stack.
+    unsafe {
+        if memory::unmap(base.sub(GUARD_BYTES), GUARD_BYTES + bytes) {
+            MAPPED_BYTES.fetch_sub(GUARD_BYTES + bytes, Relaxed);
+        } else {
+            memory::discard(base, bytes);
+        }
+    }
+}
+
 impl Slab {
     /// Maps `wanted` slots for stacks of `bytes`, or fewer if the process is near a limit.
     pub(super) fn map(bytes: usize, wanted: usize) -> Result<Slab> {
@@ -136,6 +153,14 @@ impl Slab {
         }
         self.unguarded &= self.mapped;
         before & !self.mapped
+    }
+
+    /// Counts a slot as unmapped, and leaves the unmapping to [`unmap_disowned`].
+    pub(super) fn disown(&mut self, slot: u32) {
+        self.mapped &= !(1 << slot);
+        let pieces = runs(self.mapped).count().min(self.pieces);
+        PIECES.fetch_sub(self.pieces - pieces, Relaxed);
+        self.pieces = pieces;
     }
 
     /// How many of its bytes are in memory.

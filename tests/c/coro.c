@@ -463,3 +463,21 @@ TEST(the_high_water_mark_is_measured_anew_for_each_use) {
         OK(cw_coro_destroy(co));
     }
 }
+
+static void *return_own_arg(cw_coro *self, void *arg) {
+    CHECK(cw_coro_arg(cw_coro_current()) == arg);
+    return cw_coro_arg(self);
+}
+
+TEST(a_handle_gives_its_coroutines_argument) {
+    int first, second;
+    cw_coro *co;
+    void *returned;
+    OK(cw_coro_create(&co, return_own_arg, &first, NULL));
+    CHECK(cw_coro_arg(co) == &first);
+    EQUAL(cw_coro_resume(co, NULL, &returned), CW_DONE);
+    CHECK(returned == &first && cw_coro_arg(co) == &first);
+    OK(cw_coro_reset(co, return_own_arg, &second));
+    CHECK(cw_coro_arg(co) == &second);
+    OK(cw_coro_destroy(co));
+}

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <stdexcept>
 #include <string>
+#include <thread>
 
 static std::string current_message() {
     try {
@@ -91,4 +92,19 @@ TEST(destroy_releases_a_lock_guard) {
     HAPPENED("c");
     CHECK(mutex.try_lock());
     mutex.unlock();
+}
+
+TEST(an_exception_that_is_being_handled_moves_to_another_thread_with_its_coroutine) {
+    char name[] = "moved";
+    cw_coro *co;
+    OK(cw_coro_create(&co, yield_while_handling, name, nullptr));
+    EQUAL(cw_coro_resume(co, nullptr, nullptr), CW_YIELDED);
+    OK(cw_coro_detach(co));
+    std::thread([co] {
+        OK(cw_coro_attach(co));
+        EQUAL(cw_coro_resume(co, nullptr, nullptr), CW_DONE);
+        CHECK(!std::current_exception());
+        OK(cw_coro_destroy(co));
+    }).join();
+    CHECK(!std::current_exception());
 }

@@ -73,7 +73,9 @@ struct frame {
 /// Destroys the stack before the frame, since its destructors may use the body's captures.
 struct destroy_frame {
     void operator()(frame *state) const noexcept {
-        const int status = state->handle ? cw_coro_destroy(state->handle) : 0;
+        int status = state->handle ? cw_coro_destroy(state->handle) : 0;
+        if (status == CW_ETHREAD && cw_coro_attach(state->handle) == 0)
+            status = cw_coro_destroy(state->handle);
         if (status == CW_ESTATE || status == CW_ETHREAD) {
             report("a coroutine could not be destroyed, and is leaked", status);
             return;
@@ -117,6 +119,17 @@ class coroutine_base {
         return to_caller(how, fetch<std::size_t>([&](std::size_t *bytes) {
                              return cw_coro_stack_used(native_handle(), bytes);
                          }));
+    }
+
+    /// Takes it from this thread, for another to `attach` or destroy. No function that is under way
+    /// in it may use `errno` or a thread-local both before and after its yield.
+    template <unsigned M = 0> auto detach(mode<M> how = mode<M>()) {
+        return to_caller(how, result_of(cw_coro_detach(native_handle())));
+    }
+
+    /// Makes a detached one the calling thread's.
+    template <unsigned M = 0> auto attach(mode<M> how = mode<M>()) {
+        return to_caller(how, result_of(cw_coro_attach(native_handle())));
     }
 
     /// The C handle, for queries only: resuming it from C would bypass the types.

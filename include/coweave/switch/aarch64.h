@@ -38,10 +38,11 @@ CW__INLINE int cw__has_unlisted_registers(void) {
 #endif
 }
 
-CW__INLINE uintptr_t cw__thread_identity(void) {
-    uintptr_t identity;
-    __asm__("mrs %0, tpidr_el0" : "=r"(identity));
-    return identity;
+/* The caller may be a coroutine that moves to another thread, so no earlier reading will do. */
+CW__INLINE int cw__is_thread(uintptr_t identity) {
+    uintptr_t own;
+    __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(own));
+    return identity == own;
 }
 
 /* The switch never writes x18, but on Linux the other side may. Clang warns of the clobber under

@@ -34,6 +34,18 @@ CW__INLINE uintptr_t cw__thread_identity(void) {
     return identity;
 }
 
+/* The caller may be a coroutine that moves to another thread, so no earlier reading will do. */
+CW__INLINE int cw__is_thread(uintptr_t identity) {
+#ifdef __GCC_ASM_FLAG_OUTPUTS__
+    unsigned char is_equal;
+    __asm__ __volatile__("cmp {%%fs:0, %1|%1, qword ptr fs:0}" : "=@ccz"(is_equal) : "r"(identity));
+    return is_equal;
+#else
+    __asm__ __volatile__("sub {%%fs:0, %0|%0, qword ptr fs:0}" : "+r"(identity) : : "cc");
+    return !identity;
+#endif
+}
+
 /* Named even without APX, which a `target` attribute can give to one function. */
 #if defined(__clang__) && __clang_major__ >= 18
 #define CW__APX_CLOBBERS                                                                           \

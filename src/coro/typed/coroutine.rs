@@ -60,7 +60,7 @@ pub enum Step<Y, R> {
 /// std::mem::forget(coweave::Coroutine::<(), (), i32>::new(|_, ()| local + 1));
 /// ```
 ///
-/// It stays on its thread:
+/// It stays on its thread, unless it is [detached](Self::detach):
 ///
 /// ```compile_fail,E0277
 /// let coroutine = coweave::Coroutine::<(), (), ()>::new(|_, ()| ()).unwrap();

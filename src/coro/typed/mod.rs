@@ -4,10 +4,12 @@
 //! other packed. And a stack whose frames were not unwound is never freed or reused.
 
 mod coroutine;
+mod detached;
 mod outcome;
 mod thread_locals;
 mod value;
 mod yielder;
 
 pub use coroutine::{Coroutine, Step};
+pub use detached::DetachedCoroutine;
 pub use yielder::Yielder;

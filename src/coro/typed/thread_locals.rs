@@ -46,8 +46,41 @@ thread_local!(static STARTED: Started = Started::default());
 pub(super) unsafe fn while_listed<T>(coro: &Coro, body: impl FnOnce() -> T) -> T {
     let link = Link::default();
     let entry = Entry { link, coro };
-    // SAFETY: neither moves, and each detaches when it is dropped.
-    let _ =
-        STARTED.try_with(|started| unsafe { started.0.push_back(NodeRef::new((&entry).into())) });
+    coro.argument.set((&raw const entry).cast_mut().cast());
+    // SAFETY: it is new, and stays in this frame.
+    unsafe { push(&entry) };
     body()
+}
+
+/// # Safety
+/// `entry` is in no list, and does not move.
+#[inline]
+unsafe fn push(entry: &Entry) {
+    // SAFETY: neither moves, and each detaches when it is dropped.
+    let _ = STARTED.try_with(|started| unsafe { started.0.push_back(NodeRef::new(entry.into())) });
+}
+
+/// # Safety
+/// `coro` is a Rust coroutine. The result is not kept once it runs.
+unsafe fn entry_of(coro: &Coro) -> Option<&Entry> {
+    // SAFETY: one that has yielded is inside `while_listed`.
+    (coro.status() == Status::Suspended).then(|| unsafe { &*coro.argument.get().cast() })
+}
+
+/// Takes a coroutine off this thread's list.
+///
+/// # Safety
+/// It is a Rust coroutine of this thread.
+pub(super) unsafe fn unlist(coro: &Coro) {
+    // SAFETY: by the contract.
+    unsafe { entry_of(coro) }.inspect(|entry| entry.link.unlink());
+}
+
+/// Undoes [`unlist`], on any thread.
+///
+/// # Safety
+/// It is a Rust coroutine of this thread, and has not run since `unlist`.
+pub(super) unsafe fn relist(coro: &Coro) {
+    // SAFETY: by the contract.
+    unsafe { entry_of(coro).inspect(|entry| push(entry)) };
 }
