@@ -28,6 +28,7 @@
 #include "coweave/cpp/resource_pool.hpp"
 #include "coweave/cpp/scope.hpp"
 #include "coweave/cpp/select.hpp"
+#include "coweave/cpp/select_cases.hpp"
 #include "coweave/cpp/signals.hpp"
 #include "coweave/cpp/simulation.hpp"
 #include "coweave/cpp/this_task.hpp"

@@ -196,6 +196,48 @@
 #define CW_IN_ORDER 4
 
 /**
+ * A case that wins once the select has waited for as many nanoseconds as the `int64_t` at `item` says.
+ */
+#define CW_CASE_SLEEP 6
+
+/**
+ * A case like `cw_ticker_wait`. Its `item` points to a `cw_tick_case`.
+ */
+#define CW_CASE_TICK 7
+
+/**
+ * A case that wins once `cw_read` has bytes, the end or an error to give. Its `item` is the `cw_stream`,
+ * out of which it takes no bytes.
+ */
+#define CW_CASE_READABLE 8
+
+/**
+ * A case that wins once the `cw_stream` that is its `item` has room for some bytes, or a write would
+ * fail. A transport has room once it is flushed and its inner stream, if any, has room.
+ */
+#define CW_CASE_WRITABLE 9
+
+/**
+ * A case like `cw_listener_accept`. Its `item` points to a `cw_accept_case`.
+ */
+#define CW_CASE_ACCEPT 10
+
+/**
+ * A case like `cw_signals_wait`. Its `item` points to a `cw_signal_case`.
+ */
+#define CW_CASE_SIGNAL 11
+
+/**
+ * A case like `cw_thread_chan_send`. Its `item` points to a `cw_thread_chan_case`.
+ */
+#define CW_CASE_THREAD_SEND 12
+
+/**
+ * A case like `cw_thread_chan_recv`. Its `item` points to a `cw_thread_chan_case`.
+ */
+#define CW_CASE_THREAD_RECV 13
+
+/**
  * 0 or 1: TCP sends small writes at once. It starts as 1.
  */
 #define CW_SOCKET_NO_DELAY 1
@@ -654,7 +696,7 @@ typedef struct cw_case {
    */
   struct cw_chan *chan;
   /**
-   * The item to send, or where the result goes if this case wins.
+   * The item to send, where the result goes if this case wins, or what its kind says.
    */
   void *item;
   /**
@@ -775,6 +817,66 @@ typedef struct cw_wait_case {
    */
   void *arg;
 } cw_wait_case;
+
+/**
+ * The arguments of a `CW_CASE_TICK`.
+ */
+typedef struct cw_tick_case {
+  /**
+   * The ticker to wait for.
+   */
+  struct cw_ticker *ticker;
+  /**
+   * If the case wins, how many ticks have fallen.
+   */
+  uint64_t ticks;
+} cw_tick_case;
+
+/**
+ * The arguments of a `CW_CASE_ACCEPT`.
+ */
+typedef struct cw_accept_case {
+  /**
+   * The listener to accept from, or NULL.
+   */
+  struct cw_listener *listener;
+  /**
+   * The one to accept from if `listener` is NULL.
+   */
+  struct cw_shared_listener *shared;
+  /**
+   * If the case wins with 0, the connection, which the caller closes.
+   */
+  struct cw_stream *stream;
+} cw_accept_case;
+
+/**
+ * The arguments of a `CW_CASE_SIGNAL`.
+ */
+typedef struct cw_signal_case {
+  /**
+   * The signals to wait for.
+   */
+  struct cw_signals *signals;
+  /**
+   * If the case wins, the one that came.
+   */
+  int number;
+} cw_signal_case;
+
+/**
+ * The arguments of a `CW_CASE_THREAD_SEND` or a `CW_CASE_THREAD_RECV`.
+ */
+typedef struct cw_thread_chan_case {
+  /**
+   * The channel to send to or receive from.
+   */
+  struct cw_thread_chan *chan;
+  /**
+   * The item to send, or where the item goes if the case wins.
+   */
+  void *item;
+} cw_thread_chan_case;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1268,6 +1370,20 @@ int cw_group_fail(struct cw_group *group,
  * Returns `CW_ESCOPE`, and frees nothing, unless the caller opened it and it is innermost.
  */
 int cw_group_join(struct cw_group *group);
+
+/**
+ * Waits until the group has no tasks. Unlike a join this can be cancelled, and leaves the group open:
+ * a scope entered around this call alone times out without cancelling the tasks. Their failures are
+ * left for the join.
+ *
+ * Returns `CW_ESTATE` to one of the group's own tasks, which would wait for itself.
+ */
+int cw_group_wait(struct cw_group *group);
+
+/**
+ * Like `cw_group_wait`. Returns `CW_ETHREAD` on any thread but the one that opened the group.
+ */
+int cw_parallel_wait(struct cw_parallel *group);
 
 /**
  * Describes this thread's groups and tasks: what each waits for and since when, its deadline, its

@@ -199,6 +199,10 @@ function Group:spawn(f, ...) end
 ---@return coweave.Task
 function Group:start(f, ...) end
 
+---Waits until the group has no tasks. A timeout around this call cancels none of them.
+---@return true
+function Group:wait() end
+
 ---Cancels the group's tasks and its body.
 function Group:cancel() end
 
@@ -460,6 +464,12 @@ function SharedChannel:close() end
 ---| { send: coweave.Channel|coweave.SharedChannel, value: any }
 ---| { future: coweave.Future }
 ---| { task: coweave.Task }
+---| { sleep: number } # Wins after so many seconds.
+---| { tick: coweave.Ticker }
+---| { signal: coweave.Signals }
+---| { readable: coweave.Stream|coweave.Listener } # Takes nothing.
+---| { writable: coweave.Stream }
+---| { accept: coweave.Listener }
 ---| coweave.FdEntry
 
 ---@class coweave.SelectOptions

@@ -34,7 +34,7 @@ pub struct cw_case {
     pub kind: u32,
     /// The channel to send to or receive from.
     pub chan: *mut cw_chan,
-    /// The item to send, or where the result goes if this case wins.
+    /// The item to send, where the result goes if this case wins, or what its kind says.
     pub item: *mut c_void,
     /// The future to wait for.
     pub future: *mut cw_future,
@@ -78,7 +78,8 @@ unsafe fn state_of(case: &cw_case) -> Result<CaseState> {
         CW_CASE_FUTURE => CaseState::future(&*unsafe { shared(case.future) }?),
         // SAFETY: the module's contract.
         CW_CASE_WAIT => unsafe { poll(case, None) }.map(|_| CaseState::custom())?,
-        _ => return Err(Error::INVAL),
+        // SAFETY: the module's contract.
+        kind => unsafe { super::select_cases::state_of(kind, case.item) }?,
     })
 }
 

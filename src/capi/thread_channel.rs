@@ -15,7 +15,10 @@ pub struct cw_thread_chan;
 type Borrowed = ManuallyDrop<Arc<RawThreadChannel>>;
 
 /// An item of no size may be null.
-unsafe fn parts(chan: *mut cw_thread_chan, item: *const c_void) -> Result<(Borrowed, *mut u8)> {
+pub(super) unsafe fn parts(
+    chan: *mut cw_thread_chan,
+    item: *const c_void,
+) -> Result<(Borrowed, *mut u8)> {
     // SAFETY: the module's contract.
     let chan: Borrowed = unsafe { counted(chan) }?;
     let item = range(item.cast::<u8>().cast_mut(), chan.item_size)?;

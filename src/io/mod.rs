@@ -5,6 +5,7 @@
 //! | `stream`, `transport`, `adopt`, `detach` | the Rust interface |
 //! | `raw_stream`, `backend`, `endpoint` | the stream that Rust and C share, and whose turn it is |
 //! | `reading`, `writing`, `line_buffer`, `polling` | its waits, and their poll forms |
+//! | `readiness` | whether a call would wait, for select |
 //! | `pipe`, `file`, `file_polling`, `disk`, `custom` | what each backend needs beyond a socket's calls |
 //! | `sharing` | handing a stream's source to a child or to the user |
 //! | `memory` | the stream in memory, which is a transport like any user's |
@@ -26,6 +27,7 @@ mod message_turns;
 mod pipe;
 mod polling;
 mod raw_stream;
+mod readiness;
 mod reading;
 mod sharing;
 mod stream;

@@ -21,7 +21,11 @@ impl RawStream {
     }
 
     /// Ready once no wait is ahead of the caller in `direction`, or with `CLOSED` if that is shut.
-    fn poll_turn(self: &Rc<Self>, context: &Context<'_>, direction: u32) -> Poll<Result<()>> {
+    pub(super) fn poll_turn(
+        self: &Rc<Self>,
+        context: &Context<'_>,
+        direction: u32,
+    ) -> Poll<Result<()>> {
         if self.endpoint.is_shut(direction) {
             return Poll::Ready(Err(Error::CLOSED));
         }
@@ -39,7 +43,7 @@ impl RawStream {
     }
 
     /// Makes `attempt`. If it is pending, the task is also woken when `direction` is ready or shut.
-    fn poll_or_watch<T>(
+    pub(super) fn poll_or_watch<T>(
         &self,
         context: &Context<'_>,
         direction: u32,

@@ -8,6 +8,10 @@ use std::sync::Arc;
 
 /// A bounded queue between the tasks of any threads. Clones are the same channel.
 ///
+/// Another executor, such as tokio, awaits [`send_anywhere`](Self::send_anywhere) and
+/// [`recv_anywhere`](Self::recv_anywhere). A plain thread calls [`send_blocking`](Self::send_blocking) and
+/// [`recv_blocking`](Self::recv_blocking).
+///
 /// ```
 /// let channel = coweave::ThreadChannel::new(2)?;
 /// let far_end = channel.clone();
@@ -29,6 +33,11 @@ impl<T> ThreadChannel<T> {
     pub fn new(capacity: usize) -> Result<Self> {
         let typed = TypedChannel::new(capacity)?;
         Ok(ThreadChannel(Arc::new(typed)))
+    }
+
+    /// Whatever is sent through the result must be a `T`.
+    pub(super) fn raw(&self) -> &Arc<RawThreadChannel> {
+        self.0.raw()
     }
 
     /// Waits for room and sends `item`. Fails with [`Error::CLOSED`] once the channel is closed.

@@ -12,15 +12,14 @@
 
 use super::waiter_queue::{Ticket, WaiterQueue, WakeList};
 use crate::locked::Locked;
-use crate::runtime::RemoteWaker;
-use crate::sync::Ring;
+use crate::sync::{AnyWaker, Ring};
 use crate::sys::{fork, fork_lock};
 use crate::{Error, Result};
 use std::collections::BTreeSet;
 use std::ptr::NonNull;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Send,
     Recv,
 }
@@ -156,7 +155,7 @@ impl State {
 /// How a call that cannot finish now is to wait.
 #[derive(Clone, Copy)]
 pub(super) struct Registration<'a> {
-    pub(super) waker: &'a RemoteWaker,
+    pub(super) waker: &'a dyn Fn() -> AnyWaker,
     /// For a send: where other threads may read the item, until the waiter has left the queue.
     pub(super) item: Option<NonNull<u8>>,
 }
@@ -244,8 +243,8 @@ impl ChannelState {
             {
                 let (queue, thread) = (&mut state.queues[side as usize], fork_lock::this_thread());
                 match *ticket {
-                    Some(ticket) => queue.set_waker(ticket, waker),
-                    None => *ticket = Some(queue.push(waker, Waiter { item, thread })),
+                    Some(ticket) => queue.set_waker(ticket, waker()),
+                    None => *ticket = Some(queue.push(waker(), Waiter { item, thread })),
                 }
                 // Joining may be what makes the caller ready, and a running task cannot be woken.
                 state.update_waiters(wakes);

@@ -30,7 +30,7 @@ use std::sync::Arc;
 /// });
 /// ```
 pub struct ParallelGroup<'group, 'env: 'group> {
-    raw: Arc<RawParallel>,
+    pub(super) raw: Arc<RawParallel>,
     panic: Locked<Option<Payload>>,
     // Invariant, as in `std::thread::Scope`: neither lifetime may be shortened.
     lifetimes: PhantomData<(&'group mut &'group (), &'env mut &'env ())>,

@@ -6,6 +6,7 @@
 
 use crate::locked::Locked;
 use crate::runtime::RemoteWaker;
+use crate::sync::AnyWaker;
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -36,6 +37,8 @@ struct State<J> {
     reports: Vec<Report>,
     /// Wakes the opener's side when there is a new [`Status`].
     opener: Option<RemoteWaker>,
+    /// The waits for it to have no tasks.
+    watchers: BTreeMap<Ticket, AnyWaker>,
 }
 
 impl<J> State<J> {
@@ -92,16 +95,20 @@ impl<J> GroupState<J> {
             was_cut_short: false,
             reports: Vec::new(),
             opener: None,
+            watchers: BTreeMap::new(),
         }))
     }
 
     /// Makes a change, and then wakes the opener's side if that has something to do.
     fn change<R>(&self, change: impl FnOnce(&mut State<J>) -> R) -> R {
-        let (result, opener) = self.0.with(|state| {
+        let (result, opener, watchers) = self.0.with(|state| {
             let result = change(state);
             let is_news = state.is_finished() || !state.reports.is_empty();
-            (result, state.opener.take_if(|_| is_news))
+            let is_watched = state.tasks == 0 && !state.watchers.is_empty();
+            let watchers = is_watched.then(|| take(&mut state.watchers));
+            (result, state.opener.take_if(|_| is_news), watchers)
         });
+        watchers.inspect(|all| all.values().for_each(AnyWaker::wake));
         opener.inspect(RemoteWaker::post);
         result
     }
@@ -206,6 +213,21 @@ impl<J> GroupState<J> {
             state.reports.push(report);
             None
         })
+    }
+
+    /// Has `waker` woken when no task is left, and returns a ticket for that, unless none is left now.
+    /// `ticket` is what the same wait got last time.
+    pub(super) fn watch_empty(&self, ticket: Option<Ticket>, waker: AnyWaker) -> Option<Ticket> {
+        self.0.with(|state| {
+            state.next_ticket += 1;
+            let ticket = (state.tasks > 0).then_some(ticket.unwrap_or(state.next_ticket))?;
+            state.watchers.insert(ticket, waker);
+            Some(ticket)
+        })
+    }
+
+    pub(super) fn stop_watching(&self, ticket: Ticket) {
+        self.0.with(|state| state.watchers.remove(&ticket));
     }
 
     /// From now on, only the group's own tasks keep it open.

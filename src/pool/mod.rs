@@ -3,15 +3,18 @@
 //! | object | typed Rust API | untyped, shared with C | shared between threads |
 //! |---|---|---|---|
 //! | pool | `loop_pool` | `worker`, `job` | `job_queues` |
-//! | parallel group | `group` | `raw_group` | `group_state` |
-//! | thread channel | `channel` | `raw_channel` | `channel_state`, `waiter_queue` |
+//! | parallel group | `group`, `group_wait` | `raw_group` | `group_state` |
+//! | thread channel | `channel`, `channel_select`, `channel_anywhere` | `raw_channel` | `channel_state`, `waiter_queue` |
 //!
 //! The files of the last column know nothing of tasks, and `tests/loom` runs them as they are.
 
 mod channel;
+mod channel_anywhere;
+mod channel_select;
 mod channel_state;
 mod group;
 mod group_state;
+mod group_wait;
 mod job;
 mod job_queues;
 mod loop_pool;
@@ -27,4 +30,6 @@ pub(crate) mod public {
 }
 
 #[cfg(feature = "capi")]
-pub(crate) use {job::Work, raw_channel::RawThreadChannel, raw_group::RawParallel};
+pub(crate) use {
+    channel_state::Side, job::Work, raw_channel::RawThreadChannel, raw_group::RawParallel,
+};

@@ -2,8 +2,9 @@
 
 use super::channel_state::{ChannelState, Registration, Side};
 use super::waiter_queue::Ticket;
+use crate::lowlevel::Context;
 use crate::runtime::{Cx, Progress, Reason, RemoteWait, Task, finish_at_once, wait};
-use crate::sync::{ByteChannel, ItemBox};
+use crate::sync::{AnyWaker, ByteChannel, ItemBox};
 use crate::{Error, Result};
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 /// Its items are bytes. It has cache lines of its own, since threads contend for them.
 #[repr(align(128))]
 pub(crate) struct RawThreadChannel {
-    state: ChannelState,
+    pub(super) state: ChannelState,
     pub(crate) item_size: usize,
     capacity: usize,
 }
@@ -28,6 +29,28 @@ struct Transfer {
 }
 
 impl Transfer {
+    #[inline(always)]
+    fn new(channel: &Arc<RawThreadChannel>, side: Side) -> Transfer {
+        Transfer {
+            channel: Arc::clone(channel),
+            side,
+            ticket: Cell::new(None),
+            remote: RemoteWait::default(),
+            copy: OnceCell::new(),
+        }
+    }
+
+    /// # Safety
+    /// As for [`ChannelState::poll`].
+    #[inline(always)]
+    unsafe fn poll(&self, item: *mut u8, registration: Option<Registration<'_>>) -> Result<()> {
+        let (state, mut ticket) = (&self.channel.state, self.ticket.get());
+        // SAFETY: by the contract, and the ticket is this wait's.
+        let result = unsafe { state.poll(self.side, item, &mut ticket, registration) };
+        self.ticket.set(ticket);
+        result
+    }
+
     /// Where other threads may read a sender's item. A Rust future offers none: it may be dropped at
     /// any time, and must then have sent nothing.
     fn offer(&self, item: *mut u8, cx: Cx<'_>) -> Option<NonNull<u8>> {
@@ -65,20 +88,20 @@ impl Transfer {
                 Err(error) => return Progress::Done(Err(error)),
             };
         }
-        let offer = self.offer(item, cx);
-        let registration = match self.remote.register_spinning(cx) {
-            Ok(waker) => (!cx.is_cancelled()).then_some(Registration { waker, item: offer }),
+        let (offer, may_queue) = (self.offer(item, cx), !cx.is_cancelled());
+        let waker = match self.remote.register_spinning(cx) {
+            Ok(waker) => waker,
             Err(error) => return Progress::Done(Err(error)),
         };
-        let mut ticket = self.ticket.get();
+        let waker = &|| AnyWaker::Task(waker.clone());
+        let registration = may_queue.then_some(Registration { waker, item: offer });
         // SAFETY: by the contract. The offered item is on a stack that outlives the wait, or in `self`,
         // which leaves the queue when it is dropped.
-        let result = unsafe { channel.state.poll(side, item, &mut ticket, registration) };
-        self.ticket.set(ticket);
+        let result = unsafe { self.poll(item, registration) };
         // If another thread may act on the strength of this wait, a cancelled one looks once more.
-        let is_relied_on = offer.is_some() || side == Side::Recv && channel.capacity == 0;
+        let is_relied_on = offer.is_some() || side == Side::Recv && channel.is_rendezvous();
         match result {
-            Err(Error::WOULDBLOCK) if registration.is_none() => cx.cut_short(),
+            Err(Error::WOULDBLOCK) if !may_queue => cx.cut_short(),
             Err(Error::WOULDBLOCK) if is_relied_on => Progress::ParkWakeOnCancel,
             Err(Error::WOULDBLOCK) => Progress::Park,
             result => Progress::Done(result),
@@ -93,6 +116,39 @@ impl Drop for Transfer {
 }
 
 impl RawThreadChannel {
+    /// Whether a send counts on a receive that is waiting.
+    pub(crate) fn is_rendezvous(&self) -> bool {
+        self.capacity == 0
+    }
+
+    /// A select's poll: moves the item, or fails with `WOULDBLOCK`. A send offers its item to no other
+    /// thread, so only this call can make the case take effect.
+    ///
+    /// # Safety
+    /// `item` is valid for one item: to read for a send, and to write for a receive.
+    pub(crate) unsafe fn select_step(
+        self: &Arc<Self>,
+        side: Side,
+        item: *mut u8,
+        context: &Context<'_>,
+    ) -> Result<()> {
+        let key = (Arc::as_ptr(self).addr(), side as u32);
+        // Unlike a task's waker, this one is not missed if a later case's poll is what calls it.
+        let waker = &|| AnyWaker::Future(Arc::new(context.waker()));
+        // SAFETY: by the contract.
+        unsafe {
+            let queued = context.with_state(
+                key,
+                || Transfer::new(self, side),
+                |transfer, _| transfer.poll(item, Some(Registration { waker, item: None })),
+            );
+            queued.unwrap_or_else(|| match side {
+                Side::Send => self.try_send(item),
+                Side::Recv => self.try_recv(item),
+            })
+        }
+    }
+
     /// Closes the channel and forgets its items.
     #[cfg(feature = "capi")]
     pub(crate) fn destroy(&self) {
@@ -111,13 +167,7 @@ impl RawThreadChannel {
         if finish_at_once(attempt) {
             return result;
         }
-        let transfer = || Transfer {
-            channel: Arc::clone(self),
-            side,
-            ticket: Cell::new(None),
-            remote: RemoteWait::default(),
-            copy: OnceCell::new(),
-        };
+        let transfer = || Transfer::new(self, side);
         // SAFETY: by the contract.
         wait(reason, transfer, |transfer, cx| unsafe {
             transfer.step(item, cx)

@@ -23,10 +23,10 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 pub(crate) struct RawParallel {
     /// First, so that ThreadSanitizer sees every use before the rest is dropped.
     pub(super) state: GroupState<Box<Job>>,
-    pool: Arc<SharedPool>,
+    pub(super) pool: Arc<SharedPool>,
     pub(super) isolate: bool,
     /// The opener's thread, which alone uses `proxy`. That is null unless the group is open.
-    owner: Owner,
+    pub(super) owner: Owner,
     proxy: AtomicPtr<RawGroup>,
 }
 

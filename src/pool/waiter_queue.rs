@@ -3,7 +3,7 @@
 //! The first few are *ready*: an item, or room for one, is set aside for each until it runs. Every
 //! operation costs O(log n), wherever in the queue the waiter is.
 
-use crate::runtime::RemoteWaker;
+use crate::sync::AnyWaker;
 use std::collections::BTreeMap;
 
 /// A waiter's number in its queue. Later waiters have greater ones, and none is used twice.
@@ -11,16 +11,16 @@ pub(super) type Ticket = u64;
 
 struct Entry<T> {
     /// `None` from when it is woken until it has looked.
-    waker: Option<RemoteWaker>,
+    waker: Option<AnyWaker>,
     data: T,
 }
 
 /// Wakers to call once the lock is free. There is seldom more than one.
 #[derive(Default)]
-pub(super) struct WakeList(Option<(RemoteWaker, Vec<RemoteWaker>)>);
+pub(super) struct WakeList(Option<(AnyWaker, Vec<AnyWaker>)>);
 
 impl WakeList {
-    fn add(&mut self, waker: Option<RemoteWaker>) {
+    fn add(&mut self, waker: Option<AnyWaker>) {
         match &mut self.0 {
             Some((_, more)) => more.extend(waker),
             none => *none = waker.map(|first| (first, Vec::new())),
@@ -31,7 +31,7 @@ impl WakeList {
     pub(super) fn wake(self) {
         if let Some((first, more)) = self.0 {
             first.wake();
-            more.iter().for_each(RemoteWaker::wake);
+            more.iter().for_each(AnyWaker::wake);
         }
     }
 }
@@ -67,8 +67,8 @@ impl<T> WaiterQueue<T> {
         ticket < self.ready_below
     }
 
-    pub(super) fn push(&mut self, waker: &RemoteWaker, data: T) -> Ticket {
-        let (ticket, waker) = (self.next_ticket, Some(waker.clone()));
+    pub(super) fn push(&mut self, waker: AnyWaker, data: T) -> Ticket {
+        let (ticket, waker) = (self.next_ticket, Some(waker));
         self.next_ticket += 1;
         let entry = Entry { waker, data };
         match self.first {
@@ -78,14 +78,14 @@ impl<T> WaiterQueue<T> {
         ticket
     }
 
-    /// For a waiter that was woken, and has to wait again.
-    pub(super) fn set_waker(&mut self, ticket: Ticket, waker: &RemoteWaker) {
+    /// For a waiter that has to wait again.
+    pub(super) fn set_waker(&mut self, ticket: Ticket, waker: AnyWaker) {
         let entry = match &mut self.first {
             Some((first, entry)) if *first == ticket => Some(entry),
             _ => self.rest.get_mut(&ticket),
         };
         if let Some(entry) = entry {
-            entry.waker.get_or_insert_with(|| waker.clone());
+            entry.waker = Some(waker);
         }
     }
 
@@ -96,7 +96,7 @@ impl<T> WaiterQueue<T> {
 
     /// Returns the waker, unless it has been used.
     #[inline]
-    pub(super) fn remove(&mut self, ticket: Ticket) -> Option<RemoteWaker> {
+    pub(super) fn remove(&mut self, ticket: Ticket) -> Option<AnyWaker> {
         let entry = match self.first.take_if(|(first, _)| *first == ticket) {
             Some((_, entry)) => {
                 if !self.rest.is_empty() {

@@ -1,5 +1,6 @@
 //! Waiting for Unix signals.
 
+mod select;
 mod subscription;
 
 pub(crate) use subscription::Subscription;

@@ -1,11 +1,13 @@
 //! The typed future and its promise.
 
 use super::raw_future::{RawFuture, Value};
+use super::{FutureWaker, block_thread_on};
 use crate::runtime::Task;
 use crate::{Error, Result};
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 
 /// Makes a value that arrives later, and the promise that delivers it. A callback or another thread
 /// may keep the promise, and complete it before or after the wait begins.
@@ -89,6 +91,45 @@ impl<T> FutureValue<T> {
     pub fn try_wait(&self) -> Result<T> {
         // SAFETY: the poll claims it.
         unsafe { self.take(self.0.poll(true).ok_or(Error::WOULDBLOCK)??) }
+    }
+
+    /// Like [`wait_async`](Self::wait_async), for any executor. The future is `Send` if `T` is, and knows
+    /// nothing of scopes: to give up, drop it, and the value stays for the next wait.
+    pub async fn wait_anywhere(&self) -> Result<T> {
+        let mut place = Place {
+            future: &self.0,
+            ticket: None,
+            waker: FutureWaker::default(),
+        };
+        std::future::poll_fn(|context| {
+            let Place { ticket, waker, .. } = &mut place;
+            match waker.renew(context, |waker| self.0.add_waiter(ticket, waker())) {
+                true => Poll::Pending,
+                false => Poll::Ready(self.try_wait()),
+            }
+        })
+        .await
+    }
+
+    /// Like [`wait`](Self::wait), but outside a task it blocks the thread.
+    pub fn wait_blocking(&self) -> Result<T> {
+        match Task::with_current(|_| ()) {
+            Ok(()) => self.wait(),
+            Err(_) => block_thread_on(self.wait_anywhere()),
+        }
+    }
+}
+
+/// The place of another executor's future among the waiters.
+struct Place<'a> {
+    future: &'a RawFuture,
+    ticket: Option<u64>,
+    waker: FutureWaker,
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        self.future.remove_waiter(self.ticket);
     }
 }
 

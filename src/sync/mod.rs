@@ -15,6 +15,7 @@ macro_rules! opaque_debug {
 }
 pub(crate) use opaque_debug;
 
+mod any_waker;
 mod batch;
 mod channel;
 mod channel_async;
@@ -22,6 +23,7 @@ mod condition;
 mod event;
 mod future;
 mod gather;
+mod group_wait;
 mod mutex;
 mod raw_channel;
 mod raw_future;
@@ -31,6 +33,7 @@ mod raw_task_handle;
 mod resource_pool;
 mod ring;
 mod select;
+mod select_cases;
 pub(crate) mod semaphore;
 mod slots;
 mod task_handle;
@@ -54,12 +57,14 @@ pub(crate) mod public {
     pub use super::typed_channel::SendError;
 }
 
+pub(crate) use any_waker::{AnyWaker, FutureWaker, block_thread_on};
+pub(crate) use raw_select::pending_if_blocked;
 pub(crate) use ring::{ItemBox, Ring};
-pub(crate) use typed_channel::{ByteChannel, TypedChannel};
+pub(crate) use typed_channel::{ByteChannel, TypedChannel, recv_as_bytes, send_as_bytes};
 
 #[cfg(feature = "capi")]
 pub(crate) use {
     batch::Batch, condition::RawCondition, event::RawEvent, gather::run_jobs,
     raw_channel::RawChannel, raw_future::RawFuture, raw_resource_pool::RawResourcePool,
-    raw_task_handle::RawTaskHandle,
+    raw_task_handle::RawTaskHandle, select_cases::poll_sleep,
 };

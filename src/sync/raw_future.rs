@@ -4,8 +4,9 @@
 //! second deals with one that no wait received: it returns a value for its caller to dispose of, and
 //! hands an error to the error hook.
 
+use super::AnyWaker;
 use crate::locked::Locked;
-use crate::runtime::{Cx, Progress, Reason, RemoteWait, RemoteWaker, wait};
+use crate::runtime::{Cx, Progress, Reason, RemoteWait, wait};
 use crate::{Error, Result, report_error};
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -44,7 +45,7 @@ impl Outcome {
 struct State {
     outcome: Option<Outcome>,
     /// By ticket, which is the order of arrival.
-    waiters: BTreeMap<u64, RemoteWaker>,
+    waiters: BTreeMap<u64, AnyWaker>,
     last_ticket: u64,
 }
 
@@ -71,7 +72,7 @@ impl RawFuture {
             let waiters = std::mem::take(&mut state.waiters);
             (change(&mut state.outcome), waiters)
         });
-        waiters.values().for_each(RemoteWaker::wake);
+        waiters.values().for_each(AnyWaker::wake);
         let result = left_over.filter(|outcome| !outcome.is_received)?.result;
         result.inspect_err(|&error| report_unreceived(error)).ok()
     }
@@ -102,6 +103,20 @@ impl RawFuture {
                 is_unclaimed,
             }))
         })
+    }
+
+    /// Has the outcome wake `waker`, in place of the last one that came with `ticket`. Returns false if
+    /// there is an outcome already.
+    pub(super) fn add_waiter(&self, ticket: &mut Option<u64>, waker: AnyWaker) -> bool {
+        self.state.with(|state| {
+            state.last_ticket += 1;
+            (state.waiters).insert(*ticket.get_or_insert(state.last_ticket), waker);
+            state.outcome.is_none()
+        })
+    }
+
+    pub(super) fn remove_waiter(&self, ticket: Option<u64>) {
+        ticket.inspect(|ticket| _ = self.state.with(|state| state.waiters.remove(ticket)));
     }
 
     pub(crate) fn wait(self: &Arc<Self>, claim: bool) -> Result<Value> {
@@ -147,22 +162,16 @@ impl FutureWait {
 
     /// Has the task woken by the outcome. Returns false if another thread has just set it.
     pub(crate) fn join<'s>(&'s self, cx: Cx<'s>) -> Result<bool> {
-        let waker = self.remote.register(cx)?;
-        Ok(self.future.state.with(|state| {
-            if self.ticket.get().is_none() {
-                state.last_ticket += 1;
-                state.waiters.insert(state.last_ticket, waker.clone());
-                self.ticket.set(Some(state.last_ticket));
-            }
-            state.outcome.is_none()
-        }))
+        let waker = AnyWaker::Task(self.remote.register(cx)?.clone());
+        let mut ticket = self.ticket.get();
+        let is_pending = self.future.add_waiter(&mut ticket, waker);
+        self.ticket.set(ticket);
+        Ok(is_pending)
     }
 }
 
 impl Drop for FutureWait {
     fn drop(&mut self) {
-        if let Some(ticket) = self.ticket.get() {
-            (self.future.state).with(|state| state.waiters.remove(&ticket));
-        }
+        self.future.remove_waiter(self.ticket.get());
     }
 }

@@ -15,15 +15,36 @@ use std::sync::Arc;
 use std::task::Poll;
 
 /// One case's part of the wait's state.
-pub(crate) struct CaseState(Source);
+pub(crate) struct CaseState(pub(super) Source);
 
-enum Source {
+pub(super) enum Source {
     Idle,
     Send(PendingItem, Rc<RawChannel>),
     Recv(PendingItem, Rc<RawChannel>),
     Fd(FdWait),
     Future(FutureWait),
-    Custom(Box<Registrations>),
+    Custom(Box<Polled>),
+}
+
+/// A poll that is given its case's item.
+type OwnPoll = dyn Fn(&Context<'_>, *mut u8) -> Poll<Result<()>>;
+
+/// The state of a case that is a low-level wait.
+#[derive(Default)]
+pub(super) struct Polled {
+    registrations: Registrations,
+    /// Without one, the caller's [`Cases`] has the poll.
+    poll: Option<Box<OwnPoll>>,
+    /// See [`CaseState::prefer_if`].
+    is_preferred: bool,
+}
+
+/// Makes a poll of a call that fails with `WOULDBLOCK` rather than wait.
+pub(crate) fn pending_if_blocked<T>(result: Result<T>) -> Poll<Result<T>> {
+    match result {
+        Err(Error::WOULDBLOCK) => Poll::Pending,
+        result => Poll::Ready(result),
+    }
 }
 
 /// What the winning case gives.
@@ -64,9 +85,28 @@ impl CaseState {
         CaseState(Source::Custom(Box::default()))
     }
 
-    fn registrations(&self) -> Option<&Registrations> {
+    /// Like [`custom`](Self::custom), with a poll that lasts as long as the wait, a protothread's too.
+    pub(crate) fn polling(
+        poll: impl Fn(&Context<'_>, *mut u8) -> Poll<Result<()>> + 'static,
+    ) -> CaseState {
+        let mut state = CaseState::custom();
+        if let Source::Custom(polled) = &mut state.0 {
+            polled.poll = Some(Box::new(poll));
+        }
+        state
+    }
+
+    /// Has a poll go first whenever the task has been woken: for one on whose strength another thread
+    /// may have acted.
+    pub(crate) fn prefer_if(&mut self, is_preferred: bool) {
+        if let Source::Custom(polled) = &mut self.0 {
+            polled.is_preferred = is_preferred;
+        }
+    }
+
+    fn polled(&self) -> Option<&Polled> {
         match &self.0 {
-            Source::Custom(registrations) => Some(registrations),
+            Source::Custom(polled) => Some(polled),
             _ => None,
         }
     }
@@ -120,7 +160,7 @@ impl CaseState {
             Source::Recv(pending, channel) => unsafe { channel.queue_recv(pending, item, cx) }?,
             Source::Fd(wait) => wait.join(cx)?,
             Source::Future(wait) => return wait.join(cx),
-            Source::Custom(registrations) => return registrations.prepare_to_park(cx),
+            Source::Custom(polled) => return polled.registrations.prepare_to_park(cx),
         }
         Ok(true)
     }
@@ -149,13 +189,12 @@ pub(crate) struct Cases<'a> {
 }
 
 impl Cases<'_> {
-    fn poll<'s>(
-        &self,
-        index: usize,
-        state: &'s Registrations,
-        cx: Option<Cx<'s>>,
-    ) -> Option<Winner> {
-        match state.poll(cx, |context| (self.poll)(index, context)) {
+    fn poll<'s>(&self, index: usize, state: &'s Polled, cx: Option<Cx<'s>>) -> Option<Winner> {
+        let polled = state.registrations.poll(cx, |context| match &state.poll {
+            Some(poll) => poll(context, (self.item)(index)),
+            None => (self.poll)(index, context),
+        });
+        match polled {
             Poll::Ready(result) => Some((index, result.map(|()| Outcome::Done))),
             Poll::Pending => None,
         }
@@ -178,7 +217,7 @@ impl Cases<'_> {
             Some((index, outcome))
         };
         let mut has_polled = false;
-        let winner = order().find_map(|index| match states[index].registrations() {
+        let winner = order().find_map(|index| match states[index].polled() {
             Some(state) => {
                 has_polled = true;
                 self.poll(index, state, cx)
@@ -195,12 +234,18 @@ impl Cases<'_> {
     /// # Safety
     /// As for [`select`].
     unsafe fn served<'s>(&self, states: &'s [CaseState], cx: Cx<'s>) -> Option<Winner> {
-        (states.iter().enumerate()).find_map(|(index, state)| match state.registrations() {
-            Some(state) => state
-                .has_wake()
-                .then(|| self.poll(index, state, Some(cx)))?,
+        let handed = (states.iter().enumerate()).find_map(|(index, state)| match state.polled() {
+            Some(state) => {
+                (state.registrations.has_wake()).then(|| self.poll(index, state, Some(cx)))?
+            }
             // SAFETY: by the contract.
             None => Some((index, unsafe { state.collect((self.item)(index)) }?)),
+        });
+        handed.or_else(|| {
+            (states.iter().enumerate()).find_map(|(index, state)| {
+                let state = (state.polled()).filter(|it| it.is_preferred && !cx.is_first())?;
+                self.poll(index, state, Some(cx))
+            })
         })
     }
 }
@@ -237,12 +282,12 @@ pub(crate) unsafe fn select(
                 match state.join((cases.item)(index), cx) {
                     Ok(true) => {}
                     // A poll that always asks for another must not outlast a cancellation.
-                    Ok(false) if state.registrations().is_some() && cx.is_cancelled() => {
+                    Ok(false) if state.polled().is_some() && cx.is_cancelled() => {
                         return cx.cut_short();
                     }
                     Ok(false) => progress = Progress::Again,
                     // It wins with what its own wait would have failed with.
-                    Err(error) if state.registrations().is_some() => {
+                    Err(error) if state.polled().is_some() => {
                         return Progress::Done(Ok((index, Err(error))));
                     }
                     Err(error) => return Progress::Done(Err(error)),

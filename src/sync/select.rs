@@ -9,8 +9,8 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::task::Poll;
 
-/// A wait for the first of several sends, receives, descriptors, futures and waits of your own. Exactly one case takes
-/// effect, and its closure makes the result.
+/// A wait for the first of several things: channels, timers, streams, listeners, signals, descriptors,
+/// futures and waits of your own. Exactly one case takes effect, and its closure makes the result.
 ///
 /// ```
 /// use coweave::{Channel, Select};
@@ -28,12 +28,12 @@ use std::task::Poll;
 /// ```
 #[must_use = "a select does nothing until it is waited for"]
 pub struct Select<'a, R> {
-    states: Vec<CaseState>,
-    cases: Vec<Box<dyn Case<R> + 'a>>,
-    in_order: bool,
+    pub(super) states: Vec<CaseState>,
+    pub(super) cases: Vec<Box<dyn Case<R> + 'a>>,
+    pub(super) in_order: bool,
 }
 
-trait Case<R> {
+pub(super) trait Case<R> {
     /// Where its item is. That stays so until the case is next used.
     fn item(&mut self) -> *mut u8;
 
@@ -203,6 +203,14 @@ impl<'a, R> Select<'a, R> {
         let value = None;
         self.states.push(CaseState::custom());
         self.cases.push(Box::new(Custom { poll, value, then }));
+        self
+    }
+
+    /// See [`CaseState::prefer_if`].
+    pub(crate) fn prefer_last_if(mut self, is_preferred: bool) -> Self {
+        if let Some(last) = self.states.last_mut() {
+            last.prefer_if(is_preferred);
+        }
         self
     }
 

@@ -49,7 +49,7 @@ pub(crate) struct TypedChannel<T, C: ByteChannel> {
 /// # Safety
 /// `send` takes the item's bytes exactly when it succeeds.
 #[inline(always)]
-unsafe fn send_as_bytes<T>(
+pub(crate) unsafe fn send_as_bytes<T>(
     item: T,
     send: impl FnOnce(*const u8) -> Result<()>,
 ) -> Result<(), SendError<T>> {
@@ -63,7 +63,7 @@ unsafe fn send_as_bytes<T>(
 /// # Safety
 /// `recv` writes a `T` when it succeeds.
 #[inline(always)]
-pub(super) unsafe fn recv_as_bytes<T>(recv: impl FnOnce(*mut u8) -> Result<()>) -> Result<T> {
+pub(crate) unsafe fn recv_as_bytes<T>(recv: impl FnOnce(*mut u8) -> Result<()>) -> Result<T> {
     let mut item = MaybeUninit::<T>::uninit();
     // SAFETY: by the contract.
     recv(item.as_mut_ptr().cast()).map(|()| unsafe { item.assume_init() })
@@ -78,7 +78,7 @@ impl<T, C: ByteChannel> TypedChannel<T, C> {
     }
 
     /// Whatever is sent through the result must be a `T`.
-    pub(super) fn raw(&self) -> &C {
+    pub(crate) fn raw(&self) -> &C {
         &self.raw
     }
 

@@ -155,6 +155,7 @@ ENTRY(TASK, 0, cw_group_open(MADE(group), SIZE_MAX, FLAGS(CW_ISOLATE)));
 ENTRY(ANYWHERE, 0, cw_group_cancel(OWN(group)));
 ENTRY(IN_TASK, 1, THEN(cw_group_fail(FREED(group), ERROR_CODE), cw_group_join(have.group)));
 ENTRY(IN_THREAD, CW_ETHREAD, cw_group_fail(HAVE(group), -1));
+ENTRY(WAIT, 0, cw_group_wait(OWN(group)));
 ENTRY(TASK, 0, cw_group_join(FREED(group)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_group_join(HAVE(group)));
 ENTRY(ANYWHERE, 0, cw_spawn(HAVE(group), NEEDED(succeed), NULL, OPTIONS));
@@ -366,6 +367,7 @@ ENTRY(IN_THREAD, 0, cw_parallel_cancel(SHARED(parallel)));
 ENTRY(IN_TASK, 1,
       THEN(cw_parallel_fail(SPENT(parallel), ERROR_CODE), cw_parallel_join(have.parallel)));
 ENTRY(IN_THREAD, 0, cw_parallel_report(SHARED(parallel), ERROR_CODE, NEEDED("\xff")));
+ENTRY(WAIT, 0, cw_parallel_wait(OWN(parallel)));
 ENTRY(TASK, 0, cw_parallel_join(FREED(parallel)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_parallel_join(HAVE(parallel)));
 ENTRY(ANYWHERE, 0, cw_thread_chan_create(MADE(thread_chan), SIZE(256), INVALID(256, SIZE_MAX)));

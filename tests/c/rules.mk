@@ -45,4 +45,4 @@ test-all: $(C_TESTS_ASAN:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) \
 	$(C_TESTS_SWITCHING:%=test-clang-%) $(C_TESTS_SWITCHING:%=test-tsan-%)
 # What crosses threads must not look like a race to an instrumented program.
 test-all: $(addprefix test-tsan-,future offload files resolve process parallel thread_channel \
-	pool_fairness signal_threads handing_over custom_streams shared_descriptors)
+	select_sources group_wait pool_fairness signal_threads handing_over custom_streams shared_descriptors)

@@ -35,8 +35,12 @@ fn generate() -> String {
     };
     let builder = cbindgen::Builder::new()
         .with_config(config)
-        // No function names it: a `cw_case` points to it.
+        // No function names these: a `cw_case` points to them.
         .include_item("cw_wait_case")
+        .include_item("cw_tick_case")
+        .include_item("cw_accept_case")
+        .include_item("cw_signal_case")
+        .include_item("cw_thread_chan_case")
         .with_src("src/capi/mod.rs");
     let mut bytes = Vec::new();
     builder.generate().unwrap().write(&mut bytes);

@@ -288,8 +288,8 @@ template <class T> class channel : public detail::basic_channel<T, detail::chan_
     using detail::basic_channel<T, detail::chan_api>::basic_channel;
 };
 
-/// Like `channel`, between the tasks of any threads. It has no case in a `select`, and must outlive
-/// the other threads' calls: declare it outside the block that joins them.
+/// Like `channel`, between the tasks of any threads. It must outlive the other threads' calls:
+/// declare it outside the block that joins them.
 template <class T> class thread_channel : public detail::basic_channel<T, detail::thread_chan_api> {
   public:
     using detail::basic_channel<T, detail::thread_chan_api>::basic_channel;

@@ -110,6 +110,12 @@ class group {
         return detail::check_status(cw_group_cancel(native_handle()));
     }
 
+    /// Waits until the group has no tasks, and leaves it open. A timeout around this call cancels
+    /// none of them. Their failures are left for the join.
+    template <unsigned M = 0> auto wait(mode<M> how = mode<M>()) {
+        return detail::wait_on(how, cw_group_wait, native_handle());
+    }
+
     /// Waits for every task, whatever is cancelled, and rethrows the first failure. The later
     /// ones have gone to the error hook.
     template <unsigned M = 0> auto join(mode<M> how = mode<M>()) {

@@ -139,6 +139,11 @@ class parallel_group {
         return detail::check_status(cw_parallel_cancel(native_handle()));
     }
 
+    /// Like `group::wait`, on the thread that opened the group.
+    template <unsigned M = 0> auto wait(mode<M> how = mode<M>()) {
+        return detail::wait_on(how, cw_parallel_wait, native_handle());
+    }
+
     /// For `cw_parallel_spawn`: tasks of any language can share a group.
     cw_parallel *native_handle() const noexcept {
         return state_->handle;

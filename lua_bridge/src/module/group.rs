@@ -21,6 +21,7 @@ impl Handle for Group {
         Function::new("cancel", cancel),
         Function::new("spawn", spawn),
         Function::new("start", |frame| task::start(frame, Some(frame.handle(1)?))),
+        Function::new("wait", wait),
     ];
 
     /// Only `cw.group` joins, so the most that closing can do is cancel.
@@ -80,6 +81,15 @@ fn group(frame: &Frame) -> Result<c_int> {
 fn cancel(frame: &Frame) -> Result<c_int> {
     frame.handle::<Group>(1)?.close();
     Ok(0)
+}
+
+fn wait(frame: &Frame) -> Result<c_int> {
+    let group = frame.handle::<Group>(1)?;
+    // SAFETY: the group is open.
+    match frame.as_task(|_| Ok(unsafe { sys::cw_group_wait(group.raw.get()) }))? {
+        sys::CW_ESTATE => Err(frame.misuse("a task cannot wait for its own group")),
+        status => (frame.after_wait(status)).and_then(|_| frame.push_results(true)),
+    }
 }
 
 fn spawn(frame: &Frame) -> Result<c_int> {

@@ -1,11 +1,15 @@
-//! `cw.select`: waiting for the first of several channels, futures, tasks or descriptors.
+//! `cw.select`: waiting for the first of several channels, timers, streams and so on.
 
 use super::channel::Channel;
+use super::descriptor::Descriptor;
 use super::future::Future;
 use super::outcome::Outcome;
 use super::shared_channel::SharedChannel;
+use super::simple_handle::SimpleHandle;
+use super::stream::Stream;
+use super::tcp::Listener;
 use super::{descriptor, task};
-use crate::call::Wait;
+use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function, Nil};
 use crate::handle::Handles;
 use crate::state::error::explain;
@@ -30,6 +34,19 @@ enum Case {
     Outcome(Rc<Outcome>),
     /// With the events that are wanted, and once it has won, those that are ready.
     Fd(c_int, u32),
+    Sleep(i64),
+    Tick(Rc<SimpleHandle<sys::cw_ticker>>, sys::cw_tick_case),
+    Signal(Rc<SimpleHandle<sys::cw_signals>>, sys::cw_signal_case),
+    /// With the kind of case: readable or writable.
+    Stream(Rc<Stream>, c_int),
+    /// A listener that is to have a connection queued.
+    Backlog(Rc<Listener>),
+    /// With the connection, once it has won.
+    Accept(Rc<Listener>, sys::cw_accept_case, Rc<Stream>),
+}
+
+fn address<T>(item: &mut T) -> *mut c_void {
+    std::ptr::from_mut(item).cast()
 }
 
 impl Case {
@@ -66,8 +83,41 @@ impl Case {
             task::joinable(frame, subject).map(Case::Outcome)
         } else if field("fd", &["events"])?.is_some() {
             descriptor::entry(frame, case).map(|entry| Case::Fd(entry.fd, entry.events))
+        } else if let Some(subject) = field("sleep", &[])? {
+            frame.duration(subject).map(Case::Sleep)
+        } else if let Some(subject) = field("tick", &[])? {
+            let (ticker, ticks) = (null_mut(), 0);
+            Ok(Case::Tick(
+                frame.handle(subject)?,
+                sys::cw_tick_case { ticker, ticks },
+            ))
+        } else if let Some(subject) = field("signal", &[])? {
+            let (signals, number) = (null_mut(), 0);
+            Ok(Case::Signal(
+                frame.handle(subject)?,
+                sys::cw_signal_case { signals, number },
+            ))
+        } else if let Some(subject) = field("readable", &[])? {
+            if frame.is_handle::<Listener>(subject)? {
+                return frame.handle(subject).map(Case::Backlog);
+            }
+            Ok(Case::Stream(frame.handle(subject)?, sys::CW_CASE_READABLE))
+        } else if let Some(subject) = field("writable", &[])? {
+            Ok(Case::Stream(frame.handle(subject)?, sys::CW_CASE_WRITABLE))
+        } else if let Some(subject) = field("accept", &[])? {
+            let arguments = sys::cw_accept_case {
+                listener: null_mut(),
+                shared: null_mut(),
+                stream: null_mut(),
+            };
+            Ok(Case::Accept(
+                frame.handle(subject)?,
+                arguments,
+                Rc::new(Stream::new()),
+            ))
         } else {
-            let fault = "each case must be false, or a table with recv, send, future, task or fd";
+            let fault = "each case must be false, or a table with recv, send, future, task or fd, \
+                         or with sleep, tick, signal, readable, writable or accept";
             Err(frame.bad_argument(1, fault))
         }
     }
@@ -77,7 +127,7 @@ impl Case {
         if let Case::Send(_, value) = self {
             *word = value.slot();
         }
-        let word = std::ptr::from_mut(word).cast::<c_void>();
+        let word = address(word);
         let case = |kind: c_int, chan, item| sys::cw_case {
             kind: kind as u32,
             chan,
@@ -106,6 +156,25 @@ impl Case {
                 events,
                 ..case(sys::CW_CASE_FD, null_mut(), word)
             },
+            Case::Sleep(duration) => case(sys::CW_CASE_SLEEP, null_mut(), address(duration)),
+            Case::Tick(ticker, arguments) => {
+                arguments.ticker = ticker.0.get();
+                case(sys::CW_CASE_TICK, null_mut(), address(arguments))
+            }
+            Case::Signal(signals, arguments) => {
+                arguments.signals = signals.0.get();
+                case(sys::CW_CASE_SIGNAL, null_mut(), address(arguments))
+            }
+            Case::Stream(stream, kind) => case(*kind, null_mut(), stream.raw.get().cast()),
+            Case::Backlog(listener) => sys::cw_case {
+                fd: listener.fd(),
+                events: sys::CW_READ as u32,
+                ..case(sys::CW_CASE_FD, null_mut(), word)
+            },
+            Case::Accept(listener, arguments, _) => {
+                arguments.listener = listener.0.get();
+                case(sys::CW_CASE_ACCEPT, null_mut(), address(arguments))
+            }
         }
     }
 
@@ -118,6 +187,8 @@ impl Case {
                 *value = Some(unsafe { Anchor::from_slot(&frame.state().registry, word) })
             }
             Case::Fd(_, events) => *events = word as u32,
+            // SAFETY: the pointer is valid for writing, and the core gave the stream up.
+            Case::Accept(_, arguments, stream) => unsafe { *stream.raw.out() = arguments.stream },
             _ => {}
         }
     }
@@ -132,6 +203,9 @@ impl Case {
             Case::Recv(_, value) => frame.push_results(value.as_ref()),
             Case::RecvBytes(_, item) => frame.push_results(&item[..]),
             Case::Fd(_, events) => frame.push_results(descriptor::sides_name(*events)),
+            Case::Tick(_, arguments) => frame.push_results(arguments.ticks as i64),
+            Case::Signal(_, arguments) => frame.push_results(i64::from(arguments.number)),
+            Case::Accept(.., stream) => frame.push_handle::<Stream>(stream.clone()).and(Ok(1)),
             _ => frame.push_results(true),
         }
     }
@@ -173,7 +247,10 @@ fn select(frame: &Frame, may_wait: bool) -> Result<c_int> {
     frame.optional(2, |frame, options| frame.options(options, &["in_order"]))?;
     let in_order = frame.field(2, "in_order", |frame, flag| frame.boolean(flag))? == Some(true);
     let flags = if in_order { sys::CW_IN_ORDER as u32 } else { 0 };
-    let (index, status) = choose(frame, &mut cases, flags, may_wait)?;
+    let (index, status) = match cases.iter().any(|case| matches!(case, Case::Accept(..))) {
+        true => with_descriptors(frame, || choose(frame, &mut cases, flags, may_wait)),
+        false => choose(frame, &mut cases, flags, may_wait),
+    }?;
     let position = index as i64 + 1;
     match cases[index].push_results(frame, status) {
         Err(Error::Failed(code, subject)) => {

@@ -29,6 +29,12 @@ pub const CW_CASE_SEND: i32 = 1;
 pub const CW_CASE_RECV: i32 = 2;
 pub const CW_CASE_FD: i32 = 3;
 pub const CW_IN_ORDER: i32 = 4;
+pub const CW_CASE_SLEEP: i32 = 6;
+pub const CW_CASE_TICK: i32 = 7;
+pub const CW_CASE_READABLE: i32 = 8;
+pub const CW_CASE_WRITABLE: i32 = 9;
+pub const CW_CASE_ACCEPT: i32 = 10;
+pub const CW_CASE_SIGNAL: i32 = 11;
 pub const CW_SOCKET_NO_DELAY: i32 = 1;
 pub const CW_SOCKET_KEEP_ALIVE: i32 = 2;
 pub const CW_SOCKET_SEND_BUFFER: i32 = 3;
@@ -101,6 +107,11 @@ pub struct cw_scope {
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct cw_semaphore {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct cw_shared_listener {
     _unused: [u8; 0],
 }
 #[repr(C)]
@@ -230,6 +241,25 @@ pub struct cw_simulation {
     pub seed: u64,
     pub patience: i64,
 }
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct cw_tick_case {
+    pub ticker: *mut cw_ticker,
+    pub ticks: u64,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct cw_accept_case {
+    pub listener: *mut cw_listener,
+    pub shared: *mut cw_shared_listener,
+    pub stream: *mut cw_stream,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct cw_signal_case {
+    pub signals: *mut cw_signals,
+    pub number: ::core::ffi::c_int,
+}
 unsafe extern "C" {
     pub fn cw_host_resolve(
         host: *const ::core::ffi::c_char,
@@ -331,6 +361,7 @@ unsafe extern "C" {
     ) -> ::core::ffi::c_int;
     pub fn cw_group_cancel(group: *mut cw_group) -> ::core::ffi::c_int;
     pub fn cw_group_join(group: *mut cw_group) -> ::core::ffi::c_int;
+    pub fn cw_group_wait(group: *mut cw_group) -> ::core::ffi::c_int;
     pub fn cw_dump(text: *mut *mut ::core::ffi::c_char, flags: u32) -> ::core::ffi::c_int;
     pub fn cw_dump_signal_set(number: ::core::ffi::c_int, flags: u32) -> ::core::ffi::c_int;
     pub fn cw_traceback_hook_add(

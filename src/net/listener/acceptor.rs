@@ -29,7 +29,7 @@ pub(crate) struct Acceptor {
     pub(crate) socket: Arc<ListeningSocket>,
     turns: MessageTurns,
     /// Whether other threads may have acceptors for the socket.
-    is_shared: bool,
+    pub(super) is_shared: bool,
 }
 
 thread_local! {
@@ -39,7 +39,7 @@ thread_local! {
 
 /// Accepts the first connection that is still alive. After a run of dead ones it returns `None`, so
 /// that other tasks can run.
-fn accept_live(listener: BorrowedSource<'_>) -> Result<Option<OwnedSocket>> {
+pub(super) fn accept_live(listener: BorrowedSource<'_>) -> Result<Option<OwnedSocket>> {
     const LONGEST_RUN: usize = 128;
     (0..LONGEST_RUN)
         .find_map(|_| socket::accept(listener.socket()).transpose())
@@ -113,7 +113,7 @@ impl Acceptor {
         })
     }
 
-    fn step<'s>(
+    pub(super) fn step<'s>(
         &'s self,
         place: &'s MessageWait,
         on_shortage: OnShortage,
@@ -163,7 +163,7 @@ impl Acceptor {
         })
     }
 
-    fn stream(&self, socket: OwnedSocket) -> Rc<RawStream> {
+    pub(super) fn stream(&self, socket: OwnedSocket) -> Rc<RawStream> {
         let backend = if self.socket.is_tcp {
             Backend::Tcp
         } else {

@@ -93,7 +93,7 @@ impl fmt::Debug for Listener {
 /// })?;
 /// # Ok::<(), coweave::Error>(())
 /// ```
-pub struct SharedListener(Arc<ListeningSocket>, Arc<OwnedSource>);
+pub struct SharedListener(pub(super) Arc<ListeningSocket>, Arc<OwnedSource>);
 
 impl Listener {
     /// Makes it a listener for every thread.

@@ -8,6 +8,7 @@
 mod acceptor;
 mod handles;
 mod options;
+mod select;
 mod socket;
 
 pub use handles::{Listener, SharedListener};

@@ -8,7 +8,9 @@ use crate::runtime::remote::RemoteLink;
 use crate::runtime::scheduler::Scheduler;
 use crate::runtime::task::protothread::is_repeating_a_wait;
 use crate::runtime::task::{Task, TaskFn, TaskRef};
-use crate::runtime::wait::{Permits, Progress, Reason, Ticket, wait, wait_always};
+use crate::runtime::wait::{
+    Permits, Progress, Reason, Ticket, WaitQueue, Waiter, wait, wait_always,
+};
 use crate::{Error, Result, report_error};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
@@ -27,6 +29,8 @@ pub(crate) struct RawGroup {
     pub(in crate::runtime) failure: Cell<Option<Error>>,
     /// Whether the opener is waiting for the last member to end.
     joining: Cell<bool>,
+    /// The waits for it to have no members, other than the join.
+    watchers: WaitQueue,
     left: Cell<bool>,
     /// The count that keeps the group alive, and so in place, for as long as it is in the tree.
     tree_count: RefCell<Option<Rc<RawGroup>>>,
@@ -44,6 +48,7 @@ impl RawGroup {
             isolate,
             failure: Cell::new(None),
             joining: Cell::new(false),
+            watchers: WaitQueue::default(),
             left: Cell::new(false),
             tree_count: RefCell::new(None),
             remote: RefCell::new(None),
@@ -182,8 +187,11 @@ impl RawGroup {
         if let Some(places) = &self.places {
             places.give();
         }
-        let is_joined = self.is_empty() && self.joining.take();
-        is_joined && self.scope.opener.get().map(TaskRef::wake).is_none()
+        if !self.is_empty() {
+            return false;
+        }
+        self.watchers.wake_all(Ok(()));
+        self.joining.take() && self.scope.opener.get().map(TaskRef::wake).is_none()
     }
 
     /// Whether every member has ended. If not, the last to end will wake the opener.
@@ -194,6 +202,24 @@ impl RawGroup {
         }
         self.joining.set(!self.is_empty());
         self.is_empty()
+    }
+
+    /// Waits until there are no members, and leaves the group open.
+    pub(crate) fn wait_until_empty(self: &Rc<Self>) -> Result<()> {
+        let state = || (Waiter::default(), Rc::clone(self));
+        wait(Reason::Join, state, |(waiter, group), cx| {
+            if group.is_empty() {
+                return Progress::Done(Ok(()));
+            }
+            // The first scope that the caller has not opened is the group that it is a member of.
+            let own_group = (cx.task.scope().get().and_ancestors())
+                .find(|scope| scope.opener.get().is_none_or(|it| it.id != cx.task.id));
+            if own_group.is_some_and(|scope| std::ptr::eq(scope, &group.scope)) {
+                return Progress::Done(Err(Error::STATE));
+            }
+            group.watchers.join(waiter, cx);
+            Progress::Park
+        })
     }
 
     /// Fails if [`join`](Self::join) would be refused.

@@ -26,7 +26,7 @@ fn transfer(channel: &ChannelState, side: Side, mut item: u8, then: Then) -> Res
     let (home, mut ticket, place) = (Loop::new(), None, &raw mut item);
     let waker = home.waker(0);
     let mut registration = Some(Registration {
-        waker: &waker,
+        waker: &|| waker.clone(),
         item: NonNull::new(place).filter(|_| side == Side::Send),
     });
     loop {
@@ -47,7 +47,7 @@ fn transfer(channel: &ChannelState, side: Side, mut item: u8, then: Then) -> Res
 
 /// Joins the queue for a task whose loop never gets to run it.
 fn stall(channel: &ChannelState, side: Side, item: &mut u8) {
-    let waker = &Loop::new().waker(0);
+    let waker = &|| Loop::new().waker(0);
     let offer = Some(NonNull::from(&mut *item)).filter(|_| side == Side::Send);
     let registration = Some(Registration { waker, item: offer });
     // SAFETY: an item is one byte, and the caller keeps it while it uses the channel.

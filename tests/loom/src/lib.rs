@@ -17,7 +17,7 @@ mod job_queues;
 mod locked;
 #[path = "../../../src/sync/ring.rs"]
 #[allow(dead_code)]
-mod sync;
+mod ring;
 #[path = "../../../src/pool/waiter_queue.rs"]
 mod waiter_queue;
 
@@ -29,6 +29,12 @@ mod stealing;
 mod waking;
 
 use coweave::{Error, Result};
+
+/// Every waiter is a task.
+mod sync {
+    pub(crate) use crate::ring::Ring;
+    pub(crate) use crate::runtime::RemoteWaker as AnyWaker;
+}
 
 mod fallible {
     /// Memory does not run out here.

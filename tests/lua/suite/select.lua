@@ -89,3 +89,53 @@ task("a malformed case is named, and no other case takes effect", function()
   raises("list expected", cw.select, { recv = channel })
   equal(select(3, channel:try_recv()), cw.EWOULDBLOCK)
 end)
+
+task("select waits for a time, a tick, a signal and a connection", function()
+  local never = { recv = cw.channel() }
+  equal(list(cw.select { never, { sleep = 0.001 } }), "2 true")
+  local position, ticks = cw.select { { sleep = math.huge }, { tick = cw.ticker(0.001) } }
+  assert(position == 2 and ticks >= 1)
+  cw.with(cw.signals(cw.SIGUSR1), function(signals)
+    cw.with(assert(cw.process { "sh", "-c", "kill -USR1 $PPID" }), function()
+      equal(list(cw.select { never, { signal = signals } }), list(2, cw.SIGUSR1))
+    end)
+  end)
+  cw.with(assert(cw.listen("127.0.0.1", 0)), function(listener)
+    equal(select(3, cw.try_select { { accept = listener }, { readable = listener } }), cw.EWOULDBLOCK)
+    local client = assert(cw.connect("127.0.0.1", listener:port()))
+    equal(list(cw.select { never, { readable = listener } }), "2 true")
+    equal(cw.select({ { sleep = 0 }, { accept = listener } }, { in_order = true }), 1)
+    local _, server = cw.select { never, { accept = listener } }
+    assert(client:write("kept\n") and client:close())
+    equal(server:read_line(), "kept")
+    server:close()
+  end)
+end)
+
+task("a stream's cases take no bytes, and closing it ends them", function()
+  local near, far = check.pair()
+  equal(list(cw.select { { readable = near }, { writable = near } }), "2 true")
+  cw.spawn(far.write, far, "one\ntwo\n")
+  for _, line in ipairs { "one", "two" } do
+    equal(list(cw.select { { readable = near }, { readable = far } }), "1 true")
+    equal(near:read_line(), line)
+  end
+  cw.spawn(near.close, near)
+  equal(select(4, cw.select { { readable = near } }), cw.ECLOSED)
+  far:close()
+end)
+
+task("a timeout around a group's wait leaves its tasks running", function()
+  local gate, passed = cw.event(), 0
+  cw.group(function(g)
+    g:spawn(function()
+      raises("its own group", g.wait, g)
+      gate:wait()
+      passed = passed + 1
+    end)
+    assert(not cw.timeout(0.001, g.wait, g))
+    gate:set()
+    assert(g:wait())
+    equal(passed, 1)
+  end)
+end)
