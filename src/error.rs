@@ -1,5 +1,6 @@
 //! The one table of errors. The C constants, `cw_strerror` and Lua's names all come from it.
 
+use std::error::Error as StdError;
 use std::ffi::CStr;
 use std::num::NonZeroI32;
 use std::{fmt, io};
@@ -80,6 +81,7 @@ errors! {
     PROTOTHREAD = -4111, "the protothread has no valid resume point";
     EXCEPTION = -4112, "a C++ task threw an exception";
     NOTREPLACED = -4113, "the C library's calls are not replaced: link libcoweave-cooperate into the program itself, before libc and with its symbols exported, or name it in LD_PRELOAD";
+    FAILED = -4114, "a Rust task returned an error";
 
     // <coweave/pt/error.h> defines these, for programs that link nothing.
     PT_UNSAVABLE as PT_EUNSAVABLE = -4200, "the protothread is not at a checkpoint";
@@ -194,16 +196,90 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+/// The source of [`Error::CANCELED`]. A wrapper such as `io::Error`, or `thiserror`'s `transparent`,
+/// leaves the error that it holds out of the chain of sources, but not that error's own source.
+#[derive(Debug)]
+pub(crate) struct Cancellation;
+
+impl fmt::Display for Cancellation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a scope around the wait was cancelled, or ran out of time")
+    }
+}
+
+impl StdError for Cancellation {}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        (*self == Error::CANCELED).then_some(&Cancellation)
+    }
+}
+
+/// `error` and its sources, with what any `io::Error` among them holds.
+pub(crate) fn causes<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |&error| {
+        match error.downcast_ref().and_then(io::Error::get_ref) {
+            Some(inner) => Some(inner),
+            None => error.source(),
+        }
+    })
+}
+
+impl Error {
+    /// The first of our errors, or system error, in `error` and its sources. It sees through context
+    /// and `io::Error`.
+    ///
+    /// ```
+    /// use coweave::Error;
+    ///
+    /// let wrapped = std::io::Error::other(std::io::Error::from(Error::CANCELED));
+    /// assert_eq!(Error::find(&wrapped), Some(Error::CANCELED));
+    /// assert_eq!(Error::find(&std::fmt::Error), None);
+    /// ```
+    pub fn find(error: &(dyn StdError + 'static)) -> Option<Error> {
+        causes(error).find_map(|cause| {
+            let errno = cause.downcast_ref().and_then(io::Error::raw_os_error);
+            (cause.downcast_ref().copied())
+                .or(errno.map(Error::from_errno))
+                .or(cause.is::<Cancellation>().then_some(Error::CANCELED))
+        })
+    }
+
+    /// The kind of `io::Error` that this converts to. A cancellation is not `Interrupted`, which
+    /// callers retry for ever.
+    pub(crate) fn io_kind(self) -> io::ErrorKind {
+        match self {
+            _ if self.errno().is_some() => io::Error::from_raw_os_error(-self.code()).kind(),
+            Error::TIMEDOUT => io::ErrorKind::TimedOut,
+            Error::INVAL | Error::TLS_CONFIG => io::ErrorKind::InvalidInput,
+            Error::WOULDBLOCK => io::ErrorKind::WouldBlock,
+            Error::CLOSED => io::ErrorKind::BrokenPipe,
+            Error::DEADLOCK => io::ErrorKind::Deadlock,
+            Error::MAPLIMIT => io::ErrorKind::OutOfMemory,
+            Error::TLS_TRUNCATED => io::ErrorKind::UnexpectedEof,
+            Error::TOOLONG
+            | Error::TLS_EXPIRED
+            | Error::TLS_NOT_YET_VALID
+            | Error::TLS_WRONG_NAME
+            | Error::TLS_UNTRUSTED
+            | Error::TLS_CERTIFICATE
+            | Error::TLS_NO_CERTIFICATE
+            | Error::TLS_REFUSED
+            | Error::TLS_INCOMPATIBLE
+            | Error::TLS_PROTOCOL => io::ErrorKind::InvalidData,
+            _ => io::ErrorKind::Other,
+        }
+    }
+}
 
 impl From<io::Error> for Error {
-    /// Undoes the opposite conversion. An error with no code of any kind becomes `EIO`.
+    /// Undoes the opposite conversion. An error with no code of any kind becomes `EIO`, and loses its
+    /// text: to keep that, fail with the `io::Error` itself, as `try_run` and `try_group` allow.
     fn from(error: io::Error) -> Error {
-        if let Some(own) = error
-            .get_ref()
-            .and_then(|inner| inner.downcast_ref::<Error>())
-        {
-            return *own;
+        if let Some(own) = error.get_ref().and_then(|inner| Error::find(inner)) {
+            return own;
         }
         match (error.raw_os_error(), error.kind()) {
             (Some(errno), _) => Error::from_errno(errno),
@@ -215,17 +291,13 @@ impl From<io::Error> for Error {
 }
 
 impl From<Error> for io::Error {
-    /// Cancellation does not become `Interrupted`, which callers retry for ever.
+    /// The result has the nearest `ErrorKind`, and converts back. A cancellation's kind is `Other`,
+    /// since callers retry `Interrupted` for ever.
     fn from(error: Error) -> io::Error {
-        let kind = match error {
-            Error::TIMEDOUT => io::ErrorKind::TimedOut,
-            Error::INVAL => io::ErrorKind::InvalidInput,
-            Error::WOULDBLOCK => io::ErrorKind::WouldBlock,
-            _ => io::ErrorKind::Other,
-        };
-        error
-            .errno()
-            .map_or_else(|| io::Error::new(kind, error), io::Error::from_raw_os_error)
+        match error.errno() {
+            Some(errno) => io::Error::from_raw_os_error(errno),
+            None => io::Error::new(error.io_kind(), error),
+        }
     }
 }
 

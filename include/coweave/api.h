@@ -25,6 +25,7 @@
 #define CW_EPROTOTHREAD (-4111) /* the protothread has no valid resume point */
 #define CW_EEXCEPTION (-4112) /* a C++ task threw an exception */
 #define CW_ENOTREPLACED (-4113) /* the C library's calls are not replaced: link libcoweave-cooperate into the program itself, before libc and with its symbols exported, or name it in LD_PRELOAD */
+#define CW_EFAILED (-4114) /* a Rust task returned an error */
 #define CW_TLS_EEXPIRED (-4300) /* the peer's certificate has expired */
 #define CW_TLS_ENOTYETVALID (-4301) /* the peer's certificate is not yet valid */
 #define CW_TLS_EWRONGNAME (-4302) /* the peer's certificate is for the wrong name */

@@ -4,7 +4,7 @@ use crate::{Channel, Group};
 use std::ffi::c_void;
 use std::rc::Rc;
 
-impl Group<'_, '_> {
+impl<E> Group<'_, '_, E> {
     /// The group as a `cw_group *`, for C or C++ to spawn into or cancel. It is valid until the
     /// group's tasks have ended, and must not be joined.
     pub fn as_raw(&self) -> *mut c_void {

@@ -33,14 +33,16 @@ pub fn block_on<F: IntoFuture>(future: F) -> Result<F::Output> {
 }
 
 /// A future's task is a protothread with this state.
-struct FutureTask<F, P> {
+struct FutureTask<F, H, P> {
     future: Pin<Box<F>>,
     driver: Driver,
     is_parked: bool,
+    /// Turns the future's failure into the task's result.
+    on_failure: H,
     on_panic: P,
 }
 
-impl<F: Future<Output = Result<()>>, P> FutureTask<F, P> {
+impl<E, F: Future<Output = Result<(), E>>, H: Fn(E) -> Result<()>, P> FutureTask<F, H, P> {
     fn advance(&mut self) -> Result<()> {
         loop {
             if self.is_parked {
@@ -48,17 +50,22 @@ impl<F: Future<Output = Result<()>>, P> FutureTask<F, P> {
                 self.driver.park()?;
             }
             if let Poll::Ready(result) = self.driver.poll(self.future.as_mut()) {
-                return result?;
+                return result?.or_else(&self.on_failure);
             }
             self.is_parked = true;
         }
     }
 }
 
-unsafe extern "C" fn step<F: Future<Output = Result<()>>, P: Fn(Payload)>(
+unsafe extern "C" fn step<
+    E,
+    F: Future<Output = Result<(), E>>,
+    H: Fn(E) -> Result<()>,
+    P: Fn(Payload),
+>(
     state: *mut c_void,
 ) -> c_int {
-    let state = state.cast::<FutureTask<F, P>>();
+    let state = state.cast::<FutureTask<F, H, P>>();
     // SAFETY: the task was spawned with this box, and only its steps use it.
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| unsafe { (*state).advance() }));
     if matches!(outcome, Ok(Err(Error::PENDING))) {
@@ -86,17 +93,24 @@ unsafe extern "C" fn step<F: Future<Output = Result<()>>, P: Fn(Payload)>(
 }
 
 /// # Safety
-/// What `future` and `on_panic` borrow outlives the task. The call cannot be left pending.
+/// What the future and the closures borrow outlives the task. The call cannot be left pending.
 #[track_caller]
-unsafe fn spawn_into<F: Future<Output = Result<()>>, P: Fn(Payload)>(
+unsafe fn spawn_into<
+    E,
+    F: Future<Output = Result<(), E>>,
+    H: Fn(E) -> Result<()>,
+    P: Fn(Payload),
+>(
     group: &Rc<RawGroup>,
     future: F,
+    on_failure: H,
     on_panic: P,
 ) -> Result<()> {
     let state = FutureTask {
         future: Box::pin(future),
         driver: Driver::new(),
         is_parked: false,
+        on_failure,
         on_panic,
     };
     let state = Box::into_raw(Box::new(state));
@@ -105,7 +119,7 @@ unsafe fn spawn_into<F: Future<Output = Result<()>>, P: Fn(Payload)>(
     // SAFETY: the task takes the box exactly when the spawn succeeds.
     unsafe {
         group
-            .spawn_then(step::<F, P>, state.cast(), None, mark)
+            .spawn_then(step::<E, F, H, P>, state.cast(), None, mark)
             .inspect_err(|_| drop(Box::from_raw(state)))
     }
 }
@@ -125,18 +139,23 @@ unsafe fn spawn_into<F: Future<Output = Result<()>>, P: Fn(Payload)>(
 #[track_caller]
 pub fn spawn(future: impl Future<Output = Result<()>> + 'static) -> Result<()> {
     // SAFETY: nothing is borrowed, and the root group has no limit to wait for.
-    unsafe { spawn_into(Scheduler::current()?.root(), future, drop) }
+    unsafe { spawn_into(Scheduler::current()?.root(), future, Err, drop) }
 }
 
-impl<'group> Group<'group, '_> {
+impl<'group, E: From<Error> + 'static> Group<'group, '_, E> {
     /// Like [`spawn`](Self::spawn), for a future. Its task has no stack, so in it only the `async`
     /// waits work.
     #[track_caller]
     pub fn spawn_future(
         &'group self,
-        future: impl Future<Output = Result<()>> + 'group,
-    ) -> Result<()> {
+        future: impl Future<Output = Result<(), E>> + 'group,
+    ) -> Result<(), E> {
+        let on_failure = |failure| self.keep_failure(failure);
         // SAFETY: as in `spawn_with`. Only a `CW_PT_AWAIT` or an `async` wait can be left pending.
-        unsafe { spawn_into(&self.raw, future, |payload| self.keep_panic(payload)) }
+        Ok(unsafe {
+            spawn_into(&self.raw, future, on_failure, |payload| {
+                self.keep_panic(payload)
+            })
+        }?)
     }
 }

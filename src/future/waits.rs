@@ -4,7 +4,7 @@
 use crate::runtime::awaited;
 use crate::{
     Error, Event, FutureValue, Listener, Mutex, MutexGuard, Process, Resource, ResourcePool,
-    Result, Sides, Signals, Stream, TaskHandle, Udp, WriteError,
+    Result, Sides, Signals, Stream, Udp, WriteError,
 };
 use std::io::{IoSlice, SeekFrom};
 use std::net::SocketAddr;
@@ -145,8 +145,4 @@ impl Event {
 
 impl<T> FutureValue<T> {
     methods! { wait_async = wait() -> T; }
-}
-
-impl<T> TaskHandle<T> {
-    methods! { join_async = join() -> T; }
 }

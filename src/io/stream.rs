@@ -213,7 +213,21 @@ impl fmt::Display for WriteError {
     }
 }
 
-impl std::error::Error for WriteError {}
+impl std::error::Error for WriteError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.error)
+    }
+}
+
+impl From<WriteError> for io::Error {
+    /// If some bytes went out, the result holds the `WriteError`, so that the count is not lost.
+    fn from(failure: WriteError) -> io::Error {
+        match failure.count {
+            0 => failure.error.into(),
+            _ => io::Error::new(failure.error.io_kind(), failure),
+        }
+    }
+}
 
 impl From<WriteError> for Error {
     fn from(failure: WriteError) -> Error {

@@ -2,11 +2,11 @@
 
 use super::job::Work;
 use super::raw_group::RawParallel;
-#[cfg(doc)]
-use crate::Error;
 use crate::locked::Locked;
-use crate::runtime::{Payload, Task, call_boxed, catch_task_panic, report_panics, run_block};
-use crate::{GroupOptions, LoopPool, Options, Result};
+use crate::runtime::{
+    Payload, Summary, Task, call_boxed, catch_task_panic, report_panics, run_block, task_failure,
+};
+use crate::{Error, Failure, GroupOptions, LoopPool, Options, Result};
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
@@ -29,9 +29,12 @@ use std::sync::Arc;
 ///     group.spawn(move || Ok(println!("{borrowed}")))
 /// });
 /// ```
-pub struct ParallelGroup<'group, 'env: 'group> {
+pub struct ParallelGroup<'group, 'env: 'group, E = Error> {
     pub(super) raw: Arc<RawParallel>,
     panic: Locked<Option<Payload>>,
+    /// The group's failure, if that is an error of the user's own type.
+    failure: Locked<Option<E>>,
+    summarize: fn(&E) -> Summary,
     // Invariant, as in `std::thread::Scope`: neither lifetime may be shortened.
     lifetimes: PhantomData<(&'group mut &'group (), &'env mut &'env ())>,
 }
@@ -50,12 +53,15 @@ fn boxed<F: FnOnce() -> Result<()> + Send>(body: F) -> Work {
     }
 }
 
-impl<'group> ParallelGroup<'group, '_> {
+impl<'group, E: From<Error> + Send + 'static> ParallelGroup<'group, '_, E> {
     /// Queues a task for whichever loop gets to it first. Once it has started, it stays there.
     ///
     /// Waits only if the group is at its limit. Fails with [`Error::CANCELED`] if the group is
     /// cancelled.
-    pub fn spawn(&'group self, body: impl FnOnce() -> Result<()> + Send + 'group) -> Result<()> {
+    pub fn spawn(
+        &'group self,
+        body: impl FnOnce() -> Result<(), E> + Send + 'group,
+    ) -> Result<(), E> {
         self.spawn_with(None, Options::new(), body)
     }
 
@@ -63,8 +69,8 @@ impl<'group> ParallelGroup<'group, '_> {
     pub fn spawn_on(
         &'group self,
         index: usize,
-        body: impl FnOnce() -> Result<()> + Send + 'group,
-    ) -> Result<()> {
+        body: impl FnOnce() -> Result<(), E> + Send + 'group,
+    ) -> Result<(), E> {
         self.spawn_with(Some(index), Options::new(), body)
     }
 
@@ -73,14 +79,17 @@ impl<'group> ParallelGroup<'group, '_> {
         &'group self,
         index: Option<usize>,
         options: Options<'_>,
-        body: impl FnOnce() -> Result<()> + Send + 'group,
-    ) -> Result<()> {
+        body: impl FnOnce() -> Result<(), E> + Send + 'group,
+    ) -> Result<(), E> {
+        let keep = |first| drop(self.failure.with(|slot| slot.replace(first)));
+        let body = move || body().or_else(|it| task_failure(&*self.raw, it, self.summarize, keep));
         let work = boxed(move || catch_task_panic(body, |payload| self.keep_panic(payload)));
         // SAFETY: the body is `Send`, and `run_parallel` joins every task before `'group` ends, as
         // `GroupOptions::run` does. The task takes the box exactly when the spawn succeeds.
         unsafe {
             (self.raw.spawn(index, work, Some(&options)))
                 .inspect_err(|_| _ = work.discard.map(|discard| discard(work.argument)))
+                .map_err(E::from)
         }
     }
 
@@ -101,7 +110,7 @@ impl<'group> ParallelGroup<'group, '_> {
     }
 }
 
-impl fmt::Debug for ParallelGroup<'_, '_> {
+impl<E> fmt::Debug for ParallelGroup<'_, '_, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ParallelGroup").finish_non_exhaustive()
     }
@@ -114,18 +123,29 @@ impl GroupOptions {
         pool: &LoopPool,
         body: impl for<'group> FnOnce(&'group ParallelGroup<'group, 'env>) -> Result<T>,
     ) -> Result<T> {
+        self.try_run_parallel(pool, body)
+    }
+
+    /// Runs a [`LoopPool::try_group`] with these settings.
+    pub fn try_run_parallel<'env, T, E: Failure<K> + Send, K>(
+        self,
+        pool: &LoopPool,
+        body: impl for<'group> FnOnce(&'group ParallelGroup<'group, 'env, E>) -> Result<T, E>,
+    ) -> Result<T, E> {
         Task::require_stackful()?;
         let group = ParallelGroup {
             raw: RawParallel::open(pool, self.limit, self.isolate)?,
             panic: Locked::new(None),
+            failure: Locked::new(None),
+            summarize: Summary::of,
             lifetimes: PhantomData,
         };
         let proxy = group.raw.proxy()?;
         let join = || {
-            (
-                Arc::clone(&group.raw).join(),
-                group.panic.with(Option::take),
-            )
+            let joined = Arc::clone(&group.raw).join();
+            let first =
+                |code: Error| (group.failure.with(Option::take)).unwrap_or_else(|| code.into());
+            (joined.map_err(first), group.panic.with(Option::take))
         };
         run_block(&*group.raw, &proxy, || body(&group), join)
     }
@@ -138,5 +158,13 @@ impl LoopPool {
         body: impl for<'group> FnOnce(&'group ParallelGroup<'group, 'env>) -> Result<T>,
     ) -> Result<T> {
         GroupOptions::new().run_parallel(self, body)
+    }
+
+    /// Like [`try_group`](crate::try_group()), but the tasks run on this pool's loops.
+    pub fn try_group<'env, T, E: Failure<K> + Send, K>(
+        &self,
+        body: impl for<'group> FnOnce(&'group ParallelGroup<'group, 'env, E>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        GroupOptions::new().try_run_parallel(self, body)
     }
 }

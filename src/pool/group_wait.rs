@@ -48,7 +48,7 @@ impl RawParallel {
     }
 }
 
-impl ParallelGroup<'_, '_> {
+impl<E> ParallelGroup<'_, '_, E> {
     /// Like [`Group::wait`](crate::Group::wait). Fails with [`Error::THREAD`] on any thread but the one
     /// that opened the group.
     pub fn wait(&self) -> Result<()> {

@@ -29,7 +29,9 @@ pub(crate) mod public {
     pub use super::wait::Sides;
 }
 
-pub(crate) use api::{Payload, call_boxed, catch_task_panic, note_panic, run_block};
+pub(crate) use api::{
+    Payload, Summary, call_boxed, catch_task_panic, code_of, note_panic, run_block, task_failure,
+};
 pub(crate) use cancellation::{GroupRules, RawGroup, RawScope};
 pub(crate) use diagnostics::error_hook::{panic_message, report_panics};
 pub(crate) use diagnostics::introspection::Activity;

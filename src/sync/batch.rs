@@ -9,10 +9,10 @@ use std::cell::Cell;
 
 /// How a gather or a race ended.
 #[derive(Clone, Copy)]
-pub(crate) struct Outcome {
+pub(crate) struct Outcome<E = Error> {
     /// The job that won or failed, if the result is one job's.
     pub(crate) job: Option<usize>,
-    pub(crate) result: Result<()>,
+    pub(crate) result: Result<(), E>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -2,7 +2,8 @@
 
 use super::batch::{Batch, Outcome};
 use crate::fallible;
-use crate::{Error, GroupOptions, Result, report_error};
+use crate::runtime::{Summary, code_of};
+use crate::{Error, Failure, GroupOptions, Options, Result};
 use std::cell::{OnceCell, RefCell};
 
 /// Runs each job as a task, and returns their results in the jobs' order. The first to fail cancels
@@ -23,6 +24,21 @@ pub fn gather_limited<T>(
     limit: usize,
     jobs: impl IntoIterator<Item = impl FnOnce() -> Result<T>>,
 ) -> Result<Vec<T>> {
+    try_gather_limited(limit, jobs)
+}
+
+/// Like [`gather`], with your own error type: see [`Failure`].
+pub fn try_gather<T, E: Failure<K>, K>(
+    jobs: impl IntoIterator<Item = impl FnOnce() -> Result<T, E>>,
+) -> Result<Vec<T>, E> {
+    try_gather_limited(0, jobs)
+}
+
+/// Like [`gather_limited`], with your own error type.
+pub fn try_gather_limited<T, E: Failure<K>, K>(
+    limit: usize,
+    jobs: impl IntoIterator<Item = impl FnOnce() -> Result<T, E>>,
+) -> Result<Vec<T>, E> {
     let (results, mut all) = (RefCell::new(Vec::new()), Vec::new());
     // The room is taken first, so that no job is done in vain.
     let reserve = |index: usize| {
@@ -48,46 +64,61 @@ pub fn gather_limited<T>(
 /// assert_eq!(coweave::run(|| coweave::race([nap(3600), nap(0)])), Ok((1, ())));
 /// ```
 pub fn race<T>(jobs: impl IntoIterator<Item = impl FnOnce() -> Result<T>>) -> Result<(usize, T)> {
+    try_race(jobs)
+}
+
+/// Like [`race`], with your own error type: see [`Failure`].
+pub fn try_race<T, E: Failure<K>, K>(
+    jobs: impl IntoIterator<Item = impl FnOnce() -> Result<T, E>>,
+) -> Result<(usize, T), E> {
     let winner = OnceCell::new();
     let keep = |index, value| drop(winner.set((index, value)));
     run_jobs(true, 0, jobs, |_| Ok(()), keep).result?;
-    winner.into_inner().ok_or(Error::STATE)
+    Ok(winner.into_inner().ok_or(Error::STATE)?)
 }
 
 /// Runs a gather or a race of stackful jobs. `prepare` is called before each job is spawned, and `keep`
 /// gets the value of each that succeeds.
-pub(crate) fn run_jobs<T>(
+pub(crate) fn run_jobs<T, E: Failure<K>, K>(
     is_race: bool,
     limit: usize,
-    jobs: impl IntoIterator<Item = impl FnOnce() -> Result<T>>,
+    jobs: impl IntoIterator<Item = impl FnOnce() -> Result<T, E>>,
     mut prepare: impl FnMut(usize) -> Result<()>,
     keep: impl Fn(usize, T),
-) -> Outcome {
+) -> Outcome<E> {
     let (batch, keep) = (&Batch::new(is_race), &keep);
-    let joined = GroupOptions::new().limit(limit).run(|group| {
+    let joined = GroupOptions::new().limit(limit).try_run(|group| {
         let mut jobs = jobs.into_iter();
         let spawn = |index| {
             let job = jobs.next()?;
             let task = move || {
                 let result = job();
-                let status = result.as_ref().map(drop).map_err(|&error| error);
+                let status = result.as_ref().map(drop).map_err(code_of);
                 let returned = batch.end_job(index, status, || group.cancel());
                 match result {
                     Ok(value) => keep(index, value),
-                    Err(error) if returned.is_ok() => report_late(index, is_race, error),
-                    Err(_) => {}
+                    Err(late) if returned.is_ok() => {
+                        report_late(index, is_race, Summary::of(&late))
+                    }
+                    Err(failure) => return group.keep_failure(failure),
                 }
-                returned
+                Ok(())
             };
-            Some(prepare(index).and_then(|()| group.spawn(task)))
+            Some(prepare(index).and_then(|()| group.spawn_plain(Options::new(), task)))
         };
-        batch.spawn_all(spawn, || group.cancel())
+        Ok::<(), E>(batch.spawn_all(spawn, || group.cancel())?)
     });
-    batch.outcome(joined)
+    let status = joined.as_ref().copied().map_err(code_of);
+    let Outcome { job, result } = batch.outcome(status);
+    // The group has the failure itself, of which the batch knows only the code.
+    let result = match result == status {
+        true => joined,
+        false => result.map_err(E::from),
+    };
+    Outcome { job, result }
 }
 
-fn report_late(index: usize, is_race: bool, error: Error) {
-    let (call, code) = (if is_race { "race" } else { "gather" }, error.code());
-    let message = format!("job {index} failed after its {call} was decided: {error} ({code})");
-    report_error(error, &message);
+fn report_late(index: usize, is_race: bool, failure: Summary) {
+    let call = if is_race { "race" } else { "gather" };
+    failure.report(&format!("job {index} failed after its {call} was decided"));
 }

@@ -3,7 +3,7 @@
 use crate::runtime::awaited;
 use crate::{Group, Result};
 
-impl Group<'_, '_> {
+impl<E> Group<'_, '_, E> {
     /// Waits until the group has no tasks. The group stays open, and a timeout around this wait leaves
     /// its tasks running. One of those tasks gets [`Error::STATE`](crate::Error::STATE), since it would
     /// wait for itself.

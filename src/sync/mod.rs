@@ -46,7 +46,9 @@ pub(crate) mod public {
     pub use super::condition::Condition;
     pub use super::event::Event;
     pub use super::future::{FutureValue, Promise, promise};
-    pub use super::gather::{gather, gather_limited, race};
+    pub use super::gather::{
+        gather, gather_limited, race, try_gather, try_gather_limited, try_race,
+    };
     pub use super::mutex::{Mutex, MutexGuard};
     pub use super::resource_pool::{Resource, ResourcePool};
     pub use super::select::Select;

@@ -1,7 +1,7 @@
 //! Rust's handle to a task, which can be joined for its result.
 
 use super::raw_task_handle::RawTaskHandle;
-use crate::runtime::note_panic;
+use crate::runtime::{Payload, Summary, awaited, note_panic};
 use crate::{Error, Group, Options, Result};
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -29,31 +29,52 @@ use std::rc::Rc;
 /// # Ok::<(), coweave::Error>(())
 /// ```
 #[must_use = "use `spawn` for a task that is not joined"]
-pub struct TaskHandle<T> {
+pub struct TaskHandle<T, E = Error> {
     raw: Rc<RawTaskHandle>,
-    value: Rc<Cell<Option<std::thread::Result<T>>>>,
+    ending: Rc<Cell<Option<Ending<T, E>>>>,
 }
 
-impl<T> TaskHandle<T> {
-    /// A handle, and the body to spawn for it.
-    fn wrap(body: impl FnOnce() -> Result<T>) -> (Self, impl FnOnce() -> Result<()>) {
-        let (raw, value) = (RawTaskHandle::new(), Rc::new(Cell::new(None)));
+/// How a task's function ended.
+enum Ending<T, E> {
+    Returned(T),
+    /// With the code that the loop was given for it.
+    Failed(E, Error),
+    Panicked(Payload),
+}
+
+impl<T, E: From<Error>> TaskHandle<T, E> {
+    /// A handle, and the body to spawn for it. `fail_group` takes a failure that comes after the handle
+    /// was dropped.
+    fn wrap(
+        body: impl FnOnce() -> Result<T, E>,
+        summarize: fn(&E) -> Summary,
+        fail_group: impl FnOnce(E) -> Result<()>,
+    ) -> (Self, impl FnOnce() -> Result<()>) {
+        let (raw, ending) = (RawTaskHandle::new(), Rc::new(Cell::new(None)));
         let handle = TaskHandle {
             raw: Rc::clone(&raw),
-            value: Rc::clone(&value),
+            ending: Rc::clone(&ending),
         };
         (handle, move || {
             raw.begin(None)?;
             let outcome = panic::catch_unwind(AssertUnwindSafe(body));
             raw.finish();
             let (kept, result) = match outcome {
-                Ok(result) => (Ok(result?), Ok(())),
+                Ok(Ok(value)) => (Ending::Returned(value), Ok(())),
+                Ok(Err(failure)) => {
+                    let code = summarize(&failure).note();
+                    // Only the raw handle knows whether a cancellation was asked for.
+                    if Rc::strong_count(&ending) == 1 && code != Error::CANCELED {
+                        return fail_group(failure);
+                    }
+                    (Ending::Failed(failure, code), Err(code))
+                }
                 Err(payload) => {
                     let error = note_panic(&payload);
-                    (Err(payload), Err(error))
+                    (Ending::Panicked(payload), Err(error))
                 }
             };
-            value.set(Some(kept));
+            ending.set(Some(kept));
             result
         })
     }
@@ -72,29 +93,40 @@ impl<T> TaskHandle<T> {
     ///
     /// If this wait is cancelled the task is unaffected, and can be joined later. Once it has been
     /// joined, this fails with [`Error::CLOSED`].
-    pub fn join(&self) -> Result<T> {
-        match (Error::from_code(self.raw.join()?), self.value.take()) {
-            (_, Some(Err(payload))) => panic::resume_unwind(payload),
-            (None, Some(Ok(value))) => Ok(value),
-            (error, _) => Err(error.unwrap_or(Error::STATE)),
+    pub fn join(&self) -> Result<T, E> {
+        self.take_result(self.raw.join()?)
+    }
+
+    /// The `async` form of [`join`](Self::join).
+    pub async fn join_async(&self) -> Result<T, E> {
+        self.take_result(awaited(|| self.raw.join()).await?)
+    }
+
+    /// The result of a task that the loop has ended with `code`.
+    fn take_result(&self, code: i32) -> Result<T, E> {
+        match (Error::from_code(code), self.ending.take()) {
+            (_, Some(Ending::Panicked(payload))) => panic::resume_unwind(payload),
+            (None, Some(Ending::Returned(value))) => Ok(value),
+            (Some(error), Some(Ending::Failed(failure, own))) if error == own => Err(failure),
+            (error, _) => Err(error.unwrap_or(Error::STATE).into()),
         }
     }
 }
 
-impl<T> Drop for TaskHandle<T> {
+impl<T, E> Drop for TaskHandle<T, E> {
     fn drop(&mut self) {
         self.raw.detach();
     }
 }
 
-opaque_debug!(TaskHandle<T>);
+opaque_debug!(TaskHandle<T, E>);
 
-impl<'group> Group<'group, '_> {
+impl<'group, E: From<Error> + 'static> Group<'group, '_, E> {
     /// Like [`spawn`](Self::spawn), and returns a handle to the task.
     pub fn start<T: 'group>(
         &'group self,
-        body: impl FnOnce() -> Result<T> + 'group,
-    ) -> Result<TaskHandle<T>> {
+        body: impl FnOnce() -> Result<T, E> + 'group,
+    ) -> Result<TaskHandle<T, E>, E> {
         self.start_with(Options::new(), body)
     }
 
@@ -102,15 +134,15 @@ impl<'group> Group<'group, '_> {
     pub fn start_with<T: 'group>(
         &'group self,
         options: Options<'_>,
-        body: impl FnOnce() -> Result<T> + 'group,
-    ) -> Result<TaskHandle<T>> {
-        let (handle, body) = TaskHandle::wrap(body);
-        self.spawn_with(options, body).map(|()| handle)
+        body: impl FnOnce() -> Result<T, E> + 'group,
+    ) -> Result<TaskHandle<T, E>, E> {
+        let (handle, body) = TaskHandle::wrap(body, self.summarize, |it| self.keep_failure(it));
+        Ok(self.spawn_plain(options, body).map(|()| handle)?)
     }
 }
 
 /// Like [`spawn`](crate::spawn), and returns a handle to the task.
 pub fn start<T: 'static>(body: impl FnOnce() -> Result<T> + 'static) -> Result<TaskHandle<T>> {
-    let (handle, body) = TaskHandle::wrap(body);
+    let (handle, body) = TaskHandle::wrap(body, Summary::of, Err);
     crate::spawn(body).map(|()| handle)
 }

@@ -142,7 +142,17 @@ impl<T> fmt::Display for SendError<T> {
     }
 }
 
-impl<T> std::error::Error for SendError<T> {}
+impl<T> std::error::Error for SendError<T> {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.error)
+    }
+}
+
+impl<T> From<SendError<T>> for std::io::Error {
+    fn from(failure: SendError<T>) -> Self {
+        failure.error.into()
+    }
+}
 
 impl<T> From<SendError<T>> for Error {
     fn from(failure: SendError<T>) -> Error {

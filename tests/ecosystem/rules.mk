@@ -2,8 +2,8 @@
 
 .PHONY: test-ecosystem lint-ecosystem
 test-all: test-ecosystem
-test-ecosystem:
-	$(CARGO) test --quiet --locked --package coweave-ecosystem-tests
+test-ecosystem: $(BUILD)/tests/tls/files/made
+	CERTIFICATES=$(abspath $(<D)) $(CARGO) test --quiet --locked --package coweave-ecosystem-tests
 
 lint: lint-ecosystem
 lint-ecosystem:

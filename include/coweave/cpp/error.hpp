@@ -42,6 +42,7 @@ enum class errc {
     protothread = CW_EPROTOTHREAD,
     exception = CW_EEXCEPTION,
     not_replaced = CW_ENOTREPLACED,
+    failed = CW_EFAILED,
     tls_expired = CW_TLS_EEXPIRED,
     tls_not_yet_valid = CW_TLS_ENOTYETVALID,
     tls_wrong_name = CW_TLS_EWRONGNAME,

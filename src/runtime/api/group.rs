@@ -2,6 +2,7 @@
 
 use super::scope::run_inside;
 use super::task::{Payload, note_panic, spawn_closure};
+use super::{Failure, Summary, as_plain, code_of};
 use crate::coro::Options;
 use crate::runtime::{GroupRules, RawGroup, Task, panic_message};
 use crate::{Error, Result, report_error};
@@ -12,7 +13,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 
 /// An open group. Its tasks may borrow anything that outlives the call to [`group`], and the group
-/// itself.
+/// itself. They fail with an `E`, which [`try_group`] lets you choose.
 ///
 /// They cannot borrow what ends sooner:
 ///
@@ -23,17 +24,20 @@ use std::rc::Rc;
 ///     group.spawn(move || Ok(println!("{borrowed}")))
 /// });
 /// ```
-pub struct Group<'group, 'env: 'group> {
+pub struct Group<'group, 'env: 'group, E = Error> {
     pub(crate) raw: Rc<RawGroup>,
     isolate: bool,
     panic: Cell<Option<Payload>>,
+    /// The group's failure, if that is an error of the user's own type.
+    failure: Cell<Option<E>>,
+    pub(crate) summarize: fn(&E) -> Summary,
     // Invariant, as in `std::thread::Scope`: neither lifetime may be shortened.
     lifetimes: PhantomData<(&'group mut &'group (), &'env mut &'env ())>,
 }
 
-impl<'group> Group<'group, '_> {
+impl<'group, E: From<Error> + 'static> Group<'group, '_, E> {
     /// Queues a task. Waits only if the group is at its limit.
-    pub fn spawn(&'group self, body: impl FnOnce() -> Result<()> + 'group) -> Result<()> {
+    pub fn spawn(&'group self, body: impl FnOnce() -> Result<(), E> + 'group) -> Result<(), E> {
         self.spawn_with(Options::new(), body)
     }
 
@@ -41,13 +45,29 @@ impl<'group> Group<'group, '_> {
     pub fn spawn_with(
         &'group self,
         options: Options<'_>,
+        body: impl FnOnce() -> Result<(), E> + 'group,
+    ) -> Result<(), E> {
+        let body = move || body().or_else(|failure| self.keep_failure(failure));
+        Ok(self.spawn_plain(options, body)?)
+    }
+
+    /// Queues a task whose result goes to the loop as it is.
+    pub(crate) fn spawn_plain(
+        &'group self,
+        options: Options<'_>,
         body: impl FnOnce() -> Result<()> + 'group,
     ) -> Result<()> {
         let body = move || catch_task_panic(body, |payload| self.keep_panic(payload));
-        // SAFETY: `GroupOptions::run` joins every task before `'group` ends, even on a panic. It
+        // SAFETY: `GroupOptions::try_run` joins every task before `'group` ends, even on a panic. It
         // cannot be left half-way: a coroutine cannot yield while its group is open, and one that is
         // abandoned joins the group first and keeps its stack.
         unsafe { spawn_closure(&self.raw, &options, body) }
+    }
+
+    /// What a task that has failed is to return to the loop.
+    pub(crate) fn keep_failure(&self, failure: E) -> Result<()> {
+        let keep = |first| self.failure.set(Some(first));
+        task_failure(&*self.raw, failure, self.summarize, keep)
     }
 
     /// Keeps a task's panic for the join, if it is the first.
@@ -56,14 +76,16 @@ impl<'group> Group<'group, '_> {
             self.panic.set(self.panic.take().or(Some(payload)));
         }
     }
+}
 
+impl<E> Group<'_, '_, E> {
     /// Cancels every task in the group, and the waits of the block that opened it.
     pub fn cancel(&self) {
         self.raw.cancel();
     }
 }
 
-impl fmt::Debug for Group<'_, '_> {
+impl<E> fmt::Debug for Group<'_, '_, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Group").finish_non_exhaustive()
     }
@@ -114,16 +136,51 @@ impl GroupOptions {
         self,
         body: impl for<'group> FnOnce(&'group Group<'group, 'env>) -> Result<T>,
     ) -> Result<T> {
+        self.try_run(body)
+    }
+
+    /// Runs a [`try_group`] with these settings.
+    pub fn try_run<'env, T, E: Failure<K>, K>(
+        self,
+        body: impl for<'group> FnOnce(&'group Group<'group, 'env, E>) -> Result<T, E>,
+    ) -> Result<T, E> {
         Task::require_stackful()?;
         let group = Group {
             raw: RawGroup::open(self.limit, self.isolate)?,
             isolate: self.isolate,
             panic: Cell::new(None),
+            failure: Cell::new(None),
+            summarize: Summary::of,
             lifetimes: PhantomData,
         };
-        let join = || (Rc::clone(&group.raw).join(), group.panic.take());
+        let join = || {
+            let joined = Rc::clone(&group.raw).join();
+            let first = |code: Error| group.failure.take().unwrap_or_else(|| code.into());
+            (joined.map_err(first), group.panic.take())
+        };
         run_block(&*group.raw, &group.raw, || body(&group), join)
     }
+}
+
+/// Takes in the `failure` of the calling task, and gives what the task is to return to the loop.
+///
+/// The loop can carry only a code. So an error of the user's type that comes first fails the group from
+/// here, and `keep` has it for the opener. A later one leaves its text for the error hook.
+pub(crate) fn task_failure<E: 'static>(
+    group: &impl GroupRules,
+    failure: E,
+    summarize: fn(&E) -> Summary,
+    keep: impl FnOnce(E),
+) -> Result<()> {
+    as_plain(&failure).map_or(Ok(()), Err)?;
+    let summary = summarize(&failure);
+    if group.is_obeying(summary.code) {
+        return Err(summary.code);
+    } else if !group.fail_first(summary.code) {
+        return Err(summary.note());
+    }
+    keep(failure);
+    Ok(())
 }
 
 /// Runs the body of a group's task, and lets `keep` have its panic for the opener.
@@ -142,12 +199,12 @@ pub(crate) fn catch_task_panic(
 /// The block of a plain or parallel `group` that a stackful task has just opened. `local` is that
 /// group, or its proxy. `join` also returns the first panic of a task.
 #[inline]
-pub(crate) fn run_block<T>(
+pub(crate) fn run_block<T, E: Failure<K>, K>(
     group: &impl GroupRules,
     local: &RawGroup,
-    body: impl FnOnce() -> Result<T>,
-    join: impl FnOnce() -> (Result<()>, Option<Payload>),
-) -> Result<T> {
+    body: impl FnOnce() -> Result<T, E>,
+    join: impl FnOnce() -> (Result<(), E>, Option<Payload>),
+) -> Result<T, E> {
     let outcome = run_inside(&local.scope, body);
     let task_failed_first = group.has_failed();
     if !matches!(outcome, Ok(Ok(_))) {
@@ -160,45 +217,46 @@ pub(crate) fn run_block<T>(
 
 /// What a group's block comes to. A panic continues from here, the body's before a task's.
 /// Otherwise the first failure is the result. Whichever loses is reported.
-fn block_result<T>(
-    body: std::thread::Result<Result<T>>,
+fn block_result<T, E: Failure<K>, K>(
+    body: std::thread::Result<Result<T, E>>,
     task_panic: Option<Payload>,
     task_failed_first: bool,
-    joined: Result<()>,
-) -> Result<T> {
+    joined: Result<(), E>,
+) -> Result<T, E> {
     const BODY: &str = "a group's block";
     const TASK: &str = "a task of a group";
-    let report = |result: Result<()>, what, returned| {
-        if let Err(error) = result {
-            error.report_superseded(what, returned);
+    let report = |loser: Option<&E>, what, returned: Summary| {
+        if let Some(loser) = loser {
+            Summary::of(loser).report_superseded(what, &returned);
         }
     };
-    match (body, task_panic) {
-        (Err(payload), task_panic) => {
-            report(joined, TASK, Error::PANIC);
+    match (body, task_panic, joined.err()) {
+        (Err(payload), task_panic, first) => {
+            report(first.as_ref(), TASK, Error::PANIC.into());
             // Any panic but the group's first failure has been reported already.
-            if let Some(other) = task_panic.filter(|_| joined == Err(Error::PANIC)) {
+            let has_panicked_first = first.is_some_and(|it| code_of(&it) == Error::PANIC);
+            if let Some(other) = task_panic.filter(|_| has_panicked_first) {
                 let message = panic_message(&*other);
                 report_error(Error::PANIC, &format!("{TASK} panicked too: {message:?}"));
             }
             panic::resume_unwind(payload)
         }
-        (Ok(result), Some(payload)) => {
-            report(joined, TASK, Error::PANIC);
-            report(result.map(drop), BODY, Error::PANIC);
+        (Ok(result), Some(payload), first) => {
+            report(first.as_ref(), TASK, Error::PANIC.into());
+            report(result.err().as_ref(), BODY, Error::PANIC.into());
             panic::resume_unwind(payload)
         }
-        (Ok(Ok(value)), None) => joined.map(|()| value),
-        (Ok(Err(own)), None) => match joined {
-            Err(first) if task_failed_first || own == Error::CANCELED => {
-                own.report_superseded(BODY, first);
-                Err(first)
-            }
-            _ => {
-                report(joined, TASK, own);
-                Err(own)
-            }
-        },
+        (Ok(result), None, None) => result,
+        (Ok(Ok(_)), None, Some(first)) => Err(first),
+        (Ok(Err(own)), None, Some(first)) => {
+            let (winner, loser, what) = match task_failed_first || code_of(&own) == Error::CANCELED
+            {
+                true => (first, own, BODY),
+                false => (own, first, TASK),
+            };
+            report(Some(&loser), what, Summary::of(&winner));
+            Err(winner)
+        }
     }
 }
 
@@ -227,4 +285,25 @@ pub fn group<'env, T>(
     body: impl for<'group> FnOnce(&'group Group<'group, 'env>) -> Result<T>,
 ) -> Result<T> {
     GroupOptions::new().run(body)
+}
+
+/// Like [`group`], with your own error type: see [`Failure`]. The first failure comes out as it was
+/// returned, and later ones go to the [error hook](crate::set_error_hook) with their text.
+///
+/// ```
+/// use std::io;
+/// use std::time::Duration;
+///
+/// let result: io::Result<()> = coweave::try_run(|| {
+///     coweave::try_group(|group| {
+///         group.spawn(|| Ok(coweave::sleep(Duration::MAX)?))?;
+///         group.spawn(|| Err(io::Error::other("no such user")))
+///     })
+/// });
+/// assert_eq!(result.unwrap_err().to_string(), "no such user");
+/// ```
+pub fn try_group<'env, T, E: Failure<K>, K>(
+    body: impl for<'group> FnOnce(&'group Group<'group, 'env, E>) -> Result<T, E>,
+) -> Result<T, E> {
+    GroupOptions::new().try_run(body)
 }

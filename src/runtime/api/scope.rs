@@ -1,5 +1,6 @@
 //! Scopes as blocks.
 
+use super::{Failure, code_of};
 use crate::runtime::RawScope;
 use crate::runtime::cancellation::unclosed;
 use crate::{Error, Result, clock};
@@ -40,14 +41,32 @@ pub(crate) fn run_inside<T>(
 }
 
 #[inline]
-fn within<T>(timeout: Duration, shield: bool, body: impl FnOnce(&Scope) -> Result<T>) -> Result<T> {
+fn within<T, E: Failure<K>, K>(
+    timeout: Duration,
+    shield: bool,
+    body: impl FnOnce(&Scope) -> Result<T, E>,
+) -> Result<T, E> {
     let scope = Scope(RawScope::enter(clock::nanoseconds(timeout), shield)?);
     let outcome = run_inside(scope.0.as_ptr(), || body(&scope));
     // SAFETY: it was entered above, and the only reference to it is gone.
     let cause = unsafe { RawScope::exit(scope.0.as_ptr()) }?;
-    match outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)) {
-        Err(Error::CANCELED) => cause.and(Err(Error::CANCELED)),
-        result => result,
+    scope_result(
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)),
+        cause,
+    )
+}
+
+/// What a scope's block comes to, given why its waits were cut short.
+#[inline]
+pub(crate) fn scope_result<T, E: Failure<K>, K>(
+    body: Result<T, E>,
+    cause: Result<()>,
+) -> Result<T, E> {
+    match (body, cause) {
+        (Err(own), Err(Error::TIMEDOUT)) if code_of(&own) == Error::CANCELED => {
+            Err(Error::TIMEDOUT.into())
+        }
+        (result, _) => result,
     }
 }
 
@@ -96,5 +115,38 @@ pub fn timeout<T>(timeout: Duration, body: impl FnOnce() -> Result<T>) -> Result
 /// # Ok::<(), coweave::Error>(())
 /// ```
 pub fn shield<T>(timeout: Duration, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    within(timeout, true, |_| body())
+}
+
+/// Like [`scope`], with your own error type. A cancellation that this scope's deadline caused, however
+/// it was wrapped, becomes what [`Error::TIMEDOUT`] converts to.
+pub fn try_scope<T, E: Failure<K>, K>(body: impl FnOnce(&Scope) -> Result<T, E>) -> Result<T, E> {
+    within(Duration::MAX, false, body)
+}
+
+/// Like [`timeout`], with your own error type.
+///
+/// ```
+/// use std::io::{ErrorKind, Read};
+/// use std::time::Duration;
+///
+/// let (mut silent, _peer) = coweave::stream_pair()?;
+/// let read = || silent.read_exact(&mut [0; 4]);
+/// let result = coweave::try_run(|| coweave::try_timeout(Duration::from_millis(1), read));
+/// assert_eq!(result.unwrap_err().kind(), ErrorKind::TimedOut);
+/// # Ok::<(), coweave::Error>(())
+/// ```
+pub fn try_timeout<T, E: Failure<K>, K>(
+    timeout: Duration,
+    body: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    within(timeout, false, |_| body())
+}
+
+/// Like [`shield`], with your own error type.
+pub fn try_shield<T, E: Failure<K>, K>(
+    timeout: Duration,
+    body: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
     within(timeout, true, |_| body())
 }

@@ -1,6 +1,6 @@
 //! The settings of a simulation, and running one.
 
-use crate::{Result, clock};
+use crate::{Failure, Result, clock};
 use std::time::Duration;
 
 /// Runs a loop on a virtual clock, which starts at zero and jumps to the next deadline whenever no
@@ -46,6 +46,11 @@ impl Simulation {
 
     /// Like [`run`](crate::run), on the virtual clock.
     pub fn run<T>(self, main: impl FnOnce() -> Result<T>) -> Result<T> {
+        super::task::run_on(Some(self), main)
+    }
+
+    /// Like [`try_run`](crate::try_run), on the virtual clock.
+    pub fn try_run<T, E: Failure<K>, K>(self, main: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         super::task::run_on(Some(self), main)
     }
 }

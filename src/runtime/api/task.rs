@@ -1,5 +1,6 @@
 //! Running a loop, and what a task can do by itself.
 
+use super::{Failure, Summary};
 use crate::coro::Options;
 use crate::runtime::{RawGroup, Scheduler, Task, panic_message, sleep_for};
 use crate::{Error, Result, Simulation, clock};
@@ -23,19 +24,22 @@ pub(crate) unsafe extern "C" fn call_boxed<F: FnOnce() -> Result<()>>(body: *mut
 #[cold]
 pub(crate) fn note_panic(payload: &Payload) -> Error {
     let message = panic_message(&**payload);
-    let _ = Task::with_current(|task| task.extras().panic_message.replace(message.into()));
+    let _ = Task::with_current(|task| task.extras().failure_message.replace(message.into()));
     Error::PANIC
 }
 
 /// What a loop that closed with `code` comes to, given the `result` of its main task or host.
-pub(super) fn with_loop_failure<T>(code: i32, result: Result<T>) -> Result<T> {
+pub(super) fn with_loop_failure<T, E: Failure<K>, K>(
+    code: i32,
+    result: Result<T, E>,
+) -> Result<T, E> {
     let Some(failure) = Error::from_code(code) else {
         return result;
     };
     if let Err(own) = result {
-        own.report_superseded("the main task", failure);
+        Summary::of(&own).report_superseded("the main task", &failure.into());
     }
-    Err(failure)
+    Err(failure.into())
 }
 
 /// # Safety
@@ -71,10 +75,25 @@ pub fn run<T>(main: impl FnOnce() -> Result<T>) -> Result<T> {
     run_on(None, main)
 }
 
-pub(super) fn run_on<T>(
+/// Like [`run`], with your own error type: see [`Failure`].
+///
+/// ```
+/// fn main() -> Result<(), Box<dyn std::error::Error>> {
+///     coweave::try_run(|| {
+///         let milliseconds = "1".parse()?;
+///         coweave::sleep(std::time::Duration::from_millis(milliseconds))?;
+///         Ok(())
+///     })
+/// }
+/// ```
+pub fn try_run<T, E: Failure<K>, K>(main: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    run_on(None, main)
+}
+
+pub(super) fn run_on<T, E: Failure<K>, K>(
     simulation: Option<Simulation>,
-    main: impl FnOnce() -> Result<T>,
-) -> Result<T> {
+    main: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
     unsafe extern "C" fn call(body: *mut c_void) -> c_int {
         // SAFETY: `run` passes this type, and outlives the task.
         unsafe { (*body.cast::<&mut dyn FnMut()>())() };
@@ -92,7 +111,7 @@ pub(super) fn run_on<T>(
         outcome.map(|outcome| outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)));
     match result {
         Some(result) => with_loop_failure(code, result),
-        None => Err(Error::from_code(code).unwrap_or(Error::STATE)),
+        None => Err(Error::from_code(code).unwrap_or(Error::STATE).into()),
     }
 }
 

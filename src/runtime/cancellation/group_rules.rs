@@ -16,12 +16,15 @@ pub(crate) trait GroupRules {
     /// Tells the opener's error hook that `task` has failed, as `description` says.
     fn report_task(&self, error: Error, task: &str, description: &str);
 
-    /// The first failure is the group's. Any other can reach no caller, and goes to the error hook.
     /// To obey a cancellation is no failure.
+    fn is_obeying(&self, error: Error) -> bool {
+        error == Error::CANCELED && self.is_cancelled()
+    }
+
+    /// The first failure is the group's. Any other can reach no caller, and goes to the error hook.
     #[cold]
     fn task_failed(&self, task: &Task, error: Error) {
-        let is_obeying = error == Error::CANCELED && self.is_cancelled();
-        if !is_obeying && !self.fail_first(error) {
+        if !self.is_obeying(error) && !self.fail_first(error) {
             self.report_task(error, &task.label(), &task.describe(error));
         }
     }

@@ -90,8 +90,8 @@ pub(crate) struct Extras {
     pub(crate) poll_state: RefCell<Option<Rc<future_waiter::PollState>>>,
     /// What dumps say of its last low-level wait.
     pub(crate) wait_label: RefCell<WaitLabel>,
-    /// The message of the panic that ended it.
-    pub(super) panic_message: RefCell<String>,
+    /// The text of the panic, or of the error of the user's own type, that ended it.
+    pub(super) failure_message: RefCell<String>,
 }
 
 /// A low-level wait's name, and the descriptors that it watches.
@@ -258,8 +258,8 @@ impl Task {
     /// What reports say of the task's failure. The code is there because tasks also fail with codes
     /// of their own, which the text alone would misname.
     pub(crate) fn describe(&self, failure: Error) -> String {
-        let panic = self.extras_if_any().map(|it| it.panic_message.borrow());
-        match panic.filter(|message| !message.is_empty()) {
+        let message = self.extras_if_any().map(|it| it.failure_message.borrow());
+        match message.filter(|message| !message.is_empty()) {
             Some(message) => format!("{failure} ({}): {message:?}", failure.code()),
             None => format!("{failure} ({})", failure.code()),
         }
