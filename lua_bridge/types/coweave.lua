@@ -125,6 +125,10 @@ function cw.sleep(seconds) end
 ---@return true
 function cw.pause() end
 
+---Waits for the next step of a host that steps the loop, such as a game's next frame.
+---@return true
+function cw.step_wait() end
+
 ---Calls `f`, and cancels it after `seconds`. Returns true and its results, or false.
 ---@param seconds number
 ---@param f function

@@ -48,9 +48,29 @@ pub unsafe extern "C" fn cw_loop_timeout(loop_: *const cw_loop, timeout: *mut i6
 
 /// Runs each task that is ready, once, and never blocks. Returns 1 if any task is left, and otherwise
 /// 0. Returns `CW_ESTATE` from inside a task.
+///
+/// Once `cw_loop_advance` or `cw_step_wait` has been used, a step goes on until each task waits or has
+/// paused, for up to 1,000 rounds.
 #[unsafe(no_mangle)]
 pub extern "C" fn cw_loop_step(loop_: *mut cw_loop) -> c_int {
     boundary(|| own(loop_)?.step().map(c_int::from))
+}
+
+/// Moves the tasks' clock on by `duration` nanoseconds. From the first call, nothing else moves it. The
+/// timers that fall due fire in the next step. Returns `CW_ESTATE` from inside a task.
+#[unsafe(no_mangle)]
+pub extern "C" fn cw_loop_advance(loop_: *mut cw_loop, duration: i64) -> c_int {
+    boundary(|| match own(loop_)? {
+        _ if duration < 0 => Err(Error::INVAL),
+        scheduler => scheduler.advance(duration),
+    })
+}
+
+/// Waits for the host's next `cw_loop_step`. It does not make the loop's descriptor readable. Returns
+/// `CW_ESTATE` if no host steps the loop, as under `cw_run` or in `cw_loop_destroy`.
+#[unsafe(no_mangle)]
+pub extern "C" fn cw_step_wait() -> c_int {
+    boundary(crate::step_wait)
 }
 
 /// Cancels the tasks that are left, runs them to their ends, which may block, and frees the loop.

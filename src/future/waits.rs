@@ -26,6 +26,7 @@ macro_rules! functions {
 functions! {
     sleep(duration: Duration) -> ();
     pause() -> ();
+    step_wait() -> ();
     resolve(host: &str, port: u16) -> Vec<SocketAddr>;
     tcp_connect(host: &str, port: u16) -> Stream;
     tcp_connect_from(host: &str, port: u16, source: SocketAddr) -> Stream;

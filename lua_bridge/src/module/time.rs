@@ -1,4 +1,4 @@
-//! `cw.now`, `cw.sleep`, `cw.pause` and `cw.budget`.
+//! `cw.now`, `cw.sleep`, `cw.pause`, `cw.step_wait` and `cw.budget`.
 
 use crate::call::{Wait, interrupt};
 use crate::frame::{Frame, Function};
@@ -12,6 +12,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("now", now),
     Function::new("pause", pause),
     Function::new("sleep", sleep),
+    Function::new("step_wait", step_wait),
 ];
 
 fn now(frame: &Frame) -> Result<c_int> {
@@ -29,6 +30,12 @@ fn sleep(frame: &Frame) -> Result<c_int> {
 fn pause(frame: &Frame) -> Result<c_int> {
     // SAFETY: it takes no arguments.
     frame.wait(|| unsafe { sys::cw_pause() })?;
+    frame.push_results(true)
+}
+
+fn step_wait(frame: &Frame) -> Result<c_int> {
+    // SAFETY: it takes no arguments.
+    frame.wait(|| unsafe { sys::cw_step_wait() })?;
     frame.push_results(true)
 }
 

@@ -323,6 +323,7 @@ unsafe extern "C" {
         out: *mut *mut ::core::ffi::c_void,
     ) -> ::core::ffi::c_int;
     pub fn cw_coro_destroy(co: *mut cw_coro) -> ::core::ffi::c_int;
+    pub fn cw_step_wait() -> ::core::ffi::c_int;
     pub fn cw_strerror(code: ::core::ffi::c_int) -> *const ::core::ffi::c_char;
     pub fn cw_error_name(code: ::core::ffi::c_int) -> *const ::core::ffi::c_char;
     pub fn cw_error_report(

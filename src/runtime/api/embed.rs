@@ -2,7 +2,7 @@
 
 use super::task::with_loop_failure;
 use crate::Result;
-use crate::clock::FOREVER;
+use crate::clock::{self, FOREVER};
 use crate::runtime::Scheduler;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
@@ -60,9 +60,40 @@ impl Loop {
     }
 
     /// Runs each task that is ready, once, and never blocks. Returns whether any task is left.
+    ///
+    /// Once [`advance`](Self::advance) or [`step_wait`] has been used, a step goes on until each task
+    /// waits or has paused, for up to 1,000 rounds.
     pub fn step(&self) -> Result<bool> {
         self.0.step()
     }
+
+    /// Moves the tasks' clock on by `duration`. From the first call, nothing else moves it. The timers
+    /// that fall due fire in the next step.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let frames = coweave::Loop::with(|tasks| {
+    ///     coweave::spawn(|| coweave::sleep(Duration::from_secs(60)))?;
+    ///     tasks.advance(Duration::ZERO)?;
+    ///     let mut frames = 0;
+    ///     while tasks.step()? {
+    ///         tasks.advance(Duration::from_millis(20))?;
+    ///         frames += 1;
+    ///     }
+    ///     Ok(frames)
+    /// });
+    /// assert_eq!(frames, Ok(3000));
+    /// ```
+    pub fn advance(&self, duration: Duration) -> Result<()> {
+        self.0.advance(clock::nanoseconds(duration))
+    }
+}
+
+/// Waits for the next [`Loop::step`]. Fails with [`Error::STATE`](crate::Error::STATE) if no host steps
+/// the loop.
+pub fn step_wait() -> Result<()> {
+    crate::runtime::scheduler::step_wait()
 }
 
 impl fmt::Debug for Loop {

@@ -7,7 +7,7 @@ mod scope;
 mod simulation;
 mod task;
 
-pub use embed::Loop;
+pub use embed::{Loop, step_wait};
 pub use failure::Failure;
 use failure::as_plain;
 pub(crate) use failure::{Summary, code_of};

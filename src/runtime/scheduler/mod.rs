@@ -2,6 +2,7 @@
 //! [`rounds`] has what the loop does in between.
 
 mod direct_switch;
+mod frames;
 mod free_list;
 mod io_driver;
 mod outcome;
@@ -12,6 +13,7 @@ mod stack_trimmer;
 mod timers;
 mod turn;
 
+pub(super) use frames::step_wait;
 pub(super) use io_driver::IoDriver;
 pub(super) use simulator::Simulator;
 pub(super) use timers::TimerOwner;
@@ -26,6 +28,7 @@ use crate::coro::{LoopHooks, Options, Thread};
 use crate::pointer::NodeRef;
 use crate::sys::fork;
 use crate::{Error, Result, Simulation, clock};
+use frames::Frames;
 use free_list::FreeList;
 
 use outcome::Outcome;
@@ -50,6 +53,7 @@ pub(crate) struct Scheduler {
     pub(super) stack_trimmer: StackTrimmer,
     pub(super) outcome: Outcome,
     pub(super) simulator: OnceCell<Box<Simulator>>,
+    frames: Frames,
     pub(super) free_tasks: FreeList<Task>,
     pub(super) free_scopes: FreeList<RawScope>,
     pub(crate) thread: &'static Thread,
@@ -105,6 +109,7 @@ impl Scheduler {
             stack_trimmer: StackTrimmer::new(),
             outcome: Outcome::default(),
             simulator: OnceCell::new(),
+            frames: Frames::default(),
             free_tasks: FreeList::new(thread),
             free_scopes: FreeList::new(thread),
             thread,
@@ -133,6 +138,7 @@ impl Scheduler {
         if !self.outcome.has_main() {
             self.root().cancel();
         }
+        self.end_frames();
         self.stepping(|| self.run_to_end());
         self.debugger_entry.release();
         // SAFETY: this is the count that `open` gave to `CURRENT`.
@@ -160,7 +166,7 @@ impl Scheduler {
             Err(error) => return error.code(),
         };
         if let Some(settings) = simulation {
-            (scheduler.simulator).get_or_init(|| Simulator::start(settings));
+            (scheduler.simulator).get_or_init(|| Simulator::start(settings, 0));
             scheduler.statistics.idle_until(clock::now());
         }
         let (root, options) = (scheduler.root().scope_ref(), Options::new().name("main"));

@@ -56,16 +56,17 @@ impl Scheduler {
             return Err(Error::STATE);
         }
         self.stepping(|| {
+            self.begin_step();
             self.poll_io(None);
             self.deliver_remote_reports();
             self.statistics.idle_until(clock::now());
             self.poll_events(false);
-            self.run_round();
+            self.run_step();
             self.statistics.take_rounds();
             self.statistics.end_round(self, clock::now());
             self.stack_trimmer.schedule(self.thread);
         });
-        self.io.wake_by(self.next_step())?;
+        self.io.wake_by(self.next_step_in_real_time())?;
         Ok(!self.root().is_empty())
     }
 

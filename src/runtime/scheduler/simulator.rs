@@ -27,12 +27,12 @@ pub(in crate::runtime) struct Simulator {
 }
 
 impl Simulator {
-    pub(super) fn start(settings: Simulation) -> Box<Simulator> {
-        clock::set_virtual(Some(0));
+    pub(super) fn start(settings: Simulation, now: i64) -> Box<Simulator> {
+        clock::set_virtual(Some(now));
         Box::new(Simulator {
             settings,
             random: Cell::new(settings.seed),
-            now: Cell::new(0),
+            now: Cell::new(now),
             rounds: Cell::new(0),
             waited: Cell::new(0),
             calls: Rc::default(),

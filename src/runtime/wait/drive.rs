@@ -109,6 +109,7 @@ impl Wait<'_> {
         let is_cut = if is_first {
             let scheduler = task.scheduler();
             let Some(budget) = scheduler.turn.budget.get().checked_sub(1) else {
+                task.reason.set(self.reason); // A host's step must not take this for a pause.
                 scheduler.enqueue(task);
                 return None;
             };

@@ -19,6 +19,8 @@ macro_rules! reasons {
 // `docs/debugging.md` lists the names.
 reasons! {
     Sleep = "sleep",
+    Pause = "pause",
+    Step = "next step",
     Tick = "ticker",
     Join = "group join",
     Spawn = "group place",

@@ -26,7 +26,10 @@ fn give_way_stackless() -> Result<()> {
         Reason::Sleep,
         || (),
         |(), cx| match (cx.is_first(), cx.is_cancelled()) {
-            (true, _) => Progress::Again,
+            (true, _) => {
+                cx.task.reason.set(Reason::Pause);
+                Progress::Again
+            }
             (false, true) => cx.cut_short(),
             (false, false) => Progress::Done(Ok(())),
         },
