@@ -1,0 +1,186 @@
+// <coweave/asio.hpp> with real sockets and timers, in both directions.
+#include "../c/support.h"
+#include <boost/version.hpp>
+#include <coweave/asio.hpp>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <thread>
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using namespace std::chrono_literals;
+
+#if defined(NEEDS_SLOTS) || BOOST_VERSION >= 107700
+#include <boost/asio/bind_cancellation_slot.hpp>
+#define CANCELLABLE(object) cw::use_task
+#else
+#define CANCELLABLE(object) cw::use_task(object)
+#endif
+
+using task_function = std::function<cw::task<>()>;
+
+static bool is_aborted(const std::exception_ptr &exception) {
+    try {
+        if (exception)
+            std::rethrow_exception(exception);
+    } catch (const boost::system::system_error &error) {
+        return error.code() == asio::error::operation_aborted;
+    }
+    return false;
+}
+
+static void note_end(std::exception_ptr exception) {
+    note(is_aborted(exception) ? 'a' : 'e');
+}
+
+static cw::task<> read_byte(tcp::socket &socket, char &byte) {
+    EQUAL(co_await asio::async_read(socket, asio::buffer(&byte, 1), CANCELLABLE(socket)), 1);
+}
+
+/// An Asio socket and a coweave stream talk to each other.
+static cw::task<> talk(asio::io_context &io) {
+    tcp::acceptor acceptor(io, {asio::ip::address_v4::loopback(), 0});
+    const auto port = acceptor.local_endpoint().port();
+    cw::stream peer = co_await cw::tcp_connect("127.0.0.1", port, cw::async);
+    tcp::socket socket = co_await acceptor.async_accept(cw::use_task);
+
+    char byte = 0;
+    const auto silence = co_await cw::timeout(2ms, read_byte(socket, byte), cw::codes);
+    CHECK(silence.error() == cw::errc::timed_out);
+    co_await peer.write("x", cw::async);
+    co_await read_byte(socket, byte);
+    note(byte);
+
+    peer.close();
+    try {
+        co_await read_byte(socket, byte);
+    } catch (const boost::system::system_error &error) {
+        CHECK(error.code() == asio::error::eof);
+        note('f');
+    }
+}
+
+TEST(a_task_awaits_and_cancels_asios_operations_in_asios_own_thread) {
+    asio::io_context io;
+    cw::asio_loop loop(io);
+    loop.async_spawn(task_function([&] { return talk(io); }), note_end);
+    io.run();
+    HAPPENED("xfe");
+}
+
+TEST(a_task_awaits_and_cancels_asios_operations_from_another_thread) {
+    asio::io_context io;
+    auto work = asio::make_work_guard(io);
+    std::thread runner([&] { io.run(); });
+    cw::run(talk(io));
+    cw::run([&] { talk(io).wait(); });
+    work.reset();
+    runner.join();
+    HAPPENED("xfxf");
+}
+
+static asio::awaitable<int> await_tasks(cw::asio_loop &loop) {
+    const std::function<int()> succeed = [] { return cw::sleep(1ms), 7; };
+    const std::function<int()> fail = []() -> int { throw std::out_of_range("from the task"); };
+    try {
+        co_await loop.async_spawn(fail, asio::use_awaitable);
+    } catch (const std::out_of_range &) {
+        note('r');
+    }
+    co_return co_await loop.async_spawn(succeed, asio::use_awaitable);
+}
+
+TEST(asios_coroutines_and_tasks_await_each_other_with_values_and_exceptions) {
+    asio::io_context io;
+    cw::asio_loop loop(io);
+    const task_function outer = [&]() -> cw::task<> {
+        EQUAL(co_await asio::co_spawn(io, await_tasks(loop), cw::use_task(io)), 7);
+    };
+    loop.async_spawn(outer, note_end);
+    io.run();
+    HAPPENED("re");
+}
+
+/// Waits for an Asio timer that never fires, and then cleans up with one that does.
+static cw::task<> wait_then_clean_up(asio::io_context &io) {
+    asio::steady_timer timer(io, 1h);
+    try {
+        note('w');
+        co_await timer.async_wait(CANCELLABLE(timer));
+    } catch (const cw::cancelled &) {
+    }
+    timer.expires_after(1ms);
+    co_await cw::shield(1h, timer.async_wait(cw::use_task));
+    note('c');
+    throw cw::cancelled();
+}
+
+static void run_until_waiting(asio::io_context &io) {
+    while (!events[0])
+        io.run_one();
+    io.poll();
+}
+
+TEST(cancelling_the_loop_aborts_its_operations_once_they_have_cleaned_up) {
+    asio::io_context io;
+    cw::asio_loop loop(io);
+    loop.async_spawn(task_function([&] { return wait_then_clean_up(io); }), note_end);
+    run_until_waiting(io);
+    loop.cancel();
+    io.run();
+    HAPPENED("wca");
+}
+
+TEST(destroying_the_loop_ends_tasks_that_wait_for_a_stopped_io_context) {
+    asio::io_context io;
+    {
+        cw::asio_loop loop(io);
+        cw::spawn(task_function([&] { return wait_then_clean_up(io); }));
+        run_until_waiting(io);
+        io.stop();
+    }
+    HAPPENED("wc");
+    CHECK(io.stopped());
+}
+
+TASK_TEST(a_task_hears_that_asio_has_dropped_its_handler) {
+    auto io = std::make_unique<asio::io_context>();
+    auto waiting = cw::start(asio::post(*io, cw::use_task(*io)));
+    cw::pause();
+    io.reset();
+    try {
+        waiting.join();
+    } catch (const std::system_error &error) {
+        note(error.code() == cw::errc::closed ? 'c' : '!');
+    }
+    HAPPENED("c");
+}
+
+#if BOOST_VERSION >= 107700
+
+static asio::awaitable<void> await_stuck_task(cw::asio_loop &loop, asio::io_context &io) {
+    const task_function stuck = [&] { return wait_then_clean_up(io); };
+    co_await loop.async_spawn(stuck, asio::use_awaitable);
+}
+
+TEST(a_cancellation_slot_reaches_through_asio_and_tasks_in_turn) {
+    asio::io_context io;
+    cw::asio_loop loop(io);
+    asio::cancellation_signal signal;
+    const task_function outer = [&] {
+        return asio::co_spawn(io, await_stuck_task(loop, io), cw::use_task);
+    };
+    loop.async_spawn(outer, asio::bind_cancellation_slot(signal.slot(), note_end));
+    run_until_waiting(io);
+    signal.emit(asio::cancellation_type::terminal);
+    io.run();
+    HAPPENED("wca");
+}
+
+#endif
