@@ -38,6 +38,8 @@
 #if defined(__cpp_impl_coroutine) && __has_include(<coroutine>)
 /// Defined if there is a `cw::task`.
 #define CW_HAS_TASK 1
+#include "coweave/cpp/async_generator.hpp"
+#include "coweave/cpp/foreign.hpp"
 #include "coweave/cpp/task.hpp"
 #endif
 

@@ -16,6 +16,7 @@ import gdb
 import gdb.unwinder
 
 WORD = 8
+MOST_AWAITS = 10_000
 SYMBOLS = ("cw_debugger_facts", "coweave::runtime::diagnostics::debugger::cw_debugger_facts")
 # In the order of `State` and `Body` in src/runtime/task, and of `Registers` in src/arch.
 STATES = ("ready", "running", "waiting", "waiting")
@@ -38,6 +39,18 @@ def pointer(address: int) -> gdb.Value:
     return gdb.Value(address).cast(gdb.lookup_type("char").pointer())
 
 
+def awaits(frame: int) -> Iterator[tuple[str, str]]:
+    """The function and the place of each cw_task_frame that is to be shown, innermost first."""
+    for _ in range(MOST_AWAITS):
+        if not frame:
+            return
+        caller, function, file = (number(frame + WORD * index) for index in range(3))
+        if file:
+            name = pointer(function).string(errors="replace") if function else "?"
+            yield name, f"{pointer(file).string(errors='replace')}:{number(frame + 3 * WORD, 4)}"
+        frame = caller
+
+
 @dataclass
 class Task:
     loop: str
@@ -47,7 +60,9 @@ class Task:
     body: str
     function: str
     argument: int
+    coro: int
     registers: int
+    awaits: list[tuple[str, str]]
 
 
 class Library:
@@ -118,12 +133,17 @@ class Library:
         def field(name: str, size: int = WORD) -> int:
             return number(address + self.at[f"task.{name}"], size)
 
-        name = b""
+        name, frames = b"", 0
         if extras := field("extras"):
             text = extras + self.at["extras.name"]
             if length := number(text + WORD):
                 name = read(number(text), length)
-        coro = number(address + self.at["task.body"] + WORD)
+            frames = number(extras + self.at["extras.frames"])
+        body = address + self.at["task.body"]
+        coro = number(body + WORD)
+        if BODIES[field("body", 1)] == "stackless" and number(body + 1, 1):
+            frames = number(body + WORD)
+        chain = list(awaits(frames))
         symbol = gdb.execute(f"info symbol {field('function')}", to_string=True)
         return Task(
             loop=loop,
@@ -131,9 +151,11 @@ class Library:
             name=name.decode(errors="replace"),
             state=STATES[field("state", 1)],
             body=BODIES[field("body", 1)],
-            function=symbol.partition(" in section")[0].strip(),
+            function=chain[-1][0] if chain else symbol.partition(" in section")[0].strip(),
             argument=field("argument"),
+            coro=coro,
             registers=coro + self.at["coro.registers"],
+            awaits=chain,
         )
 
 
@@ -150,6 +172,23 @@ def innermost_real_level() -> int:
     while frame and frame.type() == gdb.INLINE_FRAME:
         frame, level = frame.older(), level + 1
     return level
+
+
+def first_frames(coro: int) -> dict[int, str]:
+    """The level and name of each coroutine's outermost frame, up to that of the one at `coro`.
+
+    gdb takes them for signal frames. What is beyond the last was left by an earlier turn.
+    """
+    found: dict[int, str] = {}
+    frame: gdb.Frame | None = gdb.newest_frame()
+    while frame:
+        if frame.type() == gdb.SIGTRAMP_FRAME and frame.level() > UNWINDER.level:
+            symbol = gdb.execute(f"info symbol {frame.pc()}", to_string=True)
+            found[frame.level()] = re.split(r" \+ | in section", symbol)[0]
+            if int(frame.read_register("sp")) == coro:
+                break
+        frame = frame.older()
+    return found
 
 
 class ParkedTaskUnwinder(gdb.unwinder.Unwinder):
@@ -188,7 +227,7 @@ class ListTasks(gdb.Command):
 
 
 class ShowStack(gdb.Command):
-    """Show a parked task's stack: cw-backtrace [LOOP.]ID [full]."""
+    """Show a task's awaits, and its stack if it is parked: cw-backtrace [LOOP.]ID [full]."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         wanted, _, options = argument.partition(" ")
@@ -202,6 +241,10 @@ class ShowStack(gdb.Command):
 
     @staticmethod
     def show(task: Task, options: str) -> None:
+        for level, (function, place) in enumerate(task.awaits):
+            print(f"#{level:<2} co_await in {function} at {place}")
+        if task.body != "stackful" and task.awaits:
+            return
         if task.body != "stackful":
             raise gdb.GdbError(f"the task has no stack: it is {task.body}")
         if task.state == "running":
@@ -210,15 +253,21 @@ class ShowStack(gdb.Command):
         UNWINDER.registers = task.registers
         hidden = UNWINDER.level + 1
         # A count of frames is for the task's alone.
-        words = [str(int(it) + hidden) if it.isdigit() else it for it in options.split()]
+        counts = [int(it) + hidden for it in options.split() if it.isdigit()]
+        words = [it for it in options.split() if not it.isdigit()]
         try:
             gdb.invalidate_cached_frames()
+            names = first_frames(task.coro)
+            counts += [max(names) + 1] if names else []
+            words += [str(min(counts))] if counts else []
             frames = gdb.execute(" ".join(["backtrace", *words]), to_string=True)
         finally:
             UNWINDER.registers = 0
             gdb.invalidate_cached_frames()
         for frame in re.split(r"^#(?=\d)", frames, flags=re.MULTILINE)[1:]:
             level, rest = frame.split(maxsplit=1)
+            if int(level) in names:
+                rest = f"{names[int(level)]} ()\n"
             if int(level) >= hidden:
                 print(f"#{int(level) - hidden:<2} {rest}", end="")
 

@@ -749,6 +749,22 @@ typedef struct cw_slice {
 } cw_slice;
 
 /**
+ * One call in a task's chain of awaits.
+ */
+typedef struct cw_task_frame {
+  /**
+   * The call that awaits this one, or NULL.
+   */
+  const struct cw_task_frame *caller;
+  const char *function;
+  /**
+   * NULL for a frame that is not to be shown.
+   */
+  const char *file;
+  unsigned int line;
+} cw_task_frame;
+
+/**
  * What moves the bytes of a stream of your own. Each function is a poll, like a `cw_poll_fn`: it never
  * blocks, and returns 0, an error, or `CW_PENDING` once it has told `waiter` what to wait for. One that
  * is pending has taken and given none of the caller's bytes, and may never be repeated.
@@ -1155,8 +1171,24 @@ int cw_loop_timeout(const struct cw_loop *loop, int64_t *timeout);
 /**
  * Runs each task that is ready, once, and never blocks. Returns 1 if any task is left, and otherwise
  * 0. Returns `CW_ESTATE` from inside a task.
+ *
+ * Once `cw_loop_advance` or `cw_step_wait` has been used, a step goes on until each task waits or has
+ * paused, for up to 1,000 rounds.
  */
 int cw_loop_step(struct cw_loop *loop);
+
+/**
+ * Moves the tasks' clock on by `duration` nanoseconds. From the first call, nothing else moves it. The
+ * timers that fall due fire in the next step. Returns `CW_ESTATE` from inside a task.
+ */
+int cw_loop_advance(struct cw_loop *loop,
+                    int64_t duration);
+
+/**
+ * Waits for the host's next `cw_loop_step`. It does not make the loop's descriptor readable. Returns
+ * `CW_ESTATE` if no host steps the loop, as under `cw_run` or in `cw_loop_destroy`.
+ */
+int cw_step_wait(void);
 
 /**
  * Cancels the tasks that are left, runs them to their ends, which may block, and frees the loop.
@@ -2093,6 +2125,20 @@ uint64_t cw_task_wait_stamp(void);
  * bytes.
  */
 int cw_task_name_set(const char *name);
+
+/**
+ * For a language's generators, which must not yield with a scope open: a number that is the same
+ * whenever the calling task's innermost scope or group is. It is 0 outside a task.
+ */
+uint64_t cw_task_scope_stamp(void);
+
+/**
+ * For a language whose coroutines have no stack: has dumps and the gdb script show the chain from
+ * `first` as the calling task's. Nothing is copied, and the task may change the frames at any time. It
+ * must set NULL before it frees them. A stackless task's chain lasts until it uses `CW_PT_AWAIT`, or
+ * returns from a step with no wait pending.
+ */
+int cw_task_frames_set(const struct cw_task_frame *first);
 
 /**
  * Like `cw_coro_stack_used`, for the calling task's own stack.

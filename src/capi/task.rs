@@ -79,6 +79,34 @@ pub unsafe extern "C" fn cw_task_name_set(name: *const c_char) -> c_int {
     })
 }
 
+/// For a language's generators, which must not yield with a scope open: a number that is the same
+/// whenever the calling task's innermost scope or group is. It is 0 outside a task.
+#[unsafe(no_mangle)]
+pub extern "C" fn cw_task_scope_stamp() -> u64 {
+    Task::with_current(|task| task.scope_stamp() as u64).unwrap_or(0)
+}
+
+/// One call in a task's chain of awaits.
+#[repr(C)]
+pub struct cw_task_frame {
+    /// The call that awaits this one, or NULL.
+    pub caller: *const cw_task_frame,
+    pub function: *const c_char,
+    /// NULL for a frame that is not to be shown.
+    pub file: *const c_char,
+    pub line: c_uint,
+}
+
+/// For a language whose coroutines have no stack: has dumps and the gdb script show the chain from
+/// `first` as the calling task's. Nothing is copied, and the task may change the frames at any time. It
+/// must set NULL before it frees them. A stackless task's chain lasts until it uses `CW_PT_AWAIT`, or
+/// returns from a step with no wait pending.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_task_frames_set(first: *const cw_task_frame) -> c_int {
+    // SAFETY: the caller vouches for the chain, and the two structs have the same layout.
+    boundary(|| Task::with_current(|task| unsafe { task.set_await_frames(first.cast()) }))
+}
+
 /// Like `cw_coro_stack_used`, for the calling task's own stack.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_task_stack_used(bytes: *mut usize) -> c_int {

@@ -91,7 +91,7 @@ fn write_task(out: &mut Text, snapshot: &Snapshot, entry: &TaskEntry) -> fmt::Re
         OrNull(key.place.as_ref().map(|(file, _)| Quoted(file))),
         OrNull(key.place.as_ref().map(|&(_, line)| line))
     )?;
-    let traceback = key.traceback.lines().map(Quoted);
+    let traceback = key.source_frames().map(Quoted);
     write_list(out, "traceback", traceback, write_value)?;
     write_list(out, "backtrace", snapshot.backtrace(entry), |out, frame| {
         write!(

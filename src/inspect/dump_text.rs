@@ -137,16 +137,18 @@ fn write_details(
             "{indent}  | task {first} watches descriptor {descriptor}"
         )?;
     }
-    if let Some((file, line)) = &entry.key.place {
+    if let Some((file, line)) = &entry.key.place
+        && entry.key.awaits.is_empty()
+    {
         writeln!(out, "{indent}  | {}:{line}", Harmless(file))?;
     }
-    for line in entry.key.traceback.lines() {
+    for line in entry.key.source_frames() {
         writeln!(out, "{indent}  | {}", Harmless(line))?;
     }
     if !entry.key.traceback.is_empty() {
         return Ok(()); // The native frames would be dozens of the interpreter's.
     }
-    for frame in snapshot.backtrace(entry).filter(|it| !it.is_internal()) {
+    for frame in snapshot.backtrace(entry).filter(|it| !it.is_internal) {
         let name = if frame.symbol.is_empty() {
             "?"
         } else {

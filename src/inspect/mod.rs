@@ -21,6 +21,7 @@
 //! # Ok::<(), coweave::Error>(())
 //! ```
 
+mod demangle;
 mod dump;
 mod dump_json;
 mod dump_signal;

@@ -4,6 +4,7 @@
 //! openers are. So a server's connections fold together with all that they have spawned, in one pass
 //! from the root that does not recurse.
 
+use super::demangle::demangle_all;
 use super::traceback;
 use crate::clock::{self, FOREVER};
 use crate::runtime::{Activity, LockNode, RawGroup, Reason, Scheduler, Task};
@@ -11,6 +12,7 @@ use crate::sys::location::{Location, locate_all};
 use crate::{Result, fallible};
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::fmt::Write;
 
 /// How many of an entry's tasks are given by number.
 const IDS: usize = 8;
@@ -31,6 +33,8 @@ pub(super) struct TaskKey {
     has_deadline: bool,
     holds_locks: bool,
     pub(super) place: Option<(String, u32)>,
+    /// Its chain of awaits, a function to each line.
+    pub(super) awaits: String,
     pub(super) traceback: String,
     /// The calls under way, or for a task with none its function.
     pub(super) frames: Vec<usize>,
@@ -137,6 +141,10 @@ impl TaskKey {
             _ => waits.clear(),
         }
         waits.dedup();
+        let mut awaits = String::new();
+        for (function, file, line) in task.awaits() {
+            let _ = writeln!(awaits, "{function} ({file}:{line})");
+        }
         TaskKey {
             group,
             kind: task.kind(),
@@ -147,9 +155,15 @@ impl TaskKey {
             has_deadline: deadline != FOREVER,
             holds_locks: !relations.holds.is_empty(),
             place: task.place().map(|(file, line)| (file.into(), line)),
+            awaits,
             traceback: traceback::of(task.id),
             frames,
         }
+    }
+
+    /// The frames that come as lines of text.
+    pub(super) fn source_frames(&self) -> impl Iterator<Item = &str> {
+        self.awaits.lines().chain(self.traceback.lines())
     }
 
     pub(super) fn waits_for(&self) -> impl Iterator<Item = &str> {
@@ -214,6 +228,7 @@ impl Snapshot {
         snapshot.addresses.sort_unstable();
         snapshot.addresses.dedup();
         snapshot.locations = locate_all(&snapshot.addresses);
+        demangle_all(&mut snapshot.locations);
         Ok(snapshot)
     }
 

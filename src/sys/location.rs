@@ -1,8 +1,10 @@
 //! Naming addresses of code, without debug information.
 
 use super::os::symbols;
-use std::ffi::{CStr, c_void};
+use crate::arch::weak_function;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem;
+use std::ptr::null_mut;
 
 /// An address of code, in the terms that `addr2line` takes.
 #[derive(Default)]
@@ -12,16 +14,46 @@ pub(crate) struct Location {
     pub(crate) offset: usize,
     /// Empty if the file is stripped and the function is not exported.
     pub(crate) symbol: String,
+    /// Whether it is one of the C library's inner functions, or of `<coweave.hpp>`. Such names stay
+    /// mangled.
+    pub(crate) is_internal: bool,
     /// Where the file's first byte is mapped, or 0.
     pub(super) base: usize,
     #[cfg(target_os = "linux")]
     pub(super) is_in_program: bool,
 }
 
-impl Location {
-    /// Whether it is one of the C library's inner functions, whose names stay mangled.
-    pub(crate) fn is_internal(&self) -> bool {
-        self.symbol.starts_with('_') && self.symbol.contains("7coweave")
+fn is_internal(symbol: &str) -> bool {
+    let Some(mangled) = symbol.strip_prefix('_') else {
+        return false;
+    };
+    // After the marks of a nested, local or const function comes its namespace.
+    let scope = mangled.trim_start_matches(['Z', 'N', 'K']);
+    scope.starts_with("2cw15with_exceptions")
+        || scope.starts_with("2cw18without_exceptions")
+        || mangled.contains("7coweave")
+}
+
+/// The readable form of a C++ function's `name`, if the program has a C++ runtime that knows it. That
+/// takes stack in proportion to the name's length.
+pub(crate) fn demangle_cxx(name: String) -> String {
+    type Demangle =
+        unsafe extern "C" fn(*const c_char, *mut c_char, *mut usize, *mut c_int) -> *mut c_char;
+    let (Some(demangle), Ok(mangled)) = (
+        weak_function!(__cxa_demangle: Demangle),
+        CString::new(&*name),
+    ) else {
+        return name;
+    };
+    // SAFETY: given a string and no buffer, it returns null or a string from `malloc`.
+    unsafe {
+        let text = demangle(mangled.as_ptr(), null_mut(), null_mut(), &mut 0);
+        if text.is_null() {
+            return name;
+        }
+        let readable = CStr::from_ptr(text).to_string_lossy().into();
+        libc::free(text.cast());
+        readable
     }
 }
 
@@ -31,12 +63,13 @@ pub(crate) fn locate_all(addresses: &[usize]) -> Vec<Location> {
     for one_file in locations.chunk_by_mut(|one, next| one.base == next.base) {
         symbols::name_from_file(one_file);
     }
-    // A dump from C promises to fit a small stack, and demangling recurses. `c++filt` does it later.
+    // A dump from C promises to fit a small stack, and demangling recurses.
     let is_c_library = cfg!(all(feature = "capi", panic = "abort"));
-    for location in locations.iter_mut().filter(|_| !is_c_library) {
-        if let Ok(name) = rustc_demangle::try_demangle(&location.symbol) {
+    for location in &mut locations {
+        if !is_c_library && let Ok(name) = rustc_demangle::try_demangle(&location.symbol) {
             location.symbol = format!("{name:#}");
         }
+        location.is_internal = is_internal(&location.symbol);
     }
     locations
 }

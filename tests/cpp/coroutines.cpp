@@ -341,3 +341,30 @@ TASK_TEST(a_coroutine_that_is_being_destroyed_can_wait_only_in_a_shield) {
     HAPPENED("s");
     EQUAL(reports.count, 0);
 }
+
+TEST(a_generator_goes_on_in_another_thread_or_is_destroyed_there) {
+    cw::generator<int> numbers([](cw::yield<int> &yield) {
+        const noted guard('d');
+        for (int i = 1;; i++)
+            yield(i);
+    });
+    CHECK(numbers.next() == 1);
+    numbers.detach();
+    FAILS(cw::errc::thread, numbers.next());
+    std::thread([&] {
+        numbers.attach();
+        CHECK(numbers.next() == 2);
+        numbers.detach();
+    }).join();
+    std::thread([gone = std::move(numbers)] {}).join();
+    HAPPENED("d");
+}
+
+TEST(a_host_advances_the_clock_and_a_task_waits_for_its_next_step) {
+    cw::loop loop;
+    loop.advance(0s);
+    cw::spawn(body([] { cw::step_wait(), cw::sleep(1h); }));
+    CHECK(loop.step() && loop.step());
+    loop.advance(1h);
+    CHECK(!loop.step());
+}

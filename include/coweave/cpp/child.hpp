@@ -22,14 +22,24 @@ template <unsigned M, class Call> struct awaited<awaitable<M, Call>> {
 
 template <class Awaitable> task<typename awaited<Awaitable>::type> as_task(Awaitable wait);
 
-/// Makes a function of a task or a wait, so that every body is called.
-template <class Body> auto as_function(Body body) {
-    if constexpr (is_awaitable<Body>)
+/// Makes a function of a task or a wait, so that every body is called. One that is refused gets a
+/// stand-in, so that one message is all that the compiler gives.
+template <class Body> auto as_function([[maybe_unused]] Body body) {
+    if constexpr (is_awaitable<Body>) {
         return as_function(as_task(std::move(body)));
-    else if constexpr (is_task<Body>)
+    } else if constexpr (is_task<Body>) {
         return [body = std::move(body)]() mutable { return std::move(body); };
-    else
+    } else if constexpr (std::is_invocable_v<Body &>) {
         return body;
+    } else if constexpr (is_mode<Body>) {
+        static_assert(never<Body>, "cw::async and cw::codes come first in gather and race, as in "
+                                   "cw::gather(cw::async, one, other), and elsewhere last");
+        return [] {};
+    } else {
+        static_assert(never<Body>, "a task's function takes no parameters: capture what it needs, "
+                                   "as in [=] { return work(argument); }");
+        return [] {};
+    }
 }
 
 template <class Body> using function_of = decltype(as_function(std::declval<Body>()));
@@ -136,7 +146,8 @@ template <class Body, class OnEnd> class child_of final : public child {
 
 template <class Body, class OnEnd> std::unique_ptr<child> make_child(Body body, OnEnd on_end) {
     static_assert(!is_awaitable<std::invoke_result_t<function_of<Body> &>>,
-                  "a body must co_await a wait, not return it");
+                  "a body must co_await a wait, not return it: declare it as -> cw::task<>, or "
+                  "leave cw::async out");
     return std::unique_ptr<child>(
         new child_of<function_of<Body>, OnEnd>(as_function(std::move(body)), std::move(on_end)));
 }

@@ -80,11 +80,27 @@ namespace detail {
 
 template <class Return> struct returning_frame : frame { std::optional<stored<Return>> returned; };
 
+template <class In, class Yield, class Body> constexpr bool is_body() {
+    if constexpr (std::is_void_v<In>)
+        return std::is_invocable_v<Body &, yielder<In, Yield> &>;
+    else
+        return std::is_invocable_v<Body &, yielder<In, Yield> &, In>;
+}
+
 template <class In, class Yield, class Return, class Body>
 struct body_frame final : returning_frame<Return> {
+    static_assert(is_body<In, Yield, Body>(),
+                  "a generator's body is [](auto &yield), and so is a coroutine's, or "
+                  "[](auto &yield, In first) if it takes an input");
+
     explicit body_frame(Body &&function) : body(std::move(function)) {}
 
     void run() noexcept override {
+        if constexpr (is_body<In, Yield, Body>())
+            run_body();
+    }
+
+    void run_body() noexcept {
         yielder<In, Yield> yield(*this);
         (void)this->guard([&]() -> result<> {
             auto value = as_result([&] {

@@ -81,6 +81,12 @@ template <class T> class generator : public detail::coroutine_base {
     generator(Body body, const options &settings = {})
         : coroutine_base(new detail::body_frame<void, T, void, Body>(std::move(body)), settings) {}
 
+    /// Only gives the message for a function with other parameters.
+    template <class Body, class = decltype(std::function(std::declval<Body>())),
+              std::enable_if_t<!std::is_invocable_v<Body &, yield<T> &>, int> = 0>
+    explicit generator(Body body, const options &settings = {})
+        : coroutine_base(new detail::body_frame<void, T, void, Body>(std::move(body)), settings) {}
+
     generator(generator &&other) noexcept
         : coroutine_base(std::move(other)), current_(std::exchange(other.current_, nullptr)) {}
 

@@ -227,7 +227,7 @@ auto with_group(const group_options &settings, Body body, mode<M> how = mode<M>(
 }
 
 template <class Body, unsigned M = 0,
-          std::enable_if_t<std::is_invocable_v<Body &, group &>, int> = 0>
+          std::enable_if_t<!std::is_same_v<Body, group_options>, int> = 0>
 auto with_group(Body body, mode<M> how = mode<M>()) {
     return with_group(group_options(), std::move(body), how);
 }

@@ -82,7 +82,18 @@ class loop : public detail::owner<cw_loop, cw_loop_destroy> {
     template <unsigned M = 0> auto step(mode<M> how = mode<M>()) {
         return detail::to_caller(how, detail::count_of<bool>(cw_loop_step(handle_)));
     }
+
+    /// Moves the tasks' clock on by `time`. From the first call, nothing else moves it.
+    template <unsigned M = 0> auto advance(interval time, mode<M> how = mode<M>()) {
+        return detail::to_caller(how,
+                                 detail::result_of(cw_loop_advance(handle_, time.nanoseconds())));
+    }
 };
+
+/// Waits for the host's next `loop::step`. Fails with `errc::state` if no host steps the loop.
+template <unsigned M = 0> auto step_wait(mode<M> how = mode<M>()) {
+    return detail::wait_on(how, cw_step_wait);
+}
 
 using error_hook = std::function<void(std::error_code, std::string_view message)>;
 

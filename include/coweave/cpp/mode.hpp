@@ -9,6 +9,10 @@
 
 #include "outcome.hpp"
 
+#define CW_NOT_AWAITED_                                                                            \
+    "a call with cw::async does nothing until it is awaited: in a cw::task write co_await before " \
+    "it, and elsewhere leave cw::async out"
+
 namespace cw {
 inline namespace CW_DIALECT_ {
 
@@ -22,8 +26,13 @@ template <unsigned Bits = 0> struct mode {
 };
 
 namespace detail {
+
 inline constexpr unsigned codes_bit = 1, async_bit = 2, in_order_bit = 4;
-}
+
+template <class T> inline constexpr bool is_mode = false;
+template <unsigned M> inline constexpr bool is_mode<mode<M>> = true;
+
+} // namespace detail
 
 /// The call returns a `cw::result`, and does not throw the library's errors.
 inline constexpr mode<detail::codes_bit> codes{};
@@ -78,8 +87,31 @@ template <class T> bool fails_with(const result<T> &value, int code) noexcept {
 }
 
 /// A wait that has not begun.
+#if __cplusplus > 201703L
+template <unsigned M, class Call> struct [[nodiscard(CW_NOT_AWAITED_)]] awaitable {
+#else
 template <unsigned M, class Call> struct [[nodiscard]] awaitable {
-    explicit awaitable(Call &&wait) : call(std::move(wait)) {}
+#endif
+    explicit awaitable(Call && wait) : call(std::move(wait)) {}
+
+    // The rest only gives messages.
+
+    template <class T,
+              std::enable_if_t<std::is_same_v<T, return_type<M, value_of<Call &>>>, int> = 0>
+    operator T() const {
+        static_assert(never<T>, CW_NOT_AWAITED_);
+        std::terminate();
+    }
+
+    bool await_ready() const noexcept {
+        static_assert(never<Call>, "only a cw::task or a cw::async_generator can co_await a wait: "
+                                   "declare this coroutine as -> cw::task<>");
+        return true;
+    }
+    template <class Handle> void await_suspend(Handle) const noexcept {}
+    return_type<M, value_of<Call &>> await_resume() const noexcept {
+        std::terminate();
+    }
 
     Call call;
 };

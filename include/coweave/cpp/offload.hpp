@@ -12,6 +12,9 @@ inline namespace CW_DIALECT_ {
 namespace detail {
 
 template <class Function> struct offload_job {
+    static_assert(std::is_invocable_v<Function &>,
+                  "an offloaded function takes no parameters: capture what it needs");
+
     explicit offload_job(Function &&given) : function(std::move(given)) {}
 
     static int run(void *state) noexcept {

@@ -18,6 +18,9 @@ template <class T = void> class task;
 
 namespace detail {
 
+/// For a `static_assert` that fails only if its template is used.
+template <class> inline constexpr bool never = false;
+
 template <class R> struct success_type { using type = R; };
 template <class T> struct success_type<result<T>> { using type = T; };
 template <class T> struct success_type<task<T>> : success_type<T> {};

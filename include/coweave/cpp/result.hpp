@@ -42,14 +42,21 @@ inline int code_of(std::error_code error) noexcept {
     return meaning.category() == std::generic_category() ? -meaning.value() : CW_EINVAL;
 }
 
+inline constexpr char no_task_advice[] =
+    "in a cw::task write co_await call(..., cw::async), and outside any task use cw::run";
+
 [[noreturn]] inline void raise(int code) {
 #ifdef __cpp_exceptions
     // Someone else's cancellation, such as that of a joined task, is an ordinary error.
     if (code == CW_ECANCELED && cw_task_cancelled())
         throw cancelled();
+    if (code == CW_ENOTASK)
+        throw std::system_error(code, category(), no_task_advice);
     throw std::system_error(code, category());
 #else
     std::fprintf(stderr, "coweave: no value: %s\n", cw_strerror(code));
+    if (code == CW_ENOTASK)
+        std::fprintf(stderr, "coweave: %s\n", no_task_advice);
     std::abort();
 #endif
 }

@@ -10,16 +10,22 @@
 #include "block.hpp"
 #include <coroutine>
 
+#define CW_FORGOT_ASYNC_                                                                           \
+    "co_await needs a cw::task, or a wait that is given cw::async: co_await "                      \
+    "channel.recv(cw::async)"
+
 namespace cw {
 inline namespace CW_DIALECT_ {
 
 namespace detail {
 
+struct driver;
+
 /// A wait of the library that a coroutine is suspended in.
 class pending_wait {
   public:
     /// Makes the C call. Returns whether the wait is over.
-    virtual bool poll(bool is_stackless) noexcept = 0;
+    virtual bool poll(driver &chain) noexcept = 0;
 
   protected:
     ~pending_wait() = default;
@@ -27,16 +33,28 @@ class pending_wait {
 
 /// What a chain of coroutines does next: finish `wait`, if any, then resume `next`.
 struct driver {
+    explicit driver(bool stackless) noexcept : is_stackless(stackless) {}
+
+    /// Only a stackless task has to announce its wait. A stackful one parks in the call, and is
+    /// sure to be this chain's task only meanwhile.
+    void begin_wait() noexcept {
+        is_stackless ? cw_pt_await_begin() : void(cw_task_frames_set(&frames));
+    }
+    void end_wait() noexcept {
+        is_stackless ? cw_pt_await_end(0) : cw_task_frames_set(nullptr);
+    }
+
     bool is_stackless;
-    pending_wait *wait;
+    pending_wait *wait = nullptr;
     std::coroutine_handle<> next;
+    /// For dumps. It is not shown itself, and its `caller` is the innermost coroutine.
+    cw_task_frame frames{};
 };
 
 /// The awaiter of a call that was given `cw::async`.
 template <unsigned M, class Call> class wait_awaiter final : pending_wait {
   public:
-    wait_awaiter(Call &call, driver &chain, const char *file, unsigned line) noexcept
-        : call_(call), driver_(chain), file_(file), line_(line) {}
+    wait_awaiter(Call &call, driver &chain) noexcept : call_(call), driver_(chain) {}
 
     bool await_ready() const noexcept {
         return false;
@@ -52,14 +70,11 @@ template <unsigned M, class Call> class wait_awaiter final : pending_wait {
     }
 
   private:
-    bool poll(bool is_stackless) noexcept override {
+    bool poll(driver &chain) noexcept override {
         for (;;) {
-            // Only a stackless task has to announce its wait. A stackful one parks in the call.
-            if (is_stackless)
-                cw_pt_await_begin_at(file_, line_);
+            chain.begin_wait();
             auto ended = attempt(call_);
-            if (is_stackless)
-                cw_pt_await_end(0);
+            chain.end_wait();
             if (ended.code() != again.code)
                 return ended.code() != CW_PENDING && (ended_.put(ended), true);
         }
@@ -67,8 +82,6 @@ template <unsigned M, class Call> class wait_awaiter final : pending_wait {
 
     Call &call_;
     driver &driver_;
-    const char *file_;
-    unsigned line_;
     slot<value_of<Call &>> ended_;
 };
 
@@ -105,10 +118,44 @@ template <class T> struct outcome_of {
     task<T> &child;
 };
 
+/// For the library's own coroutines: awaits `operand`, and leaves the awaiter out of dumps.
+template <class Operand> struct unlisted {
+    explicit unlisted(Operand &awaited) noexcept : operand(awaited) {}
+
+    Operand &operand;
+};
+
+template <unsigned M, class Call>
+auto awaiter_for(awaitable<M, Call> &wait, driver &chain) noexcept {
+    return wait_awaiter<M, Call>(wait.call, chain);
+}
+
+template <class T> auto awaiter_for(task<T> &child, driver &chain) noexcept {
+    return task_awaiter<T, T>(std::move(child), chain);
+}
+
+/// Stands for an operand that has been refused, so that one message is all that the compiler gives.
+template <class Operand> struct refused_awaiter : std::suspend_never {
+    Operand await_resume() const noexcept {
+        std::terminate();
+    }
+};
+
+template <class Operand>
+concept has_awaiter = requires(Operand operand) {
+    operand.await_ready();
+}
+|| requires(Operand operand) {
+    std::move(operand).operator co_await();
+}
+|| requires(Operand operand) {
+    operator co_await(std::move(operand));
+};
+
 struct promise_base {
     struct return_to_parent : std::suspend_always {
         template <class Promise> void await_suspend(std::coroutine_handle<Promise> self) noexcept {
-            self.promise().chain->next = self.promise().parent;
+            self.promise().leave();
         }
     };
 
@@ -123,18 +170,35 @@ struct promise_base {
     }
 
     /// The defaults are the place of the `co_await`, for dumps.
-    template <unsigned M, class Call>
-    auto await_transform(awaitable<M, Call> &&wait, const char *file = __builtin_FILE(),
+    template <class Operand>
+    auto await_transform(Operand &&operand, const char *function = __builtin_FUNCTION(),
+                         const char *file = __builtin_FILE(),
                          unsigned line = __builtin_LINE()) noexcept {
-        return wait_awaiter<M, Call>(wait.call, *chain, file, line);
+        using type = std::remove_reference_t<Operand>;
+        frame.function = function, frame.file = file, frame.line = line;
+        if constexpr (is_task<type> || is_awaitable<type>) {
+            static_assert(is_task<type> || !std::is_reference_v<Operand>,
+                          "co_await a wait in the expression that makes it: it borrows its "
+                          "arguments");
+            return awaiter_for(operand, *chain);
+        } else if constexpr (has_awaiter<type>) {
+            // It would resume the coroutine outside its task.
+            static_assert(never<type>,
+                          "for another library's awaitable, write co_await cw::foreign(awaitable)");
+            return std::suspend_never();
+        } else {
+            static_assert(never<type>, CW_FORGOT_ASYNC_);
+            return refused_awaiter<std::decay_t<type>>();
+        }
     }
 
-    template <class T> auto await_transform(task<T> &child) noexcept {
-        return task_awaiter<T, T>(std::move(child), *chain);
-    }
+#ifdef __clang__
+    /// Only an operand of type void comes here. GCC refuses one before it looks for a function.
+    __attribute__((unavailable(CW_FORGOT_ASYNC_))) std::suspend_never await_transform(...);
+#endif
 
-    template <class T> auto await_transform(task<T> &&child) noexcept {
-        return await_transform(child);
+    template <class Operand> auto await_transform(unlisted<Operand> &&wanted) noexcept {
+        return awaiter_for(wanted.operand, *chain);
     }
 
     template <class T> auto await_transform(outcome_of<T> &&wanted) noexcept {
@@ -142,16 +206,24 @@ struct promise_base {
                                                                         *chain);
     }
 
-    // Anything else would resume the coroutine outside its task.
-    template <class Other> std::suspend_never await_transform(Other &&) noexcept {
-        static_assert(sizeof(Other *) == 0 && !is_task<Other>,
-                      "a cw::task can co_await a cw::task, or a call that is given cw::async");
-        return {};
+    /// Makes `self` the innermost coroutine of a chain, and the next to run.
+    void enter(driver &into, std::coroutine_handle<> self, std::coroutine_handle<> from) noexcept {
+        chain = &into;
+        parent = from;
+        chain->next = self;
+        frame.caller = std::exchange(chain->frames.caller, &frame);
+    }
+
+    /// Undoes `enter`. The parent runs next.
+    void leave() noexcept {
+        chain->next = parent;
+        chain->frames.caller = frame.caller;
     }
 
     driver *chain = nullptr;
     std::coroutine_handle<> parent;
     std::exception_ptr exception;
+    cw_task_frame frame{};
 };
 
 template <class T> struct returning_promise : promise_base {
@@ -223,9 +295,7 @@ template <class T> class [[nodiscard]] task {
     explicit task(std::coroutine_handle<promise_type> frame) noexcept : frame_(frame) {}
 
     void begin(detail::driver &chain, std::coroutine_handle<> parent) noexcept {
-        frame_.promise().chain = &chain;
-        frame_.promise().parent = parent;
-        chain.next = frame_;
+        frame_.promise().enter(chain, frame_, parent);
     }
 
     T take() {
@@ -249,17 +319,24 @@ namespace detail {
 template <class Task> class running {
   public:
     running(Task &&root, bool is_stackless) noexcept
-        : task_(std::move(root)), driver_{is_stackless, nullptr, nullptr} {
+        : task_(std::move(root)), driver_(is_stackless) {
         if (task_)
             task_.begin(driver_, nullptr);
+        if (is_stackless)
+            cw_task_frames_set(&driver_.frames);
     }
 
     running(running &&) = delete;
 
+    ~running() {
+        if (driver_.is_stackless)
+            cw_task_frames_set(nullptr);
+    }
+
     /// Runs until a wait is pending. Returns whether the task has ended instead.
     bool step() noexcept {
         while (driver_.next) {
-            if (driver_.wait && !driver_.wait->poll(driver_.is_stackless))
+            if (driver_.wait && !driver_.wait->poll(driver_))
                 return false;
             driver_.wait = nullptr;
             std::exchange(driver_.next, nullptr).resume();
@@ -284,7 +361,7 @@ template <class Task> class running {
 #endif
 
 template <class Awaitable> task<typename awaited<Awaitable>::type> as_task(Awaitable wait) {
-    co_return co_await std::move(wait);
+    co_return co_await unlisted(wait);
 }
 
 template <unsigned M, class Block, class Body>
@@ -304,7 +381,7 @@ task<return_type<M, body_value<Block, Body>>> run_block_as_task(Block block, Bod
     }
     block.body_ended(ended->code(), ended->exception);
     auto leave = wait(mode<M | async_bit>(), [&] { return block.leave(*ended); });
-    co_return co_await std::move(leave);
+    co_return co_await unlisted(leave);
 }
 
 #ifndef __clang__

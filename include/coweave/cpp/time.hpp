@@ -82,6 +82,11 @@ template <unsigned M = 0> auto sleep(interval time, mode<M> how = mode<M>()) {
     });
 }
 
+template <unsigned M> auto sleep(mode<M> how, interval time) {
+    static_assert(detail::never<mode<M>>, "the mode comes last: cw::sleep(time, cw::async)");
+    return sleep(time, how);
+}
+
 /// Lets the other ready tasks run.
 template <unsigned M = 0> auto pause(mode<M> how = mode<M>()) {
     return detail::wait_on(how, cw_pause);

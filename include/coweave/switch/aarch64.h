@@ -38,10 +38,11 @@ CW__INLINE int cw__has_unlisted_registers(void) {
 #endif
 }
 
-/* The caller may be a coroutine that moves to another thread, so no earlier reading will do. */
+/* The caller may be a coroutine that moves to another thread, so no earlier reading will do. Having
+ * `identity`, which is loaded anew each time, as an input keeps the compiler from reusing one. */
 CW__INLINE int cw__is_thread(uintptr_t identity) {
     uintptr_t own;
-    __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(own));
+    __asm__("mrs %0, tpidr_el0" : "=r"(own) : "r"(identity));
     return identity == own;
 }
 

@@ -34,14 +34,15 @@ CW__INLINE uintptr_t cw__thread_identity(void) {
     return identity;
 }
 
-/* The caller may be a coroutine that moves to another thread, so no earlier reading will do. */
+/* The caller may be a coroutine that moves to another thread, so no earlier reading will do. Having
+ * `identity`, which is loaded anew each time, as an input keeps the compiler from reusing one. */
 CW__INLINE int cw__is_thread(uintptr_t identity) {
 #ifdef __GCC_ASM_FLAG_OUTPUTS__
     unsigned char is_equal;
-    __asm__ __volatile__("cmp {%%fs:0, %1|%1, qword ptr fs:0}" : "=@ccz"(is_equal) : "r"(identity));
+    __asm__("cmp {%%fs:0, %1|%1, qword ptr fs:0}" : "=@ccz"(is_equal) : "r"(identity));
     return is_equal;
 #else
-    __asm__ __volatile__("sub {%%fs:0, %0|%0, qword ptr fs:0}" : "+r"(identity) : : "cc");
+    __asm__("sub {%%fs:0, %0|%0, qword ptr fs:0}" : "+r"(identity) : : "cc");
     return !identity;
 #endif
 }

@@ -32,7 +32,7 @@ struct Fact(*const c_char, usize);
 struct Facts {
     first_loop: &'static AtomicPtr<Entry>,
     /// Named numbers, up to an empty name.
-    numbers: [Fact; 17],
+    numbers: [Fact; 18],
 }
 
 // SAFETY: the pointers are to constant strings.
@@ -62,6 +62,7 @@ static cw_debugger_facts: Facts = Facts {
         fact(c"task.argument", offset_of!(Task, argument)),
         fact(c"task.extras", offset_of!(Task, extras)),
         fact(c"extras.name", offset_of!(Extras, name)),
+        fact(c"extras.frames", offset_of!(Extras, await_frames)),
         fact(c"coro.registers", Coro::SAVED_REGISTERS),
         fact(c"", 0),
     ],

@@ -106,6 +106,11 @@ impl Task {
         self.external.get()
     }
 
+    /// A number for its innermost scope, which no other open scope has.
+    pub(crate) fn scope_stamp(&self) -> usize {
+        self.scope().pointer().addr().get()
+    }
+
     /// The address of its function or step.
     pub(crate) fn entry(&self) -> usize {
         self.function as usize
@@ -114,11 +119,18 @@ impl Task {
     /// The file and line of the `CW_PT_AWAIT` that a protothread is in, or of a future's spawn.
     pub(crate) fn place(&self) -> Option<(Cow<'_, str>, u32)> {
         match self.body.get() {
-            Body::Stackless { file, line } if !file.is_null() => {
+            Body::Stackless {
+                has_frames: false,
+                line,
+                place: file,
+            } if !file.is_null() => {
                 // SAFETY: whoever noted the place vouched that the name outlives the wait.
                 Some((unsafe { CStr::from_ptr(file) }.to_string_lossy(), line))
             }
-            _ => self.future_origin().map(|at| (at.file().into(), at.line())),
+            _ => match self.future_origin() {
+                Some(at) => Some((at.file().into(), at.line())),
+                None => self.awaits().next().map(|(_, file, line)| (file, line)),
+            },
         }
     }
 

@@ -9,6 +9,7 @@ pub(super) mod protothread;
 pub(super) use current::task_on;
 
 use super::cancellation::{RawGroup, RawScope, ScopeRef};
+use super::diagnostics::awaits::AwaitFrame;
 use super::scheduler::{Scheduler, TimerOwner};
 use super::wait::{Phase, Reason};
 use crate::Error;
@@ -30,7 +31,7 @@ pub(crate) type TaskFn = unsafe extern "C" fn(*mut c_void) -> c_int;
 /// A reference to a task that can be put in a queue, and through which the task is freed in the end.
 pub(crate) type TaskRef<'a> = NodeRef<'a, Task>;
 
-// `scripts/coweave-gdb.py` knows the order of the variants of these two.
+// `scripts/coweave-gdb.py` knows the order of the variants of these two, and of their fields.
 #[repr(u8)]
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum State {
@@ -49,10 +50,12 @@ pub(super) enum Body {
     /// one warm stack.
     Reserved(SizeClass),
     Stackful(NonNull<Coro>),
-    /// With the place of the `CW_PT_AWAIT` that it is in, or a null `file`.
+    /// With the place of the `CW_PT_AWAIT` that it is in, or a null `place`.
     Stackless {
+        /// Whether `place` is an [`AwaitFrame`], and not a file's name.
+        has_frames: bool,
         line: u32,
-        file: *const c_char,
+        place: *const c_char,
     },
     /// Not a task, but one wait of a Rust future: see [`future_waiter`].
     FutureWaiter,
@@ -60,8 +63,9 @@ pub(super) enum Body {
 
 impl Body {
     const STACKLESS: Body = Body::Stackless {
+        has_frames: false,
         line: 0,
-        file: ptr::null(),
+        place: ptr::null(),
     };
 }
 
@@ -85,6 +89,8 @@ pub(crate) struct Extras {
     pub(super) name: Cell<Box<str>>,
     /// For a future's task, the call that spawned it.
     pub(crate) future_origin: Cell<Option<&'static Location<'static>>>,
+    /// A stackful task's chain of awaits, or null.
+    pub(super) await_frames: Cell<*const AwaitFrame>,
     pub(crate) locals: locals::Locals,
     /// Set while the task polls a future.
     pub(crate) poll_state: RefCell<Option<Rc<future_waiter::PollState>>>,

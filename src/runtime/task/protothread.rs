@@ -34,7 +34,11 @@ pub(crate) unsafe fn await_at(file: *const c_char, line: u32) {
     let _ = Task::with_current(|task| {
         if let Body::Stackless { .. } = task.body.get() {
             task.scheduler().turn.awaiting.set(true);
-            task.body.set(Body::Stackless { line, file });
+            task.body.set(Body::Stackless {
+                has_frames: false,
+                line,
+                place: file,
+            });
         }
     });
 }
