@@ -25,3 +25,8 @@ lint: lint-tls
 lint-tls:
 	$(CARGO) clippy --locked --package coweave-tls --all-targets --features capi -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --package coweave-tls --no-deps
+
+.PHONY: test-restated-tls
+test-all: test-restated-tls
+test-restated-tls:
+	@tests/tls/restated '$(CXX)'

@@ -112,7 +112,6 @@ TASK_TEST(each_usual_form_of_key_and_file_is_read) {
 static void refused(cw_tls_options options, int status, const char *file, const char *cause) {
     cw_tls_config *config = NULL;
     char message[256], little[4];
-    options.size = options.size ? options.size : sizeof options;
     EQUAL(cw_tls_config_create(&config, &options, message, sizeof message), status);
     check_equal(strstr(message, file) && strstr(message, cause), 1, message, __FILE__, __LINE__);
     EQUAL(cw_tls_config_create(&config, &options, little, sizeof little), status);

@@ -10,7 +10,8 @@ const CW_TLS_PEM_TEXT: u64 = 1;
 const CW_TLS_INSECURE_NO_VERIFY: u64 = 2;
 const CW_TLS_ASK_CLIENT: u64 = 4;
 const CW_TLS_REQUIRE_CLIENT: u64 = 8;
-const ALL_FLAGS: u64 = 15;
+const ALL_FLAGS: u64 =
+    CW_TLS_PEM_TEXT | CW_TLS_INSECURE_NO_VERIFY | CW_TLS_ASK_CLIENT | CW_TLS_REQUIRE_CLIENT;
 
 #[repr(C)]
 pub struct cw_tls_identity {

@@ -1,4 +1,5 @@
-//! The part of `<coweave.h>` that this library uses.
+//! The part of `<coweave.h>` that this library uses. `make test-restated-tls` compares it, and the
+//! rest of this module, with the headers.
 
 use crate::code::Result;
 use crate::session::Plain;

@@ -19,11 +19,14 @@ unsafe fn text<'a>(text: *const c_char) -> Option<&'a CStr> {
 }
 
 /// Checks a struct that starts with its size, and may be from a later version of the header. Fields
-/// that this one does not know must be zero.
+/// that this one does not know must be zero. As in the core, a size of zero is the present one.
 unsafe fn growable<'a, T>(pointer: *const T) -> Result<&'a T> {
     // SAFETY: the module's contract; no more is read than the size says there is.
     unsafe {
-        let size = *pointer.cast::<usize>().as_ref().ok_or(code::INVAL)?;
+        let size = match *pointer.cast::<usize>().as_ref().ok_or(code::INVAL)? {
+            0 => size_of::<T>(),
+            size => size,
+        };
         if !(size_of::<T>()..=4096).contains(&size) {
             return Err(code::INVAL);
         }
