@@ -245,13 +245,18 @@ impl<W: Watcher> Reactor<W> {
     }
 
     /// Undoes an [`add`](Self::add).
-    pub(crate) fn remove(&mut self, source: RawSource, owner: &W) {
+    ///
+    /// If the source `is_closing`, that is left to end its registration, which saves a system call.
+    /// Should a copy keep it open after all, its events find no watcher or a later epoch.
+    pub(crate) fn remove(&mut self, source: RawSource, owner: &W, is_closing: bool) {
         let Some(slot) = source.index().ok().and_then(|at| self.slots.get_mut(at)) else {
             return;
         };
         slot.owners.retain(|other| !std::ptr::eq(&**other, owner));
         if slot.owners.is_empty() && slot.has_waiting_borrowers() && self.kernel.is_own() {
             slot.renew(&self.kernel.poller, source);
+        } else if slot.owners.is_empty() && is_closing {
+            slot.is_registered = false;
         }
         self.deregister_if_unwatched(source);
     }

@@ -685,6 +685,20 @@ typedef struct cw_process_options {
 } cw_process_options;
 
 /**
+ * A descriptor that a child gets.
+ */
+typedef struct cw_child_fd {
+  /**
+   * The number that it has in the child.
+   */
+  int number;
+  /**
+   * What it is a copy of, which stays the caller's.
+   */
+  int fd;
+} cw_child_fd;
+
+/**
  * One case of a `cw_select`. Only the fields that its kind names are read.
  */
 typedef struct cw_case {
@@ -1544,6 +1558,13 @@ int cw_listener_accept(struct cw_listener *listener, struct cw_stream **stream);
 int cw_listener_accept_once(struct cw_listener *listener, struct cw_stream **stream);
 
 /**
+ * Says whether closing the listener removes the path of its Unix socket. That starts as true, and for
+ * one that was adopted as false. Turn it off to leave the path to a successor.
+ */
+int cw_listener_unlink_on_close_set(struct cw_listener *listener,
+                                    int unlink);
+
+/**
  * Makes present and future accepts return `CW_ECLOSED`, and frees nothing.
  */
 int cw_listener_shutdown(struct cw_listener *listener);
@@ -1722,6 +1743,34 @@ int cw_parallel_report(struct cw_parallel *group, int code, const char *message)
 int cw_parallel_join(struct cw_parallel *group);
 
 /**
+ * Like `cw_write` on a Unix socket, and sends copies of `fd_count` descriptors with the first byte.
+ * They stay the caller's, and have gone if `count` is not zero. There must be a byte, and at most 253
+ * descriptors. Any other kind of stream gets `-EOPNOTSUPP`.
+ */
+int cw_write_fds(struct cw_stream *stream,
+                 const void *data,
+                 size_t length,
+                 const int *fds,
+                 size_t fd_count,
+                 size_t *count);
+
+/**
+ * Like `cw_read` on a Unix socket, and also stores the descriptors that came with those bytes, and how
+ * many in `fd_count`. They are close-on-exec, and the caller's to close. Any other read discards them.
+ *
+ * Returns `CW_ETOOLONG` if there are more than `fd_capacity`, and `-EMFILE` if the process has no room
+ * for them. On Linux nothing has then been read. While another call has left bytes read ahead, it
+ * returns `CW_ESTATE`.
+ */
+int cw_read_fds(struct cw_stream *stream,
+                void *buffer,
+                size_t capacity,
+                size_t *count,
+                int *fds,
+                size_t fd_capacity,
+                size_t *fd_count);
+
+/**
  * Starts the program `argv[0]` with the arguments `argv`, which end in NULL. A name with no slash is
  * looked for in the parent's `PATH`, and no shell is involved. The child starts with no signal blocked
  * or ignored. It needs no task.
@@ -1729,6 +1778,16 @@ int cw_parallel_join(struct cw_parallel *group);
 int cw_process_spawn(struct cw_process **process,
                      const char *const *argv,
                      const struct cw_process_options *options);
+
+/**
+ * Like `cw_process_spawn`, and gives the child `fd_count` descriptors more, at any numbers. A number
+ * that is negative or given twice gets `CW_EINVAL`, and one beyond the limit on descriptors `-EBADF`.
+ */
+int cw_process_spawn_with_fds(struct cw_process **process,
+                              const char *const *argv,
+                              const struct cw_process_options *options,
+                              const struct cw_child_fd *fds,
+                              size_t fd_count);
 
 /**
  * Returns 0 if a child could have `directory` as its working directory, and otherwise the error that
@@ -1755,6 +1814,13 @@ int cw_process_wait(struct cw_process *process, int *exit_code, int *signal_numb
  */
 int cw_process_kill(struct cw_process *process,
                     int signal_number);
+
+/**
+ * Lets the child outlive its handle, and this process, and on success frees the handle. A thread reaps
+ * the child when it ends, so it leaves no zombie. It fails only if no thread can be started. Tasks
+ * that wait for the child get `CW_ECLOSED`.
+ */
+int cw_process_detach(struct cw_process *process);
 
 /**
  * Kills the child with `SIGKILL` if it still runs, reaps it, and frees the handle. It is no wait, so it
@@ -1882,6 +1948,16 @@ int cw_listener_share(struct cw_listener *listener, struct cw_shared_listener **
  * Returns the port that it listens at, or 0 for a Unix socket.
  */
 int cw_shared_listener_port(const struct cw_shared_listener *shared);
+
+/**
+ * Returns the listener's descriptor, which stays the listener's.
+ */
+int cw_shared_listener_fd(const struct cw_shared_listener *shared);
+
+/**
+ * Like `cw_listener_unlink_on_close_set`.
+ */
+int cw_shared_listener_unlink_on_close_set(struct cw_shared_listener *shared, int unlink);
 
 /**
  * Like `cw_listener_accept`. The stream belongs to the calling thread.

@@ -73,8 +73,8 @@ int cw_lua_parts_set(struct lua_State *L, uint32_t parts);
 #define CW_LUA_QUOTA_MEMORY 1u      /* bytes of stacks, buffers and handles, outside Lua's heap */
 #define CW_LUA_QUOTA_DESCRIPTORS 2u /* open streams, sockets, processes and signal sets */
 
-/* Limits how much of `quota` scripts may hold at once. SIZE_MAX, the default, is no limit. What they
- * hold already stays theirs.
+/* Limits how much of `quota` scripts may hold at once. SIZE_MAX, the default, is no limit. What
+ * they hold already stays theirs.
  *
  * A call that would exceed it raises an error, or for descriptors, fails with cw.EMFILE. */
 int cw_lua_quota_set(struct lua_State *L, uint32_t quota, size_t limit);

@@ -285,6 +285,13 @@ function Listener:accept() end
 ---@return integer? code
 function Listener:shutdown() end
 
+---Says whether closing it removes the path of its Unix socket.
+---@param unlink boolean It starts as true, and for one that was adopted as false.
+---@return true? done
+---@return string? message
+---@return integer? code
+function Listener:set_unlink_on_close(unlink) end
+
 ---The descriptor, which stays the handle's.
 ---@return integer
 function Listener:fd() end
@@ -839,6 +846,33 @@ function Udp:close() end
 ---@return integer? code
 function cw.unix_listen(path, options) end
 
+---Writes to a Unix socket, and sends copies of the descriptors with the first byte.
+---@param data string
+---@param fds integer[]
+---@return true? done
+---@return string? message
+---@return integer? code
+function Stream:write_fds(data, fds) end
+
+---Like `read` on a Unix socket, and also gives the descriptors that came with the bytes.
+---@param limit? integer The most bytes.
+---@param fd_limit? integer The most descriptors; 16 by default.
+---@return string? data Nil at the end.
+---@return coweave.Descriptor[]|string|nil descriptors Or the message of a failure.
+---@return integer? code
+function Stream:read_fds(limit, fd_limit) end
+
+---A descriptor that has come over a Unix socket.
+---@class coweave.Descriptor
+local Descriptor = {}
+
+---Its number, which stays the handle's.
+---@return integer
+function Descriptor:fd() end
+
+---@return true
+function Descriptor:close() end
+
 ---Connects to a Unix socket.
 ---@param path string
 ---@return coweave.Stream? stream
@@ -877,6 +911,7 @@ function cw.open(path, mode, permissions) end
 ---@alias coweave.Stdio "inherit"|"pipe"|"null"|coweave.Stream|integer
 
 ---@class coweave.ProcessOptions
+---@field fds? table<integer, integer> Further descriptors, by the numbers that they get.
 ---@field input? coweave.Stdio
 ---@field output? coweave.Stdio
 ---@field error? coweave.Stdio|"output"
@@ -922,6 +957,12 @@ function Process:wait() end
 ---@return string? message
 ---@return integer? code
 function Process:kill(signal) end
+
+---Closes the handle, and lets the child run on. Pipes that you have kept stay open.
+---@return true? done
+---@return string? message
+---@return integer? code
+function Process:detach() end
 
 ---Kills the child if it still runs, and closes its pipes.
 ---@return true

@@ -145,6 +145,21 @@ pub unsafe extern "C" fn cw_listener_accept_once(
     boundary(|| unsafe { create(stream, || handle(listener)?.accept(OnShortage::Fail)) })
 }
 
+/// Says whether closing the listener removes the path of its Unix socket. That starts as true, and for
+/// one that was adopted as false. Turn it off to leave the path to a successor.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_listener_unlink_on_close_set(
+    listener: *mut cw_listener,
+    unlink: c_int,
+) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| {
+        unsafe { handle(listener) }?
+            .socket
+            .set_unlink_on_close(unlink != 0)
+    })
+}
+
 /// Makes present and future accepts return `CW_ECLOSED`, and frees nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_listener_shutdown(listener: *mut cw_listener) -> c_int {

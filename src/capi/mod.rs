@@ -30,6 +30,7 @@ mod offload;
 mod options;
 mod owned;
 mod parallel;
+mod passing;
 mod process;
 mod raw;
 mod resource_pool;

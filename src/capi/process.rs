@@ -4,7 +4,7 @@ use super::file::path;
 use super::options::growable;
 use super::socket::lent;
 use super::stream::cw_stream;
-use super::{Handle, boundary, create, handle, put, release, required};
+use super::{Handle, boundary, create, handle, put, range, release, required};
 use crate::fallible;
 use crate::owner::Owner;
 use crate::process::{RawProcess, check_directory};
@@ -117,9 +117,34 @@ pub unsafe extern "C" fn cw_process_spawn(
     options: *const cw_process_options,
 ) -> c_int {
     // SAFETY: the module's contract.
+    unsafe { cw_process_spawn_with_fds(process, argv, options, ptr::null(), 0) }
+}
+
+/// A descriptor that a child gets.
+#[repr(C)]
+pub struct cw_child_fd {
+    /// The number that it has in the child.
+    pub number: c_int,
+    /// What it is a copy of, which stays the caller's.
+    pub fd: c_int,
+}
+
+/// Like `cw_process_spawn`, and gives the child `fd_count` descriptors more, at any numbers. A number
+/// that is negative or given twice gets `CW_EINVAL`, and one beyond the limit on descriptors `-EBADF`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_process_spawn_with_fds(
+    process: *mut *mut cw_process,
+    argv: *const *const c_char,
+    options: *const cw_process_options,
+    fds: *const cw_child_fd,
+    fd_count: usize,
+) -> c_int {
+    // SAFETY: the module's contract.
     boundary(|| unsafe {
         let (process, options) = (required(process)?, read_options(options)?);
         let (input, output, error) = (&options.input, &options.output, &options.error);
+        let fds = (*range(fds.cast_mut(), fd_count)?).iter();
+        let numbered = fds.map(|it| Ok((it.number, Stdio::Fd(lent(it.fd)?))));
         let command = Command {
             arguments: strings(argv)?
                 .filter(|it| !it.is_empty())
@@ -127,6 +152,7 @@ pub unsafe extern "C" fn cw_process_spawn(
             environment: strings(options.environment)?,
             directory: path(options.directory).ok().map(copy).transpose()?,
             standard: [stdio(input)?, stdio(output)?, stdio(error)?],
+            numbered: fallible::collect_results(numbered)?,
             own_group: options.flags != 0,
         };
         let child = command.spawn()?;
@@ -184,6 +210,18 @@ pub unsafe extern "C" fn cw_process_wait(
 pub unsafe extern "C" fn cw_process_kill(process: *mut cw_process, signal_number: c_int) -> c_int {
     // SAFETY: the module's contract.
     boundary(|| unsafe { handle(process) }?.kill(signal_number))
+}
+
+/// Lets the child outlive its handle, and this process, and on success frees the handle. A thread reaps
+/// the child when it ends, so it leaves no zombie. It fails only if no thread can be started. Tasks
+/// that wait for the child get `CW_ECLOSED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_process_detach(process: *mut cw_process) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe {
+        handle(process)?.detach()?;
+        release(process).map(drop)
+    })
 }
 
 /// Kills the child with `SIGKILL` if it still runs, reaps it, and frees the handle. It is no wait, so it

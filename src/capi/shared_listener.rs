@@ -40,6 +40,23 @@ pub unsafe extern "C" fn cw_shared_listener_port(shared: *const cw_shared_listen
     boundary(|| unsafe { borrow(shared) }.map(|shared| c_int::from(shared.port)))
 }
 
+/// Returns the listener's descriptor, which stays the listener's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_shared_listener_fd(shared: *const cw_shared_listener) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe { borrow(shared) }?.raw().map(c_int::from))
+}
+
+/// Like `cw_listener_unlink_on_close_set`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_shared_listener_unlink_on_close_set(
+    shared: *mut cw_shared_listener,
+    unlink: c_int,
+) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe { borrow(shared) }?.set_unlink_on_close(unlink != 0))
+}
+
 /// Like `cw_listener_accept`. The stream belongs to the calling thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_shared_listener_accept(

@@ -8,6 +8,7 @@
 //! | `readiness` | whether a call would wait, for select |
 //! | `pipe`, `file`, `file_polling`, `disk`, `custom` | what each backend needs beyond a socket's calls |
 //! | `sharing` | handing a stream's source to a child or to the user |
+//! | `passing` | descriptors that go with the bytes of a Unix socket |
 //! | `memory` | the stream in memory, which is a transport like any user's |
 //! | `fd_wait` | waiting on a descriptor that someone else owns |
 
@@ -24,6 +25,8 @@ mod file_polling;
 mod line_buffer;
 mod memory;
 mod message_turns;
+#[cfg(unix)]
+mod passing;
 mod pipe;
 mod polling;
 mod raw_stream;

@@ -13,6 +13,7 @@ use crate::sys::handle::OwnedSource;
 use crate::{Error, Result};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub(crate) struct RawStream {
     pub(crate) endpoint: Endpoint,
@@ -22,6 +23,8 @@ pub(crate) struct RawStream {
     pub(super) identity: Cell<Option<Identity>>,
     /// The failure of a partial `std::io::Write::write`, which could only return its count.
     pub(super) write_failure: Cell<Option<Error>>,
+    /// Counts the stream among the connections of the thread that took it from a shared listener.
+    pub(crate) load: Cell<Option<Arc<()>>>,
     is_closed: Cell<bool>,
 }
 
@@ -87,6 +90,7 @@ impl RawStream {
             ahead: RefCell::default(),
             identity: Cell::new(None),
             write_failure: Cell::new(None),
+            load: Cell::new(None),
             is_closed: Cell::new(false),
         })
     }
@@ -128,6 +132,7 @@ impl RawStream {
         self.leave_table();
         let mut finished = Ok(());
         match &self.backend {
+            Backend::Tcp if !self.is_shared() => self.endpoint.registration.unregister_to_close(),
             Backend::Tcp | Backend::Socket => {}
             Backend::Pipe(pipe) => pipe.close_twin(),
             Backend::File(file) => {

@@ -100,13 +100,13 @@ pub(crate) fn before_inheriting(source: RawSource) -> Result<()> {
     }
 }
 
-/// Makes a child's copy of `source`, in blocking mode and at the position that was read to.
-///
-/// Fails with `STATE` if it is to be the child's input, and is the source of a stream that has read
-/// ahead and cannot give the bytes back.
-pub(crate) fn for_child(source: BorrowedSource<'_>, is_input: bool) -> Result<OwnedSource> {
-    let description = descriptor::describe(source)?;
-    let streams = streams_on(description.identity);
+/// Brings the streams on `source` into line for another process, and returns them.
+fn hand_over(
+    source: BorrowedSource<'_>,
+    identity: Identity,
+    is_input: bool,
+) -> Result<Vec<Rc<RawStream>>> {
+    let streams = streams_on(identity);
     hand_over_position(&streams)?;
     let would_skip = |stream: &Rc<RawStream>| {
         stream.endpoint.raw() == Ok(source.raw()) && stream.has_read_ahead()
@@ -114,6 +114,21 @@ pub(crate) fn for_child(source: BorrowedSource<'_>, is_input: bool) -> Result<Ow
     if is_input && streams.iter().any(would_skip) {
         return Err(Error::STATE);
     }
+    Ok(streams)
+}
+
+/// Called before `source` is sent over a socket. It fails as [`for_child`] does for an input.
+pub(super) fn before_sending(source: BorrowedSource<'_>) -> Result<()> {
+    hand_over(source, descriptor::describe(source)?.identity, true).map(drop)
+}
+
+/// Makes a child's copy of `source`, in blocking mode and at the position that was read to.
+///
+/// Fails with `STATE` if it is to be the child's input, and is the source of a stream that has read
+/// ahead and cannot give the bytes back.
+pub(crate) fn for_child(source: BorrowedSource<'_>, is_input: bool) -> Result<OwnedSource> {
+    let description = descriptor::describe(source)?;
+    let streams = hand_over(source, description.identity, is_input)?;
     if description.kind != Kind::File && source.handle().is_nonblocking()? {
         if let Some(private) = source.handle().reopen() {
             private.borrowed().set_nonblocking(false)?;

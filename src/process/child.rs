@@ -121,15 +121,27 @@ impl RawProcess {
             self.refresh(true);
         }
         if self.holds_id.replace(false) {
-            reap_later(self.child);
+            // It is stuck in the kernel, or has become another user's. With no thread to be had, a
+            // zombie does less harm than a loop that stands still.
+            let _ = reap_later(self.child);
         }
+    }
+
+    /// Lets the child run on, and has it reaped when it ends. If this fails, nothing has changed.
+    pub(crate) fn detach(&self) -> Result<()> {
+        self.refresh(true);
+        if self.holds_id.get() {
+            reap_later(self.child)?;
+            self.holds_id.set(false);
+        }
+        self.close();
+        Ok(())
     }
 }
 
-/// For a child that is stuck in the kernel, or that has become another user's.
-fn reap_later(child: Child) {
-    // With no thread to be had, a zombie does less harm than a loop that stands still.
-    let _ = sys::thread::spawn("coweave-reaper".into(), Box::new(move || child.reap()));
+/// Starts a thread that sleeps until the child ends. Unlike a task, it outlasts the loop.
+fn reap_later(child: Child) -> Result<()> {
+    sys::thread::spawn("coweave-reaper".into(), Box::new(move || child.reap())).map(drop)
 }
 
 impl Drop for RawProcess {
@@ -166,6 +178,19 @@ impl Process {
     /// error.
     pub fn kill(&self, signal: i32) -> Result<()> {
         self.raw.kill(signal)
+    }
+
+    /// Lets the child outlive this handle, and this process. A thread reaps it when it ends, so it
+    /// leaves no zombie. Take its pipes first, or they are closed.
+    ///
+    /// It fails only if no thread can be started. The child is then killed, as by a drop.
+    ///
+    /// ```
+    /// coweave::Command::new("true").own_group().spawn()?.detach()?;
+    /// # Ok::<(), coweave::Error>(())
+    /// ```
+    pub fn detach(self) -> Result<()> {
+        self.raw.detach()
     }
 }
 

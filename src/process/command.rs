@@ -4,7 +4,7 @@ use super::child::{Process, RawProcess};
 use crate::fallible;
 use crate::io::{self, public::Stream};
 use crate::sys::descriptor;
-use crate::sys::process::{Launch, Redirect, StandardIndex, standard_source};
+use crate::sys::process::{Launch, Redirect, Redirects, StandardIndex, standard_source};
 use crate::{Error, Result};
 use std::ffi::{CString, OsStr, OsString};
 use std::fs;
@@ -51,6 +51,8 @@ pub struct Command<'a> {
     pub(crate) environment: Option<Vec<OsString>>,
     pub(crate) directory: Option<OsString>,
     pub(crate) standard: [Stdio<'a>; 3],
+    /// Further descriptors, each after the number that it has in the child.
+    pub(crate) numbered: Vec<(i32, Stdio<'a>)>,
     pub(crate) own_group: bool,
 }
 
@@ -104,6 +106,7 @@ impl<'a> Command<'a> {
             environment: None,
             directory: None,
             standard: Default::default(),
+            numbered: Vec::new(),
             own_group: false,
         }
     }
@@ -156,6 +159,26 @@ impl<'a> Command<'a> {
         self
     }
 
+    /// Gives the child a copy of `fd` as its descriptor `number`.
+    ///
+    /// [`spawn`](Self::spawn) fails with [`Error::INVAL`] if a number is negative or is given twice,
+    /// and with `EBADF` if it is beyond the limit on descriptors.
+    ///
+    /// ```
+    /// use std::os::fd::AsFd;
+    ///
+    /// let (reader, writer) = coweave::pipe()?;
+    /// let command = coweave::Command::new("sh").args(["-c", "echo hello >&7"]);
+    /// let _child = command.fd(7, writer.as_fd()).spawn()?;
+    /// assert_eq!(coweave::run(|| reader.read_line(80))?.unwrap(), b"hello");
+    /// # Ok::<(), coweave::Error>(())
+    /// ```
+    #[cfg(unix)]
+    pub fn fd(mut self, number: i32, fd: BorrowedFd<'a>) -> Self {
+        self.numbered.push((number, Stdio::Fd(fd)));
+        self
+    }
+
     /// Puts the child in a process group of its own. Killing or dropping the [`Process`] then reaches
     /// the programs that it has started too.
     pub fn own_group(mut self) -> Self {
@@ -181,13 +204,18 @@ impl<'a> Command<'a> {
         let (input, stdin) = self.standard[0].open(0)?;
         let (output, stdout) = self.standard[1].open(1)?;
         let (error, stderr) = self.standard[2].open(2)?;
+        let numbered = self.numbered.iter().map(|&(number, stdio)| {
+            // Whether the child will read it is not known, so it is prepared as an input.
+            Ok((number, stdio.open(0)?.0))
+        });
+        let numbered = fallible::collect_results(numbered)?;
         let environment = self.environment.as_deref().map(c_strings).transpose()?;
         let directory = self.directory.as_ref().map(c_string).transpose()?;
         let launch = Launch {
             arguments: &c_strings(&self.arguments)?,
             environment: environment.as_deref(),
             directory: directory.as_deref(),
-            standard: [input, output, error],
+            redirects: Redirects::new([input, output, error], numbered)?,
             own_group: self.own_group,
         };
         Ok(Process {

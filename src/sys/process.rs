@@ -38,13 +38,49 @@ impl Redirect {
     }
 }
 
+/// All of a child's descriptors that are not simply inherited, in an order in which they can be set up.
+pub(crate) struct Redirects(Vec<(c_int, Redirect)>);
+
+impl Redirects {
+    /// Each of `all` follows the number that it is to have. One may stand in for a standard
+    /// stream that is inherited.
+    pub(crate) fn new(
+        standard: [Redirect; 3],
+        mut all: Vec<(c_int, Redirect)>,
+    ) -> Result<Redirects> {
+        all.extend(
+            (0..)
+                .zip(standard)
+                .filter(|it| !matches!(it.1, Redirect::Inherit)),
+        );
+        all.sort_unstable_by_key(|it| it.0);
+        let numbers = fallible::collect(all.iter().map(|it| it.0))?;
+        if numbers.first().is_some_and(|&it| it < 0) || numbers.windows(2).any(|it| it[0] == it[1])
+        {
+            return Err(Error::INVAL);
+        }
+        // A source that has one of those numbers here could be overwritten in the child before it had
+        // been copied. The numbers that it leaves stay taken meanwhile, so that no copy gets them.
+        let mut left = Vec::new();
+        for (_, redirect) in &mut all {
+            while let Redirect::To(source) = redirect
+                && numbers.binary_search(&source.as_fd().as_raw_fd()).is_ok()
+            {
+                let copy = source.borrowed().duplicate()?;
+                left.push(mem::replace(source, copy));
+            }
+        }
+        Ok(Redirects(all))
+    }
+}
+
 /// What to start, and how.
 pub(crate) struct Launch<'a> {
     /// Not empty.
     pub(crate) arguments: &'a [CString],
     pub(crate) environment: Option<&'a [CString]>,
     pub(crate) directory: Option<&'a CStr>,
-    pub(crate) standard: [Redirect; 3],
+    pub(crate) redirects: Redirects,
     pub(crate) own_group: bool,
 }
 
@@ -103,7 +139,7 @@ impl Launch<'_> {
         }
         // SAFETY: by the contract; a zeroed set is valid and empty, and the calls copy what they get.
         unsafe {
-            for (target, redirect) in (0..).zip(&self.standard) {
+            for &(target, ref redirect) in &self.redirects.0 {
                 let fd = match redirect {
                     Redirect::Inherit => continue,
                     Redirect::ToOutput => libc::STDOUT_FILENO,

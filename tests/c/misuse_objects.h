@@ -39,6 +39,7 @@
     X(cw_promise, promise, make_promise(), cw_promise_complete(it, NULL))                          \
     X(cw_stream, stream, make_stream(), cw_stream_close(it))                                       \
     X(cw_stream, peer, 0 /* It comes with the stream or the listener. */, cw_stream_close(it))     \
+    X(cw_stream, unix_stream, make_unix_stream(), cw_stream_close(it))                             \
     X(cw_stream, file, make_file(), cw_stream_close(it))                                           \
     X(cw_listener, listener, make_listener(), cw_listener_close(it))                               \
     X(cw_listener, unix_listener, cw_unix_listen(&have.unix_listener, socket_path()),              \
@@ -114,6 +115,11 @@ static int make_promise(void) {
 static int stream_fd;
 
 /* It has a line to read. */
+static int make_unix_stream(void) {
+    OK(cw_stream_pair(&have.unix_stream, &have.peer));
+    return cw_write(have.peer, "x", 1, NULL);
+}
+
 static int make_stream(void) {
     connect_pair(&have.stream, &have.peer);
     stream_fd = cw_stream_fd(have.stream);

@@ -28,6 +28,17 @@ class shared_listener : public detail::owner<cw_shared_listener, cw_shared_liste
                                  detail::count_of<std::uint16_t>(cw_shared_listener_port(handle_)));
     }
 
+    /// The descriptor, which stays this object's.
+    template <unsigned M = 0> auto fd(mode<M> how = mode<M>()) const {
+        return detail::to_caller(how, detail::count_of<int>(cw_shared_listener_fd(handle_)));
+    }
+
+    /// Like `listener::set_unlink_on_close`.
+    template <unsigned M = 0> auto set_unlink_on_close(bool unlink, mode<M> how = mode<M>()) {
+        return detail::to_caller(
+            how, detail::result_of(cw_shared_listener_unlink_on_close_set(handle_, unlink)));
+    }
+
     /// Makes present and future accepts, on every thread, fail with `errc::closed`.
     auto shutdown() {
         return detail::check_status(cw_shared_listener_shutdown(handle_));
@@ -55,6 +66,13 @@ class listener : public detail::socket<cw_listener, cw_listener_close, cw_listen
     /// It is 0 for a Unix socket.
     template <unsigned M = 0> auto port(mode<M> how = mode<M>()) const {
         return detail::to_caller(how, detail::count_of<std::uint16_t>(cw_listener_port(handle_)));
+    }
+
+    /// Says whether closing it removes the path of its Unix socket. That starts as true, and for
+    /// one that was adopted as false. Turn it off to leave the path to a successor.
+    template <unsigned M = 0> auto set_unlink_on_close(bool unlink, mode<M> how = mode<M>()) {
+        return detail::to_caller(
+            how, detail::result_of(cw_listener_unlink_on_close_set(handle_, unlink)));
     }
 
     /// Makes present and future accepts fail with `errc::closed`.

@@ -55,6 +55,8 @@ struct process_options {
     std::optional<std::vector<std::string>> environment = std::nullopt;
     /// It gets a process group of its own, all of which `kill` and the destructor reach.
     bool own_group = false;
+    /// Further descriptors, each as the number that it has in the child and the caller's own.
+    std::vector<cw_child_fd> fds = {};
 };
 
 struct exit_status {
@@ -107,6 +109,14 @@ class process : public detail::owner<cw_process, cw_process_close> {
         return detail::to_caller(how, detail::result_of(cw_process_kill(handle_, signal_number)));
     }
 
+    /// Lets the child outlive this object, which keeps only its pipes. It is reaped when it ends.
+    template <unsigned M = 0> auto detach(mode<M> how = mode<M>()) {
+        const int status = cw_process_detach(handle_);
+        if (status == 0)
+            release_handle();
+        return detail::to_caller(how, detail::result_of(status));
+    }
+
     /// The parent's ends of the pipes that were asked for. The others are empty.
     stream input, output, error_output;
 
@@ -134,7 +144,10 @@ class process : public detail::owner<cw_process, cw_process_close> {
         native.output = settings.output.native(&ends[1]);
         native.error = settings.error.native(&ends[2]);
         native.flags = settings.own_group ? CW_PROCESS_OWN_GROUP : 0;
-        const int status = has_nul ? CW_EINVAL : cw_process_spawn(&handle_, argv.data(), &native);
+        const int status =
+            has_nul ? CW_EINVAL
+                    : cw_process_spawn_with_fds(&handle_, argv.data(), &native, settings.fds.data(),
+                                                settings.fds.size());
         input = stream(ends[0]);
         output = stream(ends[1]);
         error_output = stream(ends[2]);

@@ -4,6 +4,7 @@
 
 #include "push_macros.hpp"
 
+#include "passing.hpp"
 #include "socket.hpp"
 #include <algorithm>
 #include <forward_list>
@@ -150,6 +151,25 @@ class stream
             how, [count, handle = handle_, slices = std::move(slices), copies = std::move(copies)] {
                 return detail::result_of(cw_writev(handle, slices.data(), slices.size(), count));
             });
+    }
+
+    /// Like `write` on a Unix socket, and sends copies of `fds` with the first byte.
+    template <unsigned M = 0>
+    auto write_fds(std::string_view data, std::vector<int> fds, std::size_t *count = nullptr,
+                   mode<M> how = mode<M>()) {
+        return detail::wait(how, [=, handle = handle_, fds = std::move(fds)] {
+            return detail::result_of(
+                cw_write_fds(handle, data.data(), data.size(), fds.data(), fds.size(), count));
+        });
+    }
+
+    /// Like `read` on a Unix socket, but returns an `fd_message`. More than `fd_limit` descriptors
+    /// fail with `errc::too_long`. Any other read discards the descriptors that come with its
+    /// bytes.
+    template <unsigned M = 0>
+    auto read_fds(void *buffer, std::size_t capacity, std::size_t fd_limit,
+                  mode<M> how = mode<M>()) {
+        return detail::wait(how, detail::fd_reader(handle_, buffer, capacity, fd_limit));
     }
 
     /// Makes present and future waits on those sides fail with `errc::closed`. Shutting the writing

@@ -25,6 +25,7 @@ mod inspect;
 mod lock;
 mod mutex;
 mod outcome;
+mod passing;
 mod process;
 mod resource_pool;
 mod run;

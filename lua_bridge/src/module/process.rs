@@ -3,8 +3,8 @@
 use super::descriptor::Descriptor;
 use super::stream::Stream;
 use super::{descriptor, signals};
-use crate::call::{Wait, with_descriptors};
-use crate::frame::{Frame, Function};
+use crate::call::{Wait, with_descriptor_count};
+use crate::frame::{At, Frame, Function};
 use crate::handle::{Handle, Handles};
 use crate::state::{Anchor, Result};
 use crate::sys::{self, Owned};
@@ -19,6 +19,7 @@ const OPTIONS: &[&str] = &[
     "directory",
     "environment",
     "error",
+    "fds",
     "input",
     "output",
     "own_group",
@@ -46,6 +47,7 @@ impl Handle for Process {
     const NAME: &'static str = "process";
     const HOLDS_DESCRIPTOR: bool = true;
     const METHODS: &'static [Function] = &[
+        Function::new("detach", detach),
         Function::new("error", |frame| pipe(frame, 2)),
         Function::new("id", id),
         Function::new("input", |frame| pipe(frame, 0)),
@@ -134,6 +136,19 @@ fn environment(frame: &Frame, table: c_int) -> Result<Vec<CString>> {
         .collect()
 }
 
+/// A table from the child's numbers to our descriptors.
+fn numbered(frame: &Frame, table: c_int) -> Result<Vec<sys::cw_child_fd>> {
+    if frame.type_of(table) != sys::LUA_TTABLE {
+        return Err(frame.wrong_type(table, "table"));
+    }
+    let entry = |key| {
+        let number = descriptor::number(frame, key)?;
+        let fd = descriptor::number(frame, frame.get(table, At(key))?)?;
+        Ok(sys::cw_child_fd { number, fd })
+    };
+    frame.list(frame.push_keys(table)?, entry)
+}
+
 fn pointers(strings: &[CString]) -> Vec<*const c_char> {
     strings
         .iter()
@@ -152,7 +167,7 @@ fn failed_part(errno: c_int, program: &CStr, directory: Option<&CStr>) -> String
     if let Some(directory) = directory.filter(is_the_cause) {
         format!("{name}: working directory {}", directory.to_string_lossy())
     } else if errno == sys::os::EBADF {
-        format!("{name}: its input, output or error")
+        format!("{name}: its input, output or error, or one of its fds")
     } else if errno == sys::os::ENOENT
         && program.to_bytes().contains(&b'/')
         && sys::os::path(directory.unwrap_or(c"."))
@@ -174,6 +189,7 @@ fn spawn(frame: &Frame) -> Result<c_int> {
     let directory = frame.field(2, "directory", |frame, path| frame.c_string(path))?;
     let environment = frame.field(2, "environment", environment)?;
     let own_group = frame.field(2, "own_group", |frame, flag| frame.boolean(flag))? == Some(true);
+    let fds = frame.field(2, "fds", numbered)?.unwrap_or_default();
     let stdio = [
         Stdio::parse(frame, "input", &MODES[..3])?,
         Stdio::parse(frame, "output", &MODES[..3])?,
@@ -183,7 +199,11 @@ fn spawn(frame: &Frame) -> Result<c_int> {
     let variables = environment.as_deref().map(pointers);
     // SAFETY: `cw_process_close` frees any process.
     let raw = Rc::new(unsafe { Owned::new(sys::cw_process_close) });
-    with_descriptors(frame, || {
+    let pipe_count = stdio
+        .iter()
+        .filter(|it| matches!(it, Stdio::Pipe(_)))
+        .count();
+    with_descriptor_count(frame, 1 + pipe_count, || {
         let options = sys::cw_process_options {
             size: size_of::<sys::cw_process_options>(),
             directory: directory.as_ref().map_or(null(), |path| path.as_ptr()),
@@ -197,9 +217,17 @@ fn spawn(frame: &Frame) -> Result<c_int> {
                 0
             },
         };
+        let argv = pointers(&arguments);
         // SAFETY: every pointer outlives the call, and both lists end in null.
-        let status =
-            unsafe { sys::cw_process_spawn(raw.out(), pointers(&arguments).as_ptr(), &options) };
+        let status = unsafe {
+            sys::cw_process_spawn_with_fds(
+                raw.out(),
+                argv.as_ptr(),
+                &options,
+                fds.as_ptr(),
+                fds.len(),
+            )
+        };
         frame
             .check(status)
             .map_err(|error| error.about(failed_part(-status, program, directory.as_deref())))
@@ -253,6 +281,19 @@ fn kill(frame: &Frame) -> Result<c_int> {
         sys::CW_EINVAL => Err(frame.bad_argument(2, "no such signal")),
         status => frame.check(status).and_then(|_| frame.push_results(true)),
     }
+}
+
+fn detach(frame: &Frame) -> Result<c_int> {
+    let process = frame.handle::<Process>(1)?;
+    // SAFETY: the handle is open. If the call frees it, it is forgotten below.
+    frame.check(
+        process
+            .raw
+            .with(|raw| unsafe { sys::cw_process_detach(raw) }),
+    )?;
+    process.raw.take();
+    drop(process.pipes.take()); // Those that the script has kept stay open.
+    frame.push_results(true)
 }
 
 fn wait(frame: &Frame) -> Result<c_int> {

@@ -30,7 +30,7 @@ const MAX_OFFSET: i64 = 1 << 53;
 
 pub(super) struct Stream {
     pub raw: Owned<sys::cw_stream>,
-    written: Cell<usize>,
+    pub written: Cell<usize>,
     /// The process at the other end of a pipe, which this keeps from being killed by the collector.
     pub child: Cell<Option<Rc<Owned<sys::cw_process>>>>,
 }
@@ -51,6 +51,7 @@ impl Handle for Stream {
             return_address(frame, sys::cw_stream_peer_address)
         }),
         Function::new("read", read),
+        Function::new("read_fds", super::passing::read_fds),
         Function::new("read_line", read_line),
         Function::new("seek", seek),
         Function::new("set_option", socket_option::set::<Stream>),
@@ -58,6 +59,7 @@ impl Handle for Stream {
         Function::new("size", size),
         Function::new("sync", sync),
         Function::new("write", write),
+        Function::new("write_fds", super::passing::write_fds),
         Function::new("written", written),
     ];
 

@@ -6,7 +6,7 @@ use super::{address, socket_option};
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
 use crate::handle::{Handle, Handles};
-use crate::state::{Error, Result};
+use crate::state::{Error, Part, Result};
 use crate::sys::os::{EMFILE, ENFILE, ENOBUFS, ENOMEM};
 use crate::sys::{self, Owned};
 use std::ffi::{CStr, CString, c_int};
@@ -34,6 +34,7 @@ impl Handle for Listener {
         Function::new("local_address", local_address),
         Function::new("port", port),
         Function::new("set_option", socket_option::set::<Listener>),
+        Function::new("set_unlink_on_close", set_unlink_on_close),
         Function::new("shutdown", shutdown),
     ];
 
@@ -183,6 +184,15 @@ fn port(frame: &Frame) -> Result<c_int> {
         .0
         .with(|raw| unsafe { sys::cw_listener_port(raw) });
     frame.push_results(i64::from(frame.check(port)?))
+}
+
+fn set_unlink_on_close(frame: &Frame) -> Result<c_int> {
+    let (listener, unlink) = (frame.handle::<Listener>(1)?, frame.boolean(2)?);
+    frame.require(Part::UnixSockets)?;
+    // SAFETY: the listener is open.
+    let set = |raw| unsafe { sys::cw_listener_unlink_on_close_set(raw, unlink.into()) };
+    frame.check(listener.0.with(set))?;
+    frame.push_results(true)
 }
 
 fn shutdown(frame: &Frame) -> Result<c_int> {

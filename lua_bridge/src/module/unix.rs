@@ -2,7 +2,7 @@
 
 use super::stream::Stream;
 use super::tcp::{self, Listener};
-use crate::call::{Wait, with_descriptors};
+use crate::call::{Wait, with_descriptor_count, with_descriptors};
 use crate::frame::{Frame, Function};
 use crate::handle::Handles;
 use crate::state::Result;
@@ -22,7 +22,7 @@ fn pair(
     open: impl Fn(*mut *mut sys::cw_stream, *mut *mut sys::cw_stream) -> c_int,
 ) -> Result<c_int> {
     let (first, second) = (Stream::new(), Stream::new());
-    with_descriptors(frame, || {
+    with_descriptor_count(frame, 2, || {
         frame.check(open(first.raw.out(), second.raw.out()))
     })?;
     Ok(frame.return_handle(first)? + frame.return_handle(second)?)

@@ -226,6 +226,12 @@ pub struct cw_process_options {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct cw_child_fd {
+    pub number: ::core::ffi::c_int,
+    pub fd: ::core::ffi::c_int,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct cw_case {
     pub kind: u32,
     pub chan: *mut cw_chan,
@@ -409,6 +415,10 @@ unsafe extern "C" {
         listener: *mut cw_listener,
         stream: *mut *mut cw_stream,
     ) -> ::core::ffi::c_int;
+    pub fn cw_listener_unlink_on_close_set(
+        listener: *mut cw_listener,
+        unlink: ::core::ffi::c_int,
+    ) -> ::core::ffi::c_int;
     pub fn cw_listener_shutdown(listener: *mut cw_listener) -> ::core::ffi::c_int;
     pub fn cw_listener_close(listener: *mut cw_listener) -> ::core::ffi::c_int;
     pub fn cw_mutex_create(mutex: *mut *mut cw_mutex) -> ::core::ffi::c_int;
@@ -416,10 +426,29 @@ unsafe extern "C" {
     pub fn cw_mutex_try_lock(mutex: *mut cw_mutex) -> ::core::ffi::c_int;
     pub fn cw_mutex_unlock(mutex: *mut cw_mutex) -> ::core::ffi::c_int;
     pub fn cw_mutex_destroy(mutex: *mut cw_mutex) -> ::core::ffi::c_int;
-    pub fn cw_process_spawn(
+    pub fn cw_write_fds(
+        stream: *mut cw_stream,
+        data: *const ::core::ffi::c_void,
+        length: usize,
+        fds: *const ::core::ffi::c_int,
+        fd_count: usize,
+        count: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_read_fds(
+        stream: *mut cw_stream,
+        buffer: *mut ::core::ffi::c_void,
+        capacity: usize,
+        count: *mut usize,
+        fds: *mut ::core::ffi::c_int,
+        fd_capacity: usize,
+        fd_count: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_process_spawn_with_fds(
         process: *mut *mut cw_process,
         argv: *const *const ::core::ffi::c_char,
         options: *const cw_process_options,
+        fds: *const cw_child_fd,
+        fd_count: usize,
     ) -> ::core::ffi::c_int;
     pub fn cw_process_directory_check(directory: *const ::core::ffi::c_char) -> ::core::ffi::c_int;
     pub fn cw_process_id(process: *const cw_process) -> ::core::ffi::c_int;
@@ -432,6 +461,7 @@ unsafe extern "C" {
         process: *mut cw_process,
         signal_number: ::core::ffi::c_int,
     ) -> ::core::ffi::c_int;
+    pub fn cw_process_detach(process: *mut cw_process) -> ::core::ffi::c_int;
     pub fn cw_process_close(process: *mut cw_process) -> ::core::ffi::c_int;
     pub fn cw_resource_pool_create(
         pool: *mut *mut cw_resource_pool,

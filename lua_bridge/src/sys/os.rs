@@ -1,5 +1,6 @@
 //! What the bridge needs of the operating system and the C library.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -48,6 +49,27 @@ pub(crate) fn adopt_copy(fd: c_int, adopt: impl FnOnce(c_int) -> c_int) -> c_int
         _ = copy.into_raw_fd();
     }
     status
+}
+
+/// A descriptor that is closed on request, or when this is dropped.
+pub(crate) struct OwnedDescriptor(RefCell<Option<OwnedFd>>);
+
+impl OwnedDescriptor {
+    /// # Safety
+    /// `fd` is open, and nothing else owns it.
+    pub unsafe fn new(fd: c_int) -> OwnedDescriptor {
+        // SAFETY: the caller's promise.
+        OwnedDescriptor(Some(unsafe { OwnedFd::from_raw_fd(fd) }).into())
+    }
+
+    /// `None` once it is closed.
+    pub fn number(&self) -> Option<c_int> {
+        self.0.borrow().as_ref().map(OwnedFd::as_raw_fd)
+    }
+
+    pub fn close(&self) {
+        self.0.take();
+    }
 }
 
 pub(crate) fn path(text: &CStr) -> &Path {

@@ -1,14 +1,16 @@
 //! One thread's queue of tasks that accept from a listening socket, and the wait that they make.
 
+use super::balance::{Balance, Load};
 use super::socket::{ListeningSocket, ShutdownWait};
-use crate::Result;
 use crate::clock::{self, MILLISECOND};
 use crate::io::{Backend, Endpoint, MessageTurns, MessageWait, RawStream};
 use crate::net::weak_map::WeakMap;
-use crate::reactor::READ;
-use crate::runtime::{Cx, Progress, Reason, wait};
+use crate::reactor::{READ, Watcher};
+use crate::runtime::{Cx, Progress, Reason, RemoteWaker, wait};
 use crate::sys::handle::{BorrowedSource, OwnedSocket, OwnedSource};
-use crate::sys::socket;
+use crate::sys::{poller, socket};
+use crate::{Error, Result};
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,6 +32,8 @@ pub(crate) struct Acceptor {
     turns: MessageTurns,
     /// Whether other threads may have acceptors for the socket.
     pub(super) is_shared: bool,
+    /// Set while it leaves a waiting connection to another thread. See [`balance`](super::balance).
+    deferred_until: Cell<Option<i64>>,
 }
 
 thread_local! {
@@ -54,6 +58,7 @@ impl Acceptor {
             socket,
             turns: MessageTurns::new(READ),
             is_shared: false,
+            deferred_until: Cell::new(None),
         })
     }
 
@@ -68,6 +73,7 @@ impl Acceptor {
                 socket: Arc::clone(socket),
                 turns: MessageTurns::new(READ),
                 is_shared: true,
+                deferred_until: Cell::new(None),
             };
             Ok(shared.insert(Arc::as_ptr(socket), acceptor))
         })
@@ -119,7 +125,18 @@ impl Acceptor {
         on_shortage: OnShortage,
         cx: Cx<'s>,
     ) -> Progress<Rc<RawStream>> {
-        match self.turns.step(&self.endpoint, place, cx, accept_live) {
+        let accepted = self.turns.step(&self.endpoint, place, cx, accept_live);
+        self.conclude(accepted, on_shortage, cx)
+    }
+
+    /// Makes a stream of what has been accepted, or has a failure that may pass tried again.
+    fn conclude(
+        &self,
+        accepted: Progress<Option<OwnedSocket>>,
+        on_shortage: OnShortage,
+        cx: Cx<'_>,
+    ) -> Progress<Rc<RawStream>> {
+        match accepted {
             Progress::Done(Ok(Some(socket))) => Progress::Done(Ok(self.stream(socket))),
             Progress::Done(Ok(None)) => cx.park_until(clock::now()),
             Progress::Done(Err(error))
@@ -152,15 +169,48 @@ impl Acceptor {
         } else if self.socket.is_shut() {
             self.endpoint.shut(READ);
         }
-        if let Progress::Done(result) = self.step(place, on_shortage, cx) {
+        if self.deferred_until.take().is_some() {
+            self.endpoint.registration.notify(READ); // No new event announces that connection.
+        }
+        let mut load = None;
+        let accepted = self.turns.step(&self.endpoint, place, cx, |source| {
+            load = Some(self.admit(source)?);
+            accept_live(source)
+        });
+        if let Progress::Done(result) = self.conclude(accepted, on_shortage, cx) {
             streak.fetch_add(1, Relaxed);
-            return Progress::Done(result);
+            return Progress::Done(result.inspect(|stream| stream.load.set(load)));
         }
         // Only the task whose turn it is registers for the shutdown. It passes that on to the rest.
         self.endpoint.claim(READ, &place.turn, cx).and_then(|()| {
-            streak.store(0, Relaxed);
-            Progress::park_unless(shutdown.register(&self.socket, cx))
+            if let Err(error) = shutdown.register(&self.socket, cx) {
+                return Progress::Done(Err(error));
+            }
+            let Some(deadline) = self.deferred_until.get() else {
+                streak.store(0, Relaxed);
+                self.socket.balance.with(Balance::note_empty);
+                return Progress::Park;
+            };
+            Progress::Done(shutdown.remote.register(cx)).and_then(|waker| {
+                let Some(others) = self.socket.balance.with(|it| it.defer(waker)) else {
+                    return Progress::Again;
+                };
+                others.iter().for_each(RemoteWaker::wake);
+                cx.park_until(deadline)
+            })
         })
+    }
+
+    /// Fails with `EAGAIN` if this thread is to leave the next connection to another.
+    fn admit(&self, listener: BorrowedSource<'_>) -> Result<Load> {
+        self.socket
+            .balance
+            .with(Balance::admit)
+            .or_else(|deadline| {
+                let is_waiting = poller::probe(listener.raw(), READ)? != 0;
+                self.deferred_until.set(is_waiting.then_some(deadline));
+                Err(Error::EAGAIN)
+            })
     }
 
     pub(super) fn stream(&self, socket: OwnedSocket) -> Rc<RawStream> {
@@ -177,6 +227,7 @@ impl Drop for Acceptor {
     fn drop(&mut self) {
         self.detach();
         if self.is_shared {
+            self.socket.balance.with(Balance::stop_waiting);
             SHARED.with(|shared| shared.prune(&Arc::as_ptr(&self.socket)));
         }
     }

@@ -57,6 +57,12 @@ impl Listener {
         self.0.accept(OnShortage::Retry).map(Stream)
     }
 
+    /// Says whether closing it removes the path of its Unix socket. That starts as true, and for one
+    /// that was [adopted](Self::adopt) as false. Turn it off to leave the path to a successor.
+    pub fn set_unlink_on_close(&self, unlink: bool) -> Result<()> {
+        self.0.socket.set_unlink_on_close(unlink)
+    }
+
     /// Makes present and future accepts fail with [`Error::CLOSED`](crate::Error::CLOSED).
     pub fn shutdown(&self) {
         self.0.shutdown();
@@ -117,6 +123,11 @@ impl SharedListener {
     /// The `async` form of [`accept`](Self::accept).
     pub async fn accept_async(&self) -> Result<Stream> {
         awaited(|| self.accept()).await
+    }
+
+    /// Like [`Listener::set_unlink_on_close`].
+    pub fn set_unlink_on_close(&self, unlink: bool) -> Result<()> {
+        self.0.set_unlink_on_close(unlink)
     }
 
     /// Makes present and future accepts, on every thread, fail with [`Error::CLOSED`](crate::Error::CLOSED).

@@ -4,8 +4,10 @@
 //! of tasks that accept from it. A plain [`Listener`] keeps one acceptor for life. A [`SharedListener`]
 //! has one on each thread for as long as a task accepts there. Every acceptor watches the socket, so
 //! a connection goes to a loop that is free to take it, and never waits behind one that is computing.
+//! Among the loops that are free, [`balance`] prefers those with fewer connections.
 
 mod acceptor;
+mod balance;
 mod handles;
 mod options;
 mod select;

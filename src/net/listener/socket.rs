@@ -1,9 +1,10 @@
 //! The part of a listener that any thread may use: its socket, and whether it has been shut down.
 
+use super::balance::Balance;
 use crate::clock::{self, MILLISECOND};
 use crate::locked::Locked;
 use crate::runtime::{Cx, RemoteWait, RemoteWaker};
-use crate::sys::handle::OwnedSource;
+use crate::sys::handle::{OwnedSource, RawSource};
 use crate::sys::socket::{self, unix::SocketFile};
 use crate::{Error, Result, report_error};
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ pub(crate) struct ListeningSocket {
     is_shut: AtomicBool,
     /// How many connections have been accepted since a shared listener's queue was last found empty.
     pub(super) streak: AtomicU32,
+    pub(super) balance: Locked<Balance>,
     next_report: AtomicI64,
 }
 
@@ -47,6 +49,7 @@ impl ListeningSocket {
             is_tcp: socket::is_tcp(socket.borrowed().socket()),
             is_shut: AtomicBool::new(false),
             streak: AtomicU32::new(0),
+            balance: Locked::default(),
             next_report: AtomicI64::new(i64::MIN),
         })
     }
@@ -84,6 +87,35 @@ impl ListeningSocket {
         self.release(socket);
     }
 
+    /// Says whether closing removes the socket's file, if it has one.
+    pub(crate) fn set_unlink_on_close(&self, unlink: bool) -> Result<()> {
+        let mut adopted = None;
+        if unlink && self.state.with(|state| state.file.is_none()) {
+            let socket = self.acquire()?;
+            let found = SocketFile::of(socket.borrowed().socket());
+            self.release(Some(socket));
+            adopted = found?;
+        }
+        self.state.with(|state| {
+            state.file = state.file.take().or_else(|| adopted.take());
+            state
+                .file
+                .iter_mut()
+                .for_each(|file| file.set_kept(!unlink));
+        });
+        // If it is still here, another thread has found the file first.
+        adopted.iter_mut().for_each(|file| file.set_kept(true));
+        Ok(())
+    }
+
+    /// The socket's number, which is valid until the listener is closed.
+    pub(crate) fn raw(&self) -> Result<RawSource> {
+        let raw = self
+            .state
+            .with(|state| state.socket.as_ref().map(|it| it.borrowed().raw()));
+        raw.ok_or(Error::CLOSED)
+    }
+
     /// Tells the error hook why no connection can be accepted, unless it has been told lately.
     pub(super) fn report_shortage(&self, error: Error) {
         let now = clock::real();
@@ -108,7 +140,7 @@ impl ListeningSocket {
 /// The part of a wait's state that another thread's shutdown wakes.
 #[derive(Default)]
 pub(super) struct ShutdownWait {
-    remote: RemoteWait,
+    pub(super) remote: RemoteWait,
     registered_with: OnceCell<Arc<ListeningSocket>>,
 }
 

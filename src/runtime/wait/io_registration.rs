@@ -141,8 +141,17 @@ impl IoRegistration {
 
     /// Takes the source out of the loop.
     pub(crate) fn unregister(&self) {
+        self.leave_reactor(false);
+    }
+
+    /// Like [`unregister`](Self::unregister), for a source that has no copy and is about to be closed.
+    pub(crate) fn unregister_to_close(&self) {
+        self.leave_reactor(true);
+    }
+
+    fn leave_reactor(&self, is_closing: bool) {
         if let Some((reactor, source)) = self.reactor.take().upgrade().zip(self.source) {
-            reactor.borrow_mut().remove(source, self);
+            reactor.borrow_mut().remove(source, self, is_closing);
         }
     }
 

@@ -7,6 +7,10 @@ use std::ffi::c_int;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr;
 
+/// The flags with which `recvmsg` gives descriptors. A peek gives copies, so a message whose
+/// descriptors do not fit can stay unread.
+pub(crate) const RECEIVE_DESCRIPTORS: c_int = libc::MSG_PEEK | libc::MSG_CMSG_CLOEXEC;
+
 pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
     Ok(Socket::new(domain, kind.nonblocking(), None)?)
 }

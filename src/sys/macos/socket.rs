@@ -7,6 +7,9 @@ use std::ffi::c_int;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr;
 
+/// The flags with which `recvmsg` gives descriptors. A peek would not.
+pub(crate) const RECEIVE_DESCRIPTORS: c_int = 0;
+
 pub(crate) fn nonblocking(domain: Domain, kind: Type) -> Result<Socket> {
     let socket = Socket::new(domain, kind, None)?;
     socket.set_nonblocking(true)?;

@@ -1,6 +1,7 @@
 //! Making sockets, and the calls on them that are not a stream's reads and writes. None of them blocks.
 
 pub(crate) mod option;
+pub(crate) mod passing;
 pub(crate) mod resolver;
 pub(crate) mod udp;
 pub(crate) mod unix;

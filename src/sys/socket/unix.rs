@@ -2,10 +2,10 @@
 
 use super::open;
 use crate::sys::descriptor::above_standard;
-use crate::sys::handle::OwnedSocket;
+use crate::sys::handle::{BorrowedSocket, OwnedSocket};
 use crate::{Error, Result};
-use socket2::{Domain, SockAddr, Socket, Type};
-use std::os::unix::fs::MetadataExt;
+use socket2::{Domain, SockAddr, SockRef, Socket, Type};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{fs, process};
 
@@ -25,10 +25,11 @@ impl Address {
     }
 }
 
-/// The file that binding made. Dropping this removes it.
+/// The file that binding made. Dropping this removes it, unless it is to be kept.
 pub(crate) struct SocketFile {
     path: PathBuf,
     identity: Identity,
+    is_kept: bool,
 }
 
 /// The process, the device and the inode. A forked child must leave its parent's socket alone, and
@@ -37,12 +38,35 @@ type Identity = (u32, u64, u64);
 
 fn identify(path: &Path) -> Option<Identity> {
     let file = fs::symlink_metadata(path).ok()?;
-    Some((process::id(), file.dev(), file.ino()))
+    (file.file_type().is_socket()).then(|| (process::id(), file.dev(), file.ino()))
+}
+
+impl SocketFile {
+    fn at(path: &Path) -> Option<SocketFile> {
+        identify(path).map(|identity| SocketFile {
+            // The working directory may change before the listener is closed.
+            path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+            identity,
+            is_kept: false,
+        })
+    }
+
+    /// The file of a socket that was bound elsewhere, if it has one.
+    pub(crate) fn of(socket: BorrowedSocket<'_>) -> Result<Option<SocketFile>> {
+        let address = SockRef::from(&socket).local_addr()?;
+        let file = address.as_pathname().map(SocketFile::at);
+        file.map(|file| file.ok_or(Error::ENOENT)).transpose()
+    }
+
+    /// If it is not kept, this process removes it, even if another one bound the socket.
+    pub(crate) fn set_kept(&mut self, is_kept: bool) {
+        (self.is_kept, self.identity.0) = (is_kept, process::id());
+    }
 }
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
-        if identify(&self.path) == Some(self.identity) {
+        if !self.is_kept && identify(&self.path) == Some(self.identity) {
             let _ = fs::remove_file(&self.path);
         }
     }
@@ -52,12 +76,7 @@ impl Drop for SocketFile {
 pub(crate) fn bind(path: &Path) -> Result<(OwnedSocket, Option<SocketFile>)> {
     let socket = open(Domain::UNIX, Type::STREAM)?;
     socket.bind(&Address::new(path)?.0)?;
-    let file = identify(path).map(|identity| SocketFile {
-        // The working directory may change before the listener is closed.
-        path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
-        identity,
-    });
-    Ok((socket.into(), file))
+    Ok((socket.into(), SocketFile::at(path)))
 }
 
 /// `EAGAIN` while the listener's queue is full.

@@ -8,6 +8,11 @@ local unpack = table.unpack or unpack
 local makers = {
   Channel = cw.channel,
   Condition = cw.condition,
+  Descriptor = function()
+    local near, far = cw.stream_pair()
+    assert(near:write_fds("x", { far:fd() }))
+    return select(2, far:read_fds())[1]
+  end,
   Event = cw.event,
   Future = cw.future,
   Group = function() return cw.group(function(g) return g end) end,
@@ -51,6 +56,8 @@ local function samples(kind)
     return 1, { "1", {}, NAN, -2 ^ 60, 1e300, math.huge, 0.5 }
   elseif kind == "number" then
     return 1, { "1", {}, NAN }
+  elseif kind == "boolean" then
+    return true, { 1, "text", {} }
   elseif kind == "string" then
     return "127.0.0.1", { 1, {}, true }
   elseif kind == "function" or kind:find("^fun%(") then
