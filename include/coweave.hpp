@@ -34,6 +34,7 @@
 #include "coweave/cpp/this_task.hpp"
 #include "coweave/cpp/transport.hpp"
 #include "coweave/cpp/udp.hpp"
+#include "coweave/cpp/writer.hpp"
 
 #if defined(__cpp_impl_coroutine) && __has_include(<coroutine>)
 /// Defined if there is a `cw::task`.

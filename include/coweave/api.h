@@ -279,7 +279,7 @@
 #define CW_WRITE 2
 
 /**
- * There is no further line: the stream has ended.
+ * The stream has ended before the line or the bytes that were asked for.
  */
 #define CW_END 3
 
@@ -430,6 +430,11 @@ typedef struct cw_waiter cw_waiter;
  * Has one `cw_wait` polled again. Any thread may use it, though no signal handler.
  */
 typedef struct cw_waker cw_waker;
+
+/**
+ * A buffer in front of a stream, which gathers small writes until it is full or flushed.
+ */
+typedef struct cw_writer cw_writer;
 
 /**
  * An IPv4 or IPv6 address and a port, in the form that is printed and that `cw_tcp_connect` takes.
@@ -1044,6 +1049,27 @@ int cw_condition_broadcast(struct cw_condition *condition);
 int cw_condition_destroy(struct cw_condition *condition);
 
 /**
+ * Copies until `from` ends or `limit` bytes have gone; `UINT64_MAX` is no limit. `to` stays open.
+ * Whatever the result, `count` is what went out, and the rest can still be read from `from`.
+ *
+ * Where the kernel can, the bytes do not pass through the program. Other reads of `from` and writes to
+ * `to` wait until it returns. A connection may be copied to itself; a file gets `CW_EINVAL`.
+ */
+int cw_stream_copy(struct cw_stream *from,
+                   struct cw_stream *to,
+                   uint64_t limit,
+                   uint64_t *count);
+
+/**
+ * Like `cw_stream_copy`, but returns as soon as some bytes have gone out, so that a deadline can follow
+ * the progress. Success with a `count` of 0 is the end of `from`, so `limit` may not be 0.
+ */
+int cw_stream_copy_some(struct cw_stream *from,
+                        struct cw_stream *to,
+                        uint64_t limit,
+                        uint64_t *count);
+
+/**
  * Makes a coroutine that will run `fn(co, arg)` from its first resume.
  */
 int cw_coro_create(struct cw_coro **co,
@@ -1303,6 +1329,44 @@ int cw_file_size(struct cw_stream *stream, uint64_t *size);
  * Waits until what was written to a file is on the disk. Any other stream gets `-ESPIPE`.
  */
 int cw_file_sync(struct cw_stream *stream);
+
+/**
+ * Waits for `length` bytes, and takes all or nothing: after a failure, a cancellation or `CW_END`, what
+ * has come stays for the next read.
+ *
+ * `CW_END` means that the stream has ended first. `count` is then how many bytes are left unread, so 0
+ * is a clean end and more is a truncated one. It is `length` on success, and 0 on failure.
+ */
+int cw_read_exact(struct cw_stream *stream,
+                  void *buffer,
+                  size_t length,
+                  size_t *count);
+
+/**
+ * Waits for `delimiter`, which is any bytes but none. It stores what precedes it, with no NUL, and its
+ * `length`, and drops the delimiter.
+ *
+ * Returns `CW_ETOOLONG` if more than `capacity` bytes precede it, and `CW_END` if the stream ends first.
+ * After those, a failure or a cancellation, what has come stays for the next read.
+ */
+int cw_read_until(struct cw_stream *stream,
+                  const void *delimiter,
+                  size_t delimiter_length,
+                  void *buffer,
+                  size_t capacity,
+                  size_t *length);
+
+/**
+ * Waits until `least` bytes have come, and stores up to `capacity` of them and their `count`. They stay
+ * unread. If the stream ends first, it stores those that there are and returns `CW_END`.
+ *
+ * `least` may not exceed `capacity`. With 0, it shows what has been read ahead and asks for no more.
+ */
+int cw_peek(struct cw_stream *stream,
+            void *buffer,
+            size_t capacity,
+            size_t least,
+            size_t *count);
 
 /**
  * Makes a future and the promise that completes it. Each is freed by itself, in either order, so a
@@ -2098,6 +2162,16 @@ int cw_read_line(struct cw_stream *stream, char *buffer, size_t capacity, size_t
 int cw_write(struct cw_stream *stream, const void *data, size_t length, size_t *count);
 
 /**
+ * Waits for room, and writes as much of `data` as fits, which on success is at least one byte if there
+ * is any. A deadline can then follow a slow reader's progress. Whatever the result, `count` is how many
+ * bytes went out.
+ */
+int cw_write_some(struct cw_stream *stream,
+                  const void *data,
+                  size_t length,
+                  size_t *count);
+
+/**
  * Writes all of `part_count` parts, as one `cw_write` of them joined together would. There may be
  * any number. Whatever the result, `count` is how many bytes went out.
  */
@@ -2560,6 +2634,33 @@ int cw_waker_wake(struct cw_waker *waker);
  * Frees the waker, without waking.
  */
 int cw_waker_release(struct cw_waker *waker);
+
+/**
+ * Makes a writer with room for `capacity` bytes; 0 means 16 KiB. The stream stays yours, and once it is
+ * closed the writer's waits get `CW_ECLOSED`. It needs no task.
+ */
+int cw_writer_create(struct cw_writer **writer,
+                     struct cw_stream *stream,
+                     size_t capacity);
+
+/**
+ * Takes all of `data`, and writes to the stream only if it does not fit. Whatever the result, `count` is
+ * how many bytes it took.
+ */
+int cw_writer_write(struct cw_writer *writer,
+                    const void *data,
+                    size_t length,
+                    size_t *count);
+
+/**
+ * Waits until all that the writer took has gone out. If it is cut short, the rest stays in the buffer.
+ */
+int cw_writer_flush(struct cw_writer *writer);
+
+/**
+ * Frees the writer, and discards what has not been flushed. Tasks that wait on it get `CW_ECLOSED`.
+ */
+int cw_writer_destroy(struct cw_writer *writer);
 
 #ifdef __cplusplus
 }  // extern "C"

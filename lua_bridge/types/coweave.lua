@@ -354,6 +354,62 @@ function Stream:read_line(limit) end
 ---@return coweave.Stream
 function Stream:lines(limit) end
 
+---Waits for `length` bytes. Returns a plain nil if the stream ends first. After that, a failure or
+---a cancellation, what has come stays unread.
+---@param length integer
+---@return string? bytes
+---@return string? message
+---@return integer? code
+function Stream:read_exact(length) end
+
+---Waits for `delimiter`, drops it, and returns what came before it. Like `read_exact`, it takes all
+---or nothing, and returns a plain nil if the stream ends first.
+---@param delimiter string Plain bytes, not a pattern.
+---@param limit? integer The most bytes before it; 65,536 by default. More fail, and stay unread.
+---@return string? bytes
+---@return string? message
+---@return integer? code
+function Stream:read_until(delimiter, limit) end
+
+---Returns up to `limit` bytes, which stay unread. Returns a plain nil at the end.
+---@param limit integer
+---@param least? integer How many to wait for, unless the stream ends; 1 by default. With 0 it shows
+---what has been read ahead.
+---@return string? bytes
+---@return string? message
+---@return integer? code
+function Stream:peek(limit, least) end
+
+---Copies this stream to `to`, which stays open. If it fails or is cancelled, `to:written()` is what
+---went out, and the rest can still be read.
+---@param to coweave.Stream
+---@param limit? integer The most bytes to copy. By default it copies to the end.
+---@return integer? count
+---@return string? message
+---@return integer? code
+function Stream:copy_to(to, limit) end
+
+---Like `copy_to`, but returns as soon as some bytes have gone out. A count of 0 is the end.
+---@param to coweave.Stream
+---@param limit? integer
+---@return integer? count
+---@return string? message
+---@return integer? code
+function Stream:copy_some_to(to, limit) end
+
+---Makes a buffer in front of the stream, which gathers small writes until it is full or flushed.
+---@param capacity? integer 16,384 by default.
+---@return coweave.Writer
+function Stream:writer(capacity) end
+
+---Waits for room, writes as much of its arguments as fits, and returns how many bytes that was.
+---@param text string|number
+---@param ... string|number
+---@return integer? count
+---@return string? message
+---@return integer? code
+function Stream:write_some(text, ...) end
+
 ---Writes all of its arguments.
 ---@param text string|number
 ---@param ... string|number
@@ -362,7 +418,7 @@ function Stream:lines(limit) end
 ---@return integer? code
 function Stream:write(text, ...) end
 
----How many bytes the latest `write` sent, even if it failed or was cancelled.
+---How many bytes the latest write or copy to this stream sent, even if it failed or was cancelled.
 ---@return integer
 function Stream:written() end
 
@@ -427,6 +483,32 @@ function Stream:sync() end
 ---@return string? message
 ---@return integer? code
 function Stream:close() end
+
+---A buffer in front of a stream.
+---@class coweave.Writer
+local Writer = {}
+
+---Takes all of its arguments, and writes to the stream only if they do not fit.
+---@param text string|number
+---@param ... string|number
+---@return true? done
+---@return string? message
+---@return integer? code
+function Writer:write(text, ...) end
+
+---How many bytes the latest `write` took, even if it failed or was cancelled.
+---@return integer
+function Writer:written() end
+
+---Waits until all that it took has gone out. If that is cut short, the rest stays in the buffer.
+---@return true? done
+---@return string? message
+---@return integer? code
+function Writer:flush() end
+
+---Discards what has not been flushed. The stream stays open.
+---@return true
+function Writer:close() end
 
 ---A C host's channel, from `cw_lua_chan_push`. Its items are strings of one length.
 ---@class coweave.SharedChannel

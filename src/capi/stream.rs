@@ -17,7 +17,7 @@ use std::rc::Rc;
 pub const CW_READ: u32 = 1;
 /// The writing side.
 pub const CW_WRITE: u32 = 2;
-/// There is no further line: the stream has ended.
+/// The stream has ended before the line or the bytes that were asked for.
 pub const CW_END: c_int = 3;
 
 const _: () = assert!(CW_READ == Sides::READ.0 && CW_WRITE == Sides::WRITE.0);
@@ -189,6 +189,27 @@ pub unsafe extern "C" fn cw_write(
     unsafe {
         let status = boundary(|| {
             handle(stream)?.write(&[&*range(data.cast_mut().cast(), length)?], &mut sent)
+        });
+        put(count, sent);
+        status
+    }
+}
+
+/// Waits for room, and writes as much of `data` as fits, which on success is at least one byte if there
+/// is any. A deadline can then follow a slow reader's progress. Whatever the result, `count` is how many
+/// bytes went out.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_write_some(
+    stream: *mut cw_stream,
+    data: *const c_void,
+    length: usize,
+    count: *mut usize,
+) -> c_int {
+    let mut sent = 0;
+    // SAFETY: the module's contract.
+    unsafe {
+        let status = boundary(|| {
+            handle(stream)?.write_some(&*range(data.cast_mut().cast(), length)?, &mut sent)
         });
         put(count, sent);
         status

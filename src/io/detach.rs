@@ -46,6 +46,7 @@ impl RawStream {
         if Rc::strong_count(self) == 1 && Rc::weak_count(self) == 0 {
             self.endpoint.registration.unregister();
             if Rc::strong_count(&self.endpoint.registration) == 1 {
+                self.staging.get().inspect(|staging| staging.leave_thread());
                 return Ok(());
             }
             // A pending poll has it, and must register it again.

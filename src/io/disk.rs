@@ -4,7 +4,7 @@
 //! what has been read and not handed out, until a [`rewind`](Disk::rewind). A read puts its bytes
 //! here, not in its result, so one that is abandoned is only reading ahead.
 
-use super::line_buffer::LineBuffer;
+use super::read_buffer::ReadBuffer;
 
 use crate::locked::{tsan_acquire, tsan_release};
 use crate::sys::file::DIRECT_ALIGNMENT;
@@ -25,7 +25,7 @@ const SECTOR: usize = 512;
 #[derive(Default)]
 pub(super) struct Disk {
     /// Read, and not yet collected. It is locked for the whole of any call that uses the position.
-    fetched: Mutex<LineBuffer>,
+    fetched: Mutex<ReadBuffer>,
     /// How many bytes were collected and then dropped unread, less those to [skip](Self::skip).
     returned: AtomicI64,
     /// Known from the first read. Some files in `/proc` and on FUSE are not.
@@ -38,25 +38,25 @@ pub(super) struct Disk {
 
 /// The lock on [`Disk::fetched`]. It is held across blocking calls, so it cannot be a `Locked`, and has
 /// to tell ThreadSanitizer for itself.
-pub(super) struct Fetched<'a>(&'a Disk, MutexGuard<'a, LineBuffer>);
+pub(super) struct Fetched<'a>(&'a Disk, MutexGuard<'a, ReadBuffer>);
 
 impl<'a> Fetched<'a> {
-    fn new(disk: &'a Disk, guard: MutexGuard<'a, LineBuffer>) -> Self {
+    fn new(disk: &'a Disk, guard: MutexGuard<'a, ReadBuffer>) -> Self {
         tsan_acquire(disk);
         Fetched(disk, guard)
     }
 }
 
 impl Deref for Fetched<'_> {
-    type Target = LineBuffer;
+    type Target = ReadBuffer;
 
-    fn deref(&self) -> &LineBuffer {
+    fn deref(&self) -> &ReadBuffer {
         &self.1
     }
 }
 
 impl DerefMut for Fetched<'_> {
-    fn deref_mut(&mut self) -> &mut LineBuffer {
+    fn deref_mut(&mut self) -> &mut ReadBuffer {
         &mut self.1
     }
 }
@@ -108,7 +108,7 @@ impl Disk {
     }
 
     /// Makes the kernel's position the user's.
-    fn rewind(&self, file: BorrowedHandle<'_>, fetched: &mut LineBuffer) -> Result<()> {
+    fn rewind(&self, file: BorrowedHandle<'_>, fetched: &mut ReadBuffer) -> Result<()> {
         if !self.can_rewind() {
             return Ok(());
         }
@@ -165,7 +165,7 @@ impl Disk {
                 Err(Error::EINVAL) => read_from_inside_a_block(file, &mut bytes[start..])?,
                 count => 0..count?,
             };
-            *fetched = LineBuffer::holding(bytes, start + got.start..start + got.end);
+            *fetched = ReadBuffer::holding(bytes, start + got.start..start + got.end);
         }
         Ok(u64::from(!fetched.is_empty()))
     }

@@ -100,7 +100,7 @@ impl Endpoint {
     }
 
     #[inline]
-    fn turns(&self, direction: u32) -> &Permits {
+    pub(super) fn turns(&self, direction: u32) -> &Permits {
         if direction == READ {
             &self.read_turn
         } else {

@@ -5,8 +5,8 @@
 
 use super::backend::Backend;
 use super::disk::{Disk, Piece};
-use super::line_buffer::LineBuffer;
 use super::raw_stream::{Access, RawStream};
+use super::read_buffer::ReadBuffer;
 use crate::runtime::{Cx, Permits, Progress, Reason, wait};
 use crate::sys::fork;
 use crate::sys::handle::{BorrowedHandle, OwnedSource};
@@ -36,7 +36,7 @@ pub(super) struct Receipt {
 }
 
 impl Receipt {
-    fn open(mut self) -> Progress<u64> {
+    pub(super) fn open(mut self) -> Progress<u64> {
         let (Outcome::Query(result) | Outcome::Store(result)) = self.outcome;
         self.outcome = Outcome::Query(result);
         Progress::Done(result)
@@ -194,7 +194,7 @@ impl OpenFile {
     pub(super) fn fill<'s>(
         &self,
         access: &'s Access,
-        ahead: &mut LineBuffer,
+        ahead: &mut ReadBuffer,
         cx: Cx<'s>,
     ) -> Progress<usize> {
         self.handed_over.set(0);

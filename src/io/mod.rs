@@ -4,8 +4,10 @@
 //! |---|---|
 //! | `stream`, `transport`, `adopt`, `detach` | the Rust interface |
 //! | `raw_stream`, `backend`, `endpoint` | the stream that Rust and C share, and whose turn it is |
-//! | `reading`, `writing`, `line_buffer`, `polling` | its waits, and their poll forms |
 //! | `readiness` | whether a call would wait, for select |
+//! | `reading`, `writing`, `read_buffer`, `polling` | its waits, and their poll forms |
+//! | `framing`, `delimiter`, `writer` | reads that take all or nothing, and the buffered writer |
+//! | `copy`, `staging`, `file_splice` | copying from one stream to another |
 //! | `pipe`, `file`, `file_polling`, `disk`, `custom` | what each backend needs beyond a socket's calls |
 //! | `sharing` | handing a stream's source to a child or to the user |
 //! | `passing` | descriptors that go with the bytes of a Unix socket |
@@ -15,14 +17,17 @@
 #[cfg(unix)]
 mod adopt;
 mod backend;
+mod copy;
 mod custom;
+mod delimiter;
 mod detach;
 mod disk;
 mod endpoint;
 mod fd_wait;
 mod file;
 mod file_polling;
-mod line_buffer;
+mod file_splice;
+mod framing;
 mod memory;
 mod message_turns;
 #[cfg(unix)]
@@ -30,16 +35,20 @@ mod passing;
 mod pipe;
 mod polling;
 mod raw_stream;
+mod read_buffer;
 mod readiness;
 mod reading;
 mod sharing;
+mod staging;
 mod stream;
 mod transport;
+mod writer;
 mod writing;
 
 pub(crate) mod public {
     #[cfg(unix)]
     pub use super::adopt::AdoptError;
+    pub use super::copy::CopyError;
     pub use super::detach::{DetachError, DetachedStream};
     #[cfg(unix)]
     pub use super::fd_wait::{fd_wait, fd_wait_many};
@@ -47,6 +56,7 @@ pub(crate) mod public {
     pub use super::pipe::pipe;
     pub use super::stream::{Stream, WriteError};
     pub use super::transport::Transport;
+    pub use super::writer::Writer;
 }
 
 #[cfg(unix)]
@@ -59,3 +69,5 @@ pub(crate) use sharing::{before_inheriting, for_child};
 
 #[cfg(feature = "capi")]
 pub(crate) use {fd_wait::raw_fd_wait, fd_wait::raw_fd_wait_many, raw_stream::first_failure};
+#[cfg(feature = "capi")]
+pub(crate) use {framing::Frame, framing::Framed, writer::RawWriter};

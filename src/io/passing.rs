@@ -86,7 +86,7 @@ impl RawStream {
                     .and_then(|()| access.claim(READ, cx))
                     .and_then(|()| {
                         // The system has closed any descriptors that came with these bytes.
-                        if !stream.ahead.borrow().is_empty() {
+                        if stream.has_read_ahead() {
                             return Progress::Done(Err(Error::STATE));
                         }
                         stream.endpoint.attempt(READ, &access.turn, cx, |source| {

@@ -3,11 +3,12 @@
 use super::backend::Backend;
 use super::endpoint::{Endpoint, Turn, report_close_failure};
 use super::file::Receipt;
-use super::line_buffer::LineBuffer;
+use super::read_buffer::ReadBuffer;
+use super::staging::Staging;
 use crate::lowlevel::Registrations;
 use crate::offload::Call;
 use crate::reactor::WRITE;
-use crate::runtime::{Cx, Progress};
+use crate::runtime::{Cx, Progress, Ticket};
 use crate::sys::descriptor::Identity;
 use crate::sys::handle::OwnedSource;
 use crate::{Error, Result};
@@ -18,7 +19,8 @@ use std::sync::Arc;
 pub(crate) struct RawStream {
     pub(crate) endpoint: Endpoint,
     pub(super) backend: Backend,
-    pub(super) ahead: RefCell<LineBuffer>,
+    pub(super) ahead: RefCell<ReadBuffer>,
+    pub(super) staging: OnceCell<Box<Staging>>,
     /// The object behind the source, once others can reach it too. See [`sharing`](super::sharing).
     pub(super) identity: Cell<Option<Identity>>,
     /// The failure of a partial `std::io::Write::write`, which could only return its count.
@@ -68,11 +70,21 @@ impl Access {
     /// Done once it is this wait's turn, or with `CLOSED` if the direction is shut.
     #[inline(always)]
     pub(super) fn claim<'s>(&'s self, direction: u32, cx: Cx<'s>) -> Progress<()> {
+        self.claim_with(&self.turn.ticket, direction, cx)
+    }
+
+    #[inline(always)]
+    pub(super) fn claim_with<'s>(
+        &'s self,
+        ticket: &'s Ticket,
+        direction: u32,
+        cx: Cx<'s>,
+    ) -> Progress<()> {
         let endpoint = &self.stream.endpoint;
         match &self.stream.backend {
             Backend::File(_) if endpoint.is_shut(direction) => Progress::Done(Err(Error::CLOSED)),
-            Backend::File(file) => self.turn.ticket.claim(&file.turn, cx),
-            _ => endpoint.claim(direction, &self.turn, cx),
+            Backend::File(file) => ticket.claim(&file.turn, cx),
+            _ => ticket.claim(endpoint.turns(direction), cx),
         }
     }
 }
@@ -88,6 +100,7 @@ impl RawStream {
             endpoint,
             backend,
             ahead: RefCell::default(),
+            staging: OnceCell::new(),
             identity: Cell::new(None),
             write_failure: Cell::new(None),
             load: Cell::new(None),
@@ -130,6 +143,7 @@ impl RawStream {
             return Ok(());
         }
         self.leave_table();
+        self.staging.get().inspect(|staging| staging.close());
         let mut finished = Ok(());
         match &self.backend {
             Backend::Tcp if !self.is_shared() => self.endpoint.registration.unregister_to_close(),

@@ -30,6 +30,7 @@ impl RawStream {
         }
         self.poll_or_watch(context, direction, || match &self.backend {
             Backend::File(_) => Poll::Ready(Ok(())),
+            _ if direction == READ && self.has_read_ahead() => Poll::Ready(Ok(())),
             Backend::Custom(custom) if direction == READ => self.poll_read_ahead(custom, context),
             Backend::Custom(custom) => {
                 ready!(custom.poll_flush(context))?;

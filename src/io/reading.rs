@@ -1,8 +1,8 @@
 //! Waiting for a stream's bytes and lines.
 
 use super::backend::Backend;
-use super::line_buffer::LineBuffer;
 use super::raw_stream::{Access, RawStream};
+use super::read_buffer::ReadBuffer;
 use crate::reactor::READ;
 use crate::runtime::{Cx, Progress, Reason, charge_for_bytes, wait};
 use crate::sys::handle::BorrowedSource;
@@ -13,6 +13,11 @@ impl RawStream {
     /// One non-blocking read from a socket or pipe.
     #[inline(always)]
     pub(super) fn receive(&self, source: BorrowedSource<'_>, space: &mut [u8]) -> Result<usize> {
+        if let Some(staging) = self.staging.get()
+            && let Some(piped) = staging.drain_pipe(&mut |pipe| pipe.read(space))
+        {
+            return piped.inspect(|&count| charge_for_bytes(count));
+        }
         let count = match &self.backend {
             Backend::Pipe(pipe) => pipe.receive(source.handle(), space)?,
             _ => source.socket().receive(space)?,
@@ -67,7 +72,7 @@ impl RawStream {
                 access.claim(READ, cx).and_then(|()| {
                     let mut ahead = access.stream.ahead.borrow_mut();
                     if ahead.is_empty() && !std::mem::take(&mut ahead.is_end_next) {
-                        access.fill(&mut ahead, cx).map(drop)
+                        access.fill(&mut ahead, usize::MAX, cx).map(drop)
                     } else {
                         Progress::Done(Ok(()))
                     }
@@ -83,7 +88,7 @@ impl Access {
         let mut ahead = self.stream.ahead.borrow_mut();
         let filled = match self.stream.backend {
             _ if ahead.has_answer() => Progress::Done(Ok(())),
-            Backend::File(_) => self.fill(&mut ahead, cx).map(drop),
+            Backend::File(_) => self.fill(&mut ahead, usize::MAX, cx).map(drop),
             _ => return self.receive(space, cx),
         };
         filled.map(|()| {
@@ -104,12 +109,21 @@ impl Access {
         stream.endpoint.attempt(READ, &self.turn, cx, receive)
     }
 
-    /// Done with the count of bytes that it added to `ahead`. Zero is the end.
-    fn fill<'s>(&'s self, ahead: &mut LineBuffer, cx: Cx<'s>) -> Progress<usize> {
+    /// Done with the count of bytes that it added to `ahead`. Zero is the end. Only a file, which can
+    /// give them back, adds more than `most`.
+    pub(super) fn fill<'s>(
+        &'s self,
+        ahead: &mut ReadBuffer,
+        most: usize,
+        cx: Cx<'s>,
+    ) -> Progress<usize> {
         if let Backend::File(file) = &self.stream.backend {
             return file.fill(self, ahead, cx);
         }
-        let received = Progress::Done(ahead.room()).and_then(|room| self.receive(room, cx));
+        let received = Progress::Done(ahead.room()).and_then(|room| {
+            let length = room.len().min(most);
+            self.receive(&mut room[..length], cx)
+        });
         received.map(|count| {
             ahead.commit(count);
             count
@@ -126,7 +140,7 @@ impl Access {
             return cx.cut_short();
         }
         let mut ahead = self.stream.ahead.borrow_mut();
-        let mut take_line = |ahead: &mut LineBuffer, at_end| {
+        let mut take_line = |ahead: &mut ReadBuffer, at_end| {
             let Some(line) = ahead.line(limit, at_end)? else {
                 ahead.is_end_next = false; // If it was, this reports it.
                 return Ok(None);
@@ -142,7 +156,7 @@ impl Access {
                 done => return Progress::Done(done),
             }
         }
-        self.fill(&mut ahead, cx).and_then(|count| {
+        self.fill(&mut ahead, usize::MAX, cx).and_then(|count| {
             // A terminal says only once that its user has typed the end, so that must be kept for
             // the read after the last line. A file may have grown by then, and is asked again.
             ahead.is_end_next = count == 0 && !matches!(self.stream.backend, Backend::File(_));

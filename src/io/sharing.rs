@@ -75,11 +75,6 @@ impl RawStream {
         }
         Ok(source)
     }
-
-    /// Whether it holds bytes that a reader of its source would miss.
-    fn has_read_ahead(&self) -> bool {
-        self.ahead.try_borrow().is_ok_and(|ahead| !ahead.is_empty())
-    }
 }
 
 fn hand_over_position(streams: &[Rc<RawStream>]) -> Result<()> {

@@ -68,6 +68,21 @@ impl Stream {
         self.write_parts(parts)
     }
 
+    /// Waits for room, writes as much of `data` as fits, and returns how much that was. A deadline can
+    /// then follow a slow reader's progress.
+    pub fn write_some(&self, data: &[u8]) -> Result<usize, WriteError> {
+        let mut count = 0;
+        let written = self.0.write_some(data, &mut count);
+        (written.map(|()| count)).map_err(|error| WriteError { error, count })
+    }
+
+    /// The `async` form of [`write_some`](Self::write_some).
+    pub async fn write_some_async(&self, data: &[u8]) -> Result<usize, WriteError> {
+        let mut count = 0;
+        let written = crate::runtime::awaited(|| self.0.write_some(data, &mut count)).await;
+        (written.map(|()| count)).map_err(|error| WriteError { error, count })
+    }
+
     fn write_parts(&self, parts: &[impl Deref<Target = [u8]>]) -> Result<(), WriteError> {
         let mut count = 0;
         self.0
@@ -110,9 +125,29 @@ impl Stream {
     pub fn close(self) -> Result<()> {
         self.0.close()
     }
+}
 
-    fn take_write_failure(&self) -> io::Result<()> {
-        (self.0.write_failure.take()).map_or(Ok(()), |error| Err(error.into()))
+impl RawStream {
+    pub(super) fn take_write_failure(&self) -> io::Result<()> {
+        (self.write_failure.take()).map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    /// Makes `write` for [`io::Write`], which returns a count or a failure but never both.
+    pub(super) fn write_as_std(
+        &self,
+        write: impl FnOnce() -> Result<usize, WriteError>,
+    ) -> io::Result<usize> {
+        self.take_write_failure()?;
+        match write() {
+            Ok(count) => Ok(count),
+            Err(WriteError { error, count: 0 }) => Err(error.into()),
+            Err(WriteError { error, count }) => {
+                // The system reports some failures only once. The next wait finds these two itself.
+                let is_lasting = matches!(error, Error::CANCELED | Error::CLOSED);
+                self.write_failure.set((!is_lasting).then_some(error));
+                Ok(count)
+            }
+        }
     }
 }
 
@@ -139,21 +174,11 @@ impl io::Read for &Stream {
 
 impl io::Write for &Stream {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        self.take_write_failure()?;
-        match Stream::write(self, data) {
-            Ok(()) => Ok(data.len()),
-            Err(WriteError { error, count: 0 }) => Err(error.into()),
-            Err(WriteError { error, count }) => {
-                // The system reports some failures only once. The next wait finds these two itself.
-                let is_lasting = matches!(error, Error::CANCELED | Error::CLOSED);
-                self.0.write_failure.set((!is_lasting).then_some(error));
-                Ok(count)
-            }
-        }
+        (self.0).write_as_std(|| Stream::write(self, data).map(|()| data.len()))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.take_write_failure()?;
+        self.0.take_write_failure()?;
         Ok(self.0.flush()?)
     }
 }

@@ -1,4 +1,4 @@
-//! Waiting until a stream has taken all of some bytes.
+//! Waiting until a stream has taken all of some bytes, or a part of them.
 
 use super::backend::Backend;
 use super::custom::Custom;
@@ -89,6 +89,33 @@ impl Access {
             context.poll_again(); // A transport that is always ready must not hold the loop.
             Poll::Pending
         })
+    }
+
+    /// Done with how many bytes any kind of stream took, of `first`, which is not empty, and then
+    /// `others`. A transport may keep them until a [`flush`](Self::flush).
+    #[inline(never)]
+    pub(super) fn send_some<'s>(
+        &'s self,
+        first: &[u8],
+        others: &[&[u8]],
+        cx: Cx<'s>,
+    ) -> Progress<usize> {
+        match &self.stream.backend {
+            Backend::Custom(custom) => {
+                self.step_custom(WRITE, cx, |context| custom.poll_write(context, first))
+            }
+            _ => self.send(first, others, cx),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn flush<'s>(&'s self, cx: Cx<'s>) -> Progress<()> {
+        match &self.stream.backend {
+            Backend::Custom(custom) => {
+                self.step_custom(WRITE, cx, |context| custom.poll_flush(context))
+            }
+            _ => Progress::Done(Ok(())),
+        }
     }
 
     /// Done with how many bytes went out, of `first` and then `others`.
@@ -183,13 +210,34 @@ impl RawStream {
                             }
                         })
                 });
-                // A cancelled write takes a last step, to report its count.
-                if matches!(progress, Progress::Park) {
-                    Progress::ParkWakeOnCancel
-                } else {
-                    progress
-                }
+                with_last_step(progress)
             },
         )
+    }
+
+    /// Writes as much of `data` as goes out once there is room. Whatever the result, `count` is how much
+    /// the peer will get.
+    pub(crate) fn write_some(self: &Rc<Self>, data: &[u8], count: &mut usize) -> Result<()> {
+        *count = 0;
+        let state = || (Access::new(self), Cell::new(0));
+        wait(Reason::Write, state, |(access, sent), cx| {
+            let progress = (access.claim_to_change(WRITE, cx))
+                .and_then(|()| match sent.get() > 0 || data.is_empty() {
+                    true => Progress::Done(Ok(())),
+                    false => access.send_some(data, &[], cx).map(|count| sent.set(count)),
+                })
+                .and_then(|()| access.flush(cx));
+            *count = sent.get();
+            with_last_step(progress)
+        })
+    }
+}
+
+/// Has a wait that is cancelled take a last step, in which to report its count.
+#[inline(always)]
+pub(super) fn with_last_step<T>(progress: Progress<T>) -> Progress<T> {
+    match progress {
+        Progress::Park => Progress::ParkWakeOnCancel,
+        other => other,
     }
 }

@@ -32,6 +32,8 @@ pub(crate) mod sleep;
 #[cfg(feature = "runtime")]
 pub(crate) mod socket;
 #[cfg(feature = "runtime")]
+pub(crate) mod splice;
+#[cfg(feature = "runtime")]
 pub(crate) mod stderr;
 #[cfg(feature = "runtime")]
 pub(crate) mod thread;

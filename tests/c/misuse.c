@@ -267,6 +267,17 @@ ENTRY(ANYWHERE, 0, cw_stream_pair_in_memory(MADE(stream), MADE(peer), ROOM(0)));
 ENTRY(ANYWHERE, 0, cw_stream_adopt(MADE(stream), FD(open("/dev/null", O_RDONLY))));
 ENTRY(WAIT, 0, cw_read(OWN(stream), NEEDED(buffer), INVALID(SIZE(sizeof buffer), 0), NULL));
 ENTRY(WAIT, 0, cw_read_line(OWN(stream), NEEDED(buffer), INVALID(SIZE(sizeof buffer), 0), NULL));
+ENTRY(WAIT, 0, cw_read_exact(OWN(stream), NEEDED(buffer), SIZE(2), NULL));
+ENTRY(WAIT, 0,
+      cw_read_until(OWN(stream), NEEDED("e"), INVALID(SIZE(1), 0), NEEDED(buffer), SIZE(9), NULL));
+ENTRY(WAIT, 0, cw_peek(OWN(stream), NEEDED(buffer), SIZE(2), INVALID(SIZE(1), 3), NULL));
+ENTRY(WAIT, 0, cw_stream_copy(OWN(stream), OWN(file), 2, NULL));
+ENTRY(WAIT, 0, cw_stream_copy_some(OWN(stream), OWN(file), INVALID(UINT64_MAX, 0), NULL));
+ENTRY(ANYWHERE, 0, cw_writer_create(MADE(writer), OWN(stream), ROOM(0)));
+ENTRY(WAIT, 0, cw_writer_write(OWN(writer), NEEDED("x"), SIZE(1), NULL));
+ENTRY(WAIT, 0, cw_writer_flush(OWN(writer)));
+ENTRY(ANYWHERE, 0, cw_writer_destroy(FREED(writer)));
+ENTRY(WAIT, 0, cw_write_some(OWN(stream), NEEDED("x"), SIZE(1), NULL));
 ENTRY(WAIT, 0, cw_write(OWN(stream), NEEDED("x"), SIZE(1), NULL));
 ENTRY(WAIT, 0, cw_write(OWN(file), NULL, 0, NULL));
 ENTRY(WAIT, 0, cw_writev(OWN(stream), SLICES, SIZE(1), NULL));

@@ -37,6 +37,8 @@
     X(cw_waker, waker, cw_wait("waker", poll_for_waker, &have.waker), cw_waker_release(it))        \
     X(cw_future, future, make_future(), cw_future_destroy(it))                                     \
     X(cw_promise, promise, make_promise(), cw_promise_complete(it, NULL))                          \
+    X(cw_writer, writer, make_stream() || cw_writer_create(&have.writer, have.stream, 0),          \
+      cw_writer_destroy(it))                                                                       \
     X(cw_stream, stream, make_stream(), cw_stream_close(it))                                       \
     X(cw_stream, peer, 0 /* It comes with the stream or the listener. */, cw_stream_close(it))     \
     X(cw_stream, unix_stream, make_unix_stream(), cw_stream_close(it))                             \

@@ -12,6 +12,8 @@
 namespace cw {
 inline namespace CW_DIALECT_ {
 
+class writer;
+
 namespace detail {
 
 class transport_adapter;
@@ -37,6 +39,17 @@ class transport_exception {
         if (status == CW_EEXCEPTION && self && self->thrown_)
             std::rethrow_exception(std::exchange(self->thrown_, nullptr));
         return status;
+    }
+
+    /// Like `detail::wait`, and rethrows what a transport has thrown.
+    template <unsigned M, class Call>
+    static auto wait(mode<M> how, const std::shared_ptr<transport_exception> &self, Call call) {
+        return detail::wait(how, [self, call = std::move(call)]() mutable {
+            auto value = call();
+            if (self)
+                rethrow_for(self, value.error().value());
+            return value;
+        });
     }
 
   private:
@@ -98,26 +111,104 @@ class stream
     /// Waits for a line, and returns it without its LF or CRLF, in a `std::optional` that is empty
     /// at the end. One of more than `limit` bytes fails with `errc::too_long`, and stays unread.
     template <unsigned M = 0> auto read_line(std::size_t limit, mode<M> how = mode<M>()) {
-        using line = std::optional<std::string>;
-        std::string room(std::min<std::size_t>(limit, 120), '\0');
-        return transfer(
-            how, [limit, handle = handle_, text = std::move(room)]() mutable -> result<line> {
-                std::size_t length = 0;
-                const int status = cw_read_line(handle, text.data(), text.size() + 1, &length);
-                if (status == CW_ETOOLONG && text.size() < limit) {
-                    text.resize(std::min(limit, text.size() * 4));
-                    return detail::again;
-                }
-                if (status != 0)
-                    return detail::result_of<line>(status);
-                text.resize(length);
-                return line(std::move(text));
-            });
+        return read_up_to(how, limit,
+                          [handle = handle_](char *buffer, std::size_t most, std::size_t *length) {
+                              return cw_read_line(handle, buffer, most + 1, length);
+                          });
     }
 
     /// The limit is 64 KiB.
     template <unsigned M = 0> auto read_line(mode<M> how = mode<M>()) {
         return read_line(65536, how);
+    }
+
+    /// Waits for `length` bytes, and returns false if the stream ends first. It takes all or
+    /// nothing: after an early end, a failure or a cancellation, what has come stays unread.
+    template <unsigned M = 0>
+    auto read_exact(void *buffer, std::size_t length, mode<M> how = mode<M>()) {
+        return transfer(how, [=, handle = handle_] {
+            const int status = cw_read_exact(handle, buffer, length, nullptr);
+            return detail::result_of<bool>(status, status == 0);
+        });
+    }
+
+    /// Returns them in a `std::optional`, which is empty if the stream ends first.
+    template <unsigned M = 0> auto read_exact(std::size_t length, mode<M> how = mode<M>()) {
+        using answer = std::optional<std::string>;
+        return transfer(how, [handle = handle_, bytes = std::string(length, '\0')]() mutable {
+            const int status = cw_read_exact(handle, bytes.data(), bytes.size(), nullptr);
+            return status == 0 ? detail::result_of<answer>(0, std::move(bytes))
+                               : detail::result_of<answer>(status);
+        });
+    }
+
+    /// Waits for `delimiter`, drops it, and returns what came before it, in a `std::optional` that
+    /// is empty if the stream ends first. More than `limit` bytes before it fail with
+    /// `errc::too_long`. Like `read_exact`, it takes all or nothing.
+    template <unsigned M = 0>
+    auto read_until(std::string_view delimiter, std::size_t limit, mode<M> how = mode<M>()) {
+        return read_up_to(
+            how, limit, [=, handle = handle_](char *buffer, std::size_t most, std::size_t *length) {
+                return cw_read_until(handle, delimiter.data(), delimiter.size(), buffer, most,
+                                     length);
+            });
+    }
+
+    /// The limit is 64 KiB.
+    template <unsigned M = 0> auto read_until(std::string_view delimiter, mode<M> how = mode<M>()) {
+        return read_until(delimiter, 65536, how);
+    }
+
+    /// Waits until `least` bytes have come, and returns up to `limit` of them, which stay unread.
+    /// It returns fewer than `least` only at the end. With 0 it shows what has been read ahead.
+    template <unsigned M = 0>
+    auto peek(std::size_t limit, std::size_t least = 1, mode<M> how = mode<M>()) {
+        return transfer(how, [least, handle = handle_, bytes = std::string(limit, '\0')]() mutable {
+            std::size_t count = 0;
+            const int status = cw_peek(handle, bytes.data(), bytes.size(), least, &count);
+            return detail::result_of<std::string>(status, bytes.data(), count);
+        });
+    }
+
+    /// Copies this stream to `to` until it ends or `limit` bytes have gone, and returns how many.
+    /// Even if it fails or is cancelled, `*count` is what went out, and the rest can still be read.
+    template <unsigned M = 0>
+    auto copy_to(stream &to, std::uint64_t limit = UINT64_MAX, std::uint64_t *count = nullptr,
+                 mode<M> how = mode<M>()) {
+        return copy_with(how, cw_stream_copy, to, limit, count);
+    }
+
+    template <unsigned M> auto copy_to(stream &to, mode<M> how) {
+        return copy_to(to, UINT64_MAX, nullptr, how);
+    }
+
+    /// Like `copy_to`, but returns as soon as some bytes have gone out. Zero is the end.
+    template <unsigned M = 0>
+    auto copy_some_to(stream &to, std::uint64_t limit = UINT64_MAX, std::uint64_t *count = nullptr,
+                      mode<M> how = mode<M>()) {
+        return copy_with(how, cw_stream_copy_some, to, limit, count);
+    }
+
+    template <unsigned M> auto copy_some_to(stream &to, mode<M> how) {
+        return copy_some_to(to, UINT64_MAX, nullptr, how);
+    }
+
+    /// Waits for room, writes as much of `data` as fits, and returns how much that was.
+    template <unsigned M = 0> auto write_some(std::string_view data, mode<M> how = mode<M>()) {
+        return write_some(data.data(), data.size(), nullptr, how);
+    }
+
+    /// Even if it fails or is cancelled, `*count` is how many bytes went out. It may be null.
+    template <unsigned M = 0>
+    auto write_some(const void *data, std::size_t length, std::size_t *count = nullptr,
+                    mode<M> how = mode<M>()) {
+        return transfer(how, [=, handle = handle_] {
+            std::size_t sent = 0;
+            const int status = cw_write_some(handle, data, length, &sent);
+            if (count)
+                *count = sent;
+            return detail::result_of<std::size_t>(status, sent);
+        });
     }
 
     /// Writes all of `data`.
@@ -198,14 +289,41 @@ class stream
   private:
     friend detail::transport_adapter;
     friend detail::tls_handshake;
+    friend writer;
 
     /// Like `detail::wait`, and rethrows what a transport has thrown.
     template <unsigned M, class Call> auto transfer(mode<M> how, Call call) {
-        return detail::wait(how, [thrown = thrown_, call = std::move(call)]() mutable {
-            auto value = call();
-            if (thrown)
-                detail::transport_exception::rethrow_for(thrown, value.error().value());
-            return value;
+        return detail::transport_exception::wait(how, thrown_, std::move(call));
+    }
+
+    /// Waits for `read(buffer, most, &length)`, with a buffer that grows up to `limit` for as long
+    /// as the answer is too long. It has room for `most` bytes and a NUL.
+    template <unsigned M, class Read> auto read_up_to(mode<M> how, std::size_t limit, Read read) {
+        using answer = std::optional<std::string>;
+        std::string room(std::min<std::size_t>(limit, 120), '\0');
+        return transfer(how, [limit, read, text = std::move(room)]() mutable -> result<answer> {
+            std::size_t length = 0;
+            const int status = read(text.data(), text.size(), &length);
+            if (status == CW_ETOOLONG && text.size() < limit) {
+                text.resize(std::min(limit, text.size() * 4));
+                return detail::again;
+            }
+            if (status != 0)
+                return detail::result_of<answer>(status);
+            text.resize(length);
+            return answer(std::move(text));
+        });
+    }
+
+    template <unsigned M, class Copy>
+    auto copy_with(mode<M> how, Copy copy, stream &to, std::uint64_t limit, std::uint64_t *count) {
+        return transfer(how, [=, from = handle_, into = to.handle_, other = to.thrown_] {
+            std::uint64_t sent = 0;
+            const int status = copy(from, into, limit, &sent);
+            if (count)
+                *count = sent;
+            detail::transport_exception::rethrow_for(other, status);
+            return detail::result_of<std::uint64_t>(status, sent);
         });
     }
 

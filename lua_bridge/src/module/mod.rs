@@ -17,6 +17,7 @@ mod cooperate;
 mod descriptor;
 mod event;
 mod file;
+mod framing;
 mod future;
 mod gather;
 mod group;
@@ -45,6 +46,7 @@ mod time;
 mod tls;
 mod udp;
 mod unix;
+mod writer;
 
 pub(crate) use shared_channel::SharedChannel;
 pub(crate) use table::{OPEN, preload};

@@ -52,7 +52,7 @@ pub(super) fn write_fds(frame: &Frame) -> Result<c_int> {
         sys::cw_write_fds(raw, start, data.len(), fds.as_ptr(), fds.len(), &mut count)
     };
     let written = frame.wait(|| stream.raw.with(write));
-    stream.written.set(count);
+    stream.written.set(count as u64);
     written?;
     frame.push_results(true)
 }

@@ -1,7 +1,7 @@
 //! Streams of bytes: sockets, pipes and files.
 
 use super::descriptor::{self, Descriptor};
-use super::{address, socket_option};
+use super::{address, framing, socket_option, writer};
 use crate::call::Wait;
 use crate::frame::{At, Frame, Function, Nil};
 use crate::handle::{Handle, Handles};
@@ -17,7 +17,7 @@ pub(super) const FUNCTIONS: &[Function] = &[Function::new("stream_adopt", |frame
 })];
 
 /// The most that one `read` returns, and the default limit of a line.
-const CHUNK: usize = 64 * 1024;
+pub(super) const CHUNK: usize = 64 * 1024;
 
 const ORIGINS: &[(&str, c_int)] = &[
     ("set", sys::os::SEEK_SET),
@@ -30,7 +30,7 @@ const MAX_OFFSET: i64 = 1 << 53;
 
 pub(super) struct Stream {
     pub raw: Owned<sys::cw_stream>,
-    pub written: Cell<usize>,
+    pub written: Cell<u64>,
     /// The process at the other end of a pipe, which this keeps from being killed by the collector.
     pub child: Cell<Option<Rc<Owned<sys::cw_process>>>>,
 }
@@ -41,18 +41,25 @@ impl Handle for Stream {
     /// Chiefly the room for bytes that are read ahead.
     const CORE_MEMORY: usize = 4096 + 512;
     const METHODS: &'static [Function] = &[
+        Function::new("copy_some_to", |frame| {
+            copy(frame, sys::cw_stream_copy_some)
+        }),
+        Function::new("copy_to", |frame| copy(frame, sys::cw_stream_copy)),
         Function::new("fd", descriptor::fd::<Stream>),
         Function::new("get_option", socket_option::get::<Stream>),
         Function::new("lines", lines),
         Function::new("local_address", |frame| {
             return_address(frame, sys::cw_stream_local_address)
         }),
+        Function::new("peek", framing::peek),
         Function::new("peer_address", |frame| {
             return_address(frame, sys::cw_stream_peer_address)
         }),
         Function::new("read", read),
         Function::new("read_fds", super::passing::read_fds),
+        Function::new("read_exact", framing::read_exact),
         Function::new("read_line", read_line),
+        Function::new("read_until", framing::read_until),
         Function::new("seek", seek),
         Function::new("set_option", socket_option::set::<Stream>),
         Function::new("shutdown", shutdown),
@@ -60,6 +67,8 @@ impl Handle for Stream {
         Function::new("sync", sync),
         Function::new("write", write),
         Function::new("write_fds", super::passing::write_fds),
+        Function::new("write_some", write_some),
+        Function::new("writer", writer::create),
         Function::new("written", written),
     ];
 
@@ -102,12 +111,15 @@ impl Stream {
 }
 
 /// Lets `fill` write up to `capacity` bytes and their count. Its status comes back with them.
-fn receive(
+pub(super) fn receive(
     frame: &Frame,
     stream: &Stream,
     capacity: usize,
     fill: impl FnOnce(*mut sys::cw_stream, *mut u8, &mut usize) -> c_int,
 ) -> Result<(c_int, Vec<u8>)> {
+    if capacity > CHUNK {
+        frame.charge(capacity.saturating_mul(2))?; // The core may read as much ahead.
+    }
     let (mut bytes, mut count) = (Vec::new(), 0);
     bytes
         .try_reserve_exact(capacity)
@@ -154,12 +166,25 @@ fn lines(frame: &Frame) -> Result<c_int> {
 
 fn next_line(frame: &Frame, stream: &Stream, limit: Option<usize>) -> Result<c_int> {
     let limit = limit.unwrap_or(CHUNK);
-    // A line that is too long stays unread, so the buffer can start small whatever the limit is.
+    // SAFETY: the buffer has room for `most` bytes and a NUL.
+    receive_up_to(frame, stream, limit, |raw, buffer, most, length| unsafe {
+        sys::cw_read_line(raw, buffer.cast(), most + 1, length)
+    })
+}
+
+/// Returns the line or the like that `fill` reads, or nil at the end. `fill` gets a buffer, and the most
+/// bytes to accept, after which the buffer has room for one more.
+pub(super) fn receive_up_to(
+    frame: &Frame,
+    stream: &Stream,
+    limit: usize,
+    fill: impl Fn(*mut sys::cw_stream, *mut u8, usize, &mut usize) -> c_int,
+) -> Result<c_int> {
+    // What is too long stays unread, so the buffer can start small whatever the limit is.
     let mut most = limit.min(1000);
     loop {
-        // SAFETY: the buffer has room for `most` bytes and a NUL.
-        let line = receive(frame, stream, most + 1, |raw, buffer, length| unsafe {
-            sys::cw_read_line(raw, buffer.cast(), most + 1, length)
+        let line = receive(frame, stream, most + 1, |raw, buffer, length| {
+            fill(raw, buffer, most, length)
         });
         match line {
             Ok((sys::CW_END, _)) => return frame.push_results(Nil),
@@ -172,15 +197,16 @@ fn next_line(frame: &Frame, stream: &Stream, limit: Option<usize>) -> Result<c_i
     }
 }
 
-fn write(frame: &Frame) -> Result<c_int> {
-    let stream = frame.handle::<Stream>(1)?;
+/// The strings and numbers that are the arguments from `first` on, joined together.
+pub(super) fn joined_arguments<'f>(frame: &'f Frame, first: c_int) -> Result<Cow<'f, [u8]>> {
     let piece = |index| match frame.type_of(index) {
         sys::LUA_TNUMBER => frame.describe(index).map(Cow::from),
         _ => frame.bytes(index).map(Cow::from),
     };
-    let mut data = piece(2)?;
-    for index in frame.arguments_from(3) {
+    let mut data = piece(first)?;
+    for index in frame.arguments_from(first + 1) {
         let more = piece(index)?;
+        frame.charge(more.len())?;
         let (mut all, start) = match data {
             Cow::Borrowed(first) => (Vec::new(), first),
             Cow::Owned(all) => (all, &[][..]),
@@ -191,16 +217,56 @@ fn write(frame: &Frame) -> Result<c_int> {
         all.extend_from_slice(&more);
         data = all.into();
     }
-    let mut count = 0;
-    let outcome = frame.wait(|| {
-        // SAFETY: the bytes are ours, or an argument's, so they outlive the wait.
-        stream
-            .raw
-            .with(|raw| unsafe { sys::cw_write(raw, data.as_ptr().cast(), data.len(), &mut count) })
-    });
-    stream.written.set(count);
-    outcome?;
+    Ok(data)
+}
+
+/// Lets `write` send the arguments from `first` on, and returns its count.
+pub(super) fn send(
+    frame: &Frame,
+    stream: &Stream,
+    first: c_int,
+    write: impl FnOnce(*mut sys::cw_stream, &[u8], &mut usize) -> c_int,
+) -> Result<usize> {
+    let (data, mut count) = (joined_arguments(frame, first)?, 0);
+    let outcome = frame.wait(|| stream.raw.with(|raw| write(raw, &data, &mut count)));
+    stream.written.set(count as u64);
+    outcome.map(|_| count)
+}
+
+fn write(frame: &Frame) -> Result<c_int> {
+    let stream = frame.handle::<Stream>(1)?;
+    // SAFETY: the range is `data`'s.
+    send(frame, &stream, 2, |raw, data, count| unsafe {
+        sys::cw_write(raw, data.as_ptr().cast(), data.len(), count)
+    })?;
     frame.push_results(true)
+}
+
+fn write_some(frame: &Frame) -> Result<c_int> {
+    let stream = frame.handle::<Stream>(1)?;
+    // SAFETY: the range is `data`'s.
+    let count = send(frame, &stream, 2, |raw, data, count| unsafe {
+        sys::cw_write_some(raw, data.as_ptr().cast(), data.len(), count)
+    })?;
+    frame.push_results(count as i64)
+}
+
+fn copy(
+    frame: &Frame,
+    copy: unsafe extern "C" fn(*mut sys::cw_stream, *mut sys::cw_stream, u64, *mut u64) -> c_int,
+) -> Result<c_int> {
+    let (from, to) = (frame.handle::<Stream>(1)?, frame.handle::<Stream>(2)?);
+    let limit = frame.optional(3, |frame, index| frame.integer(index, 0..=MAX_OFFSET))?;
+    let (limit, mut count) = (limit.map_or(u64::MAX, |limit| limit as u64), 0);
+    // SAFETY: both streams are open, and `count` outlives the wait.
+    let copy = |from| {
+        to.raw
+            .with(|to| unsafe { copy(from, to, limit, &mut count) })
+    };
+    let outcome = frame.wait(|| from.raw.with(copy));
+    to.written.set(count);
+    outcome?;
+    frame.push_results(count as i64)
 }
 
 /// Cancellation is raised, so `write` cannot return how far it got.

@@ -136,6 +136,11 @@ pub struct cw_udp {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct cw_writer {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct cw_address {
     pub host: [::core::ffi::c_char; 64usize],
     pub port: u16,
@@ -317,6 +322,18 @@ unsafe extern "C" {
     pub fn cw_condition_signal(condition: *mut cw_condition) -> ::core::ffi::c_int;
     pub fn cw_condition_broadcast(condition: *mut cw_condition) -> ::core::ffi::c_int;
     pub fn cw_condition_destroy(condition: *mut cw_condition) -> ::core::ffi::c_int;
+    pub fn cw_stream_copy(
+        from: *mut cw_stream,
+        to: *mut cw_stream,
+        limit: u64,
+        count: *mut u64,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_stream_copy_some(
+        from: *mut cw_stream,
+        to: *mut cw_stream,
+        limit: u64,
+        count: *mut u64,
+    ) -> ::core::ffi::c_int;
     pub fn cw_coro_create(
         co: *mut *mut cw_coro,
         fn_: cw_coro_fn,
@@ -358,6 +375,27 @@ unsafe extern "C" {
     ) -> ::core::ffi::c_int;
     pub fn cw_file_size(stream: *mut cw_stream, size: *mut u64) -> ::core::ffi::c_int;
     pub fn cw_file_sync(stream: *mut cw_stream) -> ::core::ffi::c_int;
+    pub fn cw_read_exact(
+        stream: *mut cw_stream,
+        buffer: *mut ::core::ffi::c_void,
+        length: usize,
+        count: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_read_until(
+        stream: *mut cw_stream,
+        delimiter: *const ::core::ffi::c_void,
+        delimiter_length: usize,
+        buffer: *mut ::core::ffi::c_void,
+        capacity: usize,
+        length: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_peek(
+        stream: *mut cw_stream,
+        buffer: *mut ::core::ffi::c_void,
+        capacity: usize,
+        least: usize,
+        count: *mut usize,
+    ) -> ::core::ffi::c_int;
     pub fn cw_group_open(group: *mut *mut cw_group, limit: usize, flags: u32)
     -> ::core::ffi::c_int;
     pub fn cw_spawn(
@@ -585,6 +623,12 @@ unsafe extern "C" {
         length: usize,
         count: *mut usize,
     ) -> ::core::ffi::c_int;
+    pub fn cw_write_some(
+        stream: *mut cw_stream,
+        data: *const ::core::ffi::c_void,
+        length: usize,
+        count: *mut usize,
+    ) -> ::core::ffi::c_int;
     pub fn cw_stream_local_address(
         stream: *const cw_stream,
         address: *mut cw_address,
@@ -637,4 +681,17 @@ unsafe extern "C" {
     pub fn cw_udp_fd(udp: *const cw_udp) -> ::core::ffi::c_int;
     pub fn cw_udp_shutdown(udp: *mut cw_udp, sides: u32) -> ::core::ffi::c_int;
     pub fn cw_udp_close(udp: *mut cw_udp) -> ::core::ffi::c_int;
+    pub fn cw_writer_create(
+        writer: *mut *mut cw_writer,
+        stream: *mut cw_stream,
+        capacity: usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_writer_write(
+        writer: *mut cw_writer,
+        data: *const ::core::ffi::c_void,
+        length: usize,
+        count: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_writer_flush(writer: *mut cw_writer) -> ::core::ffi::c_int;
+    pub fn cw_writer_destroy(writer: *mut cw_writer) -> ::core::ffi::c_int;
 }

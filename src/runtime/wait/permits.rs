@@ -78,7 +78,7 @@ pub(crate) struct Ticket {
 
 impl Ticket {
     #[inline]
-    fn is_held(&self) -> bool {
+    pub(crate) fn is_held(&self) -> bool {
         self.taken.get() || self.waiter.outcome() == Some(Ok(()))
     }
 

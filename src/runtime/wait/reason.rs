@@ -36,6 +36,7 @@ reasons! {
     Future = "future",
     Read = "read",
     Write = "write",
+    Copy = "copy",
     Accept = "accept",
     Connect = "connect",
     Resolve = "resolve",

@@ -20,6 +20,8 @@ pub(crate) mod sigpipe;
 #[cfg(feature = "runtime")]
 pub(crate) mod socket;
 #[cfg(feature = "runtime")]
+pub(super) mod splice;
+#[cfg(feature = "runtime")]
 pub(super) mod symbols;
 
 pub(super) fn is_errno(errno: i32) -> bool {

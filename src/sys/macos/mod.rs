@@ -22,6 +22,8 @@ pub(crate) mod sigpipe;
 #[cfg(feature = "runtime")]
 pub(crate) mod socket;
 #[cfg(feature = "runtime")]
+pub(super) mod splice;
+#[cfg(feature = "runtime")]
 pub(super) mod symbols;
 pub(crate) mod weak;
 

@@ -28,6 +28,7 @@ local makers = {
   Task = function() return cw.start(os.time) end,
   Ticker = function() return cw.ticker(1) end,
   Udp = cw.udp_bind,
+  Writer = function() return cw.stream_pair():writer() end,
 }
 
 local function make(class)
@@ -72,6 +73,8 @@ local function samples(kind)
     return {}, { 1, "text", { name = 1 } }
   elseif kind:find("Options$") then
     return {}, { 1, "text", { misspelt = true } }
+  elseif kind == "coweave.Stream" then
+    return cw.stream_pair(), { 1, {}, cw.event() }
   elseif kind == "coweave.Mutex" then
     return cw.mutex(), { 1, {}, cw.event() }
   end

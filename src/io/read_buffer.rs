@@ -1,5 +1,6 @@
-//! Bytes that were read ahead, and finding lines in them.
+//! Bytes that were read ahead, and finding lines and delimiters in them.
 
+use super::delimiter::Search;
 use crate::{Error, Result};
 use std::mem;
 use std::ops::Range;
@@ -9,13 +10,15 @@ const CHUNK: usize = 4096;
 const MAX_GROWTH: usize = 64 * 1024;
 
 #[derive(Default)]
-pub(super) struct LineBuffer {
+pub(super) struct ReadBuffer {
     /// What is outside `start..end` is free room.
     bytes: Vec<u8>,
     start: usize,
     end: usize,
     /// How many of the unread bytes are known to hold no LF, so that a slow line is searched once.
     searched: usize,
+    /// The last search for a delimiter, which a read that was cut short can go on with.
+    search: Option<Box<Search>>,
     /// Whether the stream's end was met after these bytes, and has yet to be reported.
     pub(super) is_end_next: bool,
 }
@@ -26,14 +29,14 @@ pub(super) struct Line {
     pub(super) with_ending: usize,
 }
 
-impl LineBuffer {
+impl ReadBuffer {
     /// A buffer in which the part `unread` of `bytes` has been read ahead.
-    pub(super) fn holding(bytes: Vec<u8>, unread: Range<usize>) -> LineBuffer {
-        LineBuffer {
+    pub(super) fn holding(bytes: Vec<u8>, unread: Range<usize>) -> ReadBuffer {
+        ReadBuffer {
             bytes,
             start: unread.start,
             end: unread.end,
-            ..LineBuffer::default()
+            ..ReadBuffer::default()
         }
     }
 
@@ -53,9 +56,26 @@ impl LineBuffer {
         &self.bytes[self.start..self.end]
     }
 
-    pub(super) fn consume(&mut self, count: usize) {
+    /// Drops the first `count` unread bytes, and keeps all the room.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, count: usize) {
         self.start += count;
         self.searched = self.searched.saturating_sub(count);
+        if let Some(search) = &mut self.search {
+            search.consume(count);
+        }
+    }
+
+    /// Gives up its memory, if no unread byte is in it.
+    pub(super) fn take_if_empty(&mut self) -> Option<Vec<u8>> {
+        self.is_empty().then(|| {
+            (self.start, self.end) = (0, 0);
+            mem::take(&mut self.bytes)
+        })
+    }
+
+    pub(super) fn consume(&mut self, count: usize) {
+        self.advance(count);
         if self.is_empty() {
             (self.start, self.end) = (0, 0);
             if self.bytes.len() > CHUNK {
@@ -77,8 +97,20 @@ impl LineBuffer {
     /// Drops the unread bytes, and returns their count. It neither frees nor changes the memory that
     /// they are in, which `Stream::fill_buf` may have lent out.
     pub(super) fn discard(&mut self) -> usize {
-        self.searched = 0;
-        self.end - mem::replace(&mut self.start, self.end)
+        let count = self.end - self.start;
+        self.advance(count);
+        count
+    }
+
+    /// How many unread bytes are known to come before `delimiter`, and whether it is all here. Unless
+    /// `may_differ`, the delimiter is that of the last call.
+    pub(super) fn search(&mut self, delimiter: &[u8], may_differ: bool) -> Result<(usize, bool)> {
+        self.search.take_if(|it| !it.is_for(delimiter, may_differ));
+        let search = match &mut self.search {
+            Some(search) => search,
+            none => none.insert(Box::new(Search::new(delimiter)?)),
+        };
+        Ok(search.scan(&self.bytes[self.start..self.end]))
     }
 
     /// The first line, if it is all here. `at_end` makes what is left a line.
@@ -109,14 +141,14 @@ impl LineBuffer {
     }
 
     /// Moves all of `more` to the end.
-    pub(super) fn append(&mut self, more: &mut LineBuffer) -> Result<()> {
+    pub(super) fn append(&mut self, more: &mut ReadBuffer) -> Result<()> {
         if self.is_empty() {
             *self = mem::take(more);
         } else {
             let count = more.unread().len();
             self.make_room(count)?[..count].copy_from_slice(more.unread());
             self.end += count;
-            *more = LineBuffer::default();
+            *more = ReadBuffer::default();
         }
         Ok(())
     }
@@ -140,7 +172,8 @@ impl LineBuffer {
     }
 
     fn make_room(&mut self, least: usize) -> Result<&mut [u8]> {
-        if self.start > 0 {
+        // Moving many bytes to gain a little room, again and again, would take quadratic time.
+        if self.start > 0 && self.end - self.start <= self.start.max(CHUNK) {
             self.bytes.copy_within(self.start..self.end, 0);
             self.end -= mem::take(&mut self.start);
         }

@@ -1,0 +1,79 @@
+//! A pipe through which the kernel moves bytes from one socket, pipe or file to another.
+
+use super::handle::{BorrowedHandle, BorrowedSource, OwnedHandle};
+use super::{os, pipe, sigpipe, uninterrupted};
+use crate::{Error, Result};
+use std::os::fd::{AsFd, AsRawFd};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub(crate) use os::splice::IS_AVAILABLE;
+
+/// The most capacity that all of a process's splice pipes have together. Linux gives a user 64 MiB of
+/// pipes, after which every new pipe of any of that user's programs is tiny.
+const TOTAL_CAPACITY: usize = 32 << 20;
+static CAPACITY_IN_USE: AtomicUsize = AtomicUsize::new(0);
+
+pub(crate) struct SplicePipe {
+    reader: OwnedHandle,
+    writer: OwnedHandle,
+    capacity: usize,
+}
+
+/// Whether a splice failed because of the kind of its source or target, so that a read or write may not.
+pub(crate) fn is_refusal(error: Error) -> bool {
+    matches!(
+        error,
+        Error::EINVAL | Error::ENOSYS | Error::EOPNOTSUPP | Error::EPERM
+    )
+}
+
+impl SplicePipe {
+    /// `None` if no pipe is to be had at present.
+    pub(crate) fn open(capacity: usize) -> Option<SplicePipe> {
+        if CAPACITY_IN_USE.load(Relaxed) + capacity > TOTAL_CAPACITY {
+            return None;
+        }
+        let [reader, writer] = pipe::open().ok()?;
+        // A pipe that keeps its first size works too, with more calls.
+        let _ = os::splice::resize(writer.as_fd(), capacity);
+        CAPACITY_IN_USE.fetch_add(capacity, Relaxed);
+        Some(SplicePipe {
+            reader,
+            writer,
+            capacity,
+        })
+    }
+
+    /// Moves bytes in from a pipe, or from a socket that is in non-blocking mode.
+    pub(crate) fn fill(&self, source: BorrowedSource<'_>, most: usize) -> Result<usize> {
+        os::splice::splice(source.as_fd(), None, self.writer.as_fd(), most)
+    }
+
+    /// Moves bytes in from `offset` in a file. It may block for the disk.
+    pub(crate) fn fill_at(
+        &self,
+        file: BorrowedHandle<'_>,
+        offset: u64,
+        most: usize,
+    ) -> Result<usize> {
+        let (offset, writer) = (Some(offset as i64), self.writer.as_fd());
+        uninterrupted(|| os::splice::splice(file.as_fd(), offset, writer, most))
+    }
+
+    /// Moves bytes out to a pipe, or to a socket that is in non-blocking mode. It raises no SIGPIPE.
+    pub(crate) fn drain(&self, target: BorrowedSource<'_>, most: usize) -> Result<usize> {
+        let splice = || os::splice::splice(self.reader.as_fd(), None, target.as_fd(), most);
+        sigpipe::suppressed(target.as_fd().as_raw_fd(), splice)
+    }
+
+    /// Copies bytes out. The pipe must hold some.
+    pub(crate) fn read(&self, space: &mut [u8]) -> Result<usize> {
+        self.reader.borrowed().receive(space)
+    }
+}
+
+impl Drop for SplicePipe {
+    fn drop(&mut self) {
+        CAPACITY_IN_USE.fetch_sub(self.capacity, Relaxed);
+    }
+}
