@@ -1,13 +1,12 @@
-//! PollState a future from a task, and parking the task until the future is woken.
+//! Polling a future from a task, and parking the task until the future is woken.
 
 use crate::Result;
 use crate::runtime::{PollState, Progress, Reason, RemoteWait, Task, WakeFlag, wait_always};
-use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 pub(super) struct Driver {
     flag: Arc<WakeFlag>,
@@ -17,15 +16,8 @@ pub(super) struct Driver {
 impl Driver {
     pub(super) fn new() -> Driver {
         let flag = Arc::<WakeFlag>::default();
-        let waker = Rc::new(Arc::clone(&flag).into());
-        Driver {
-            flag,
-            state: Rc::new(PollState {
-                waker,
-                shields: Cell::new(0),
-                in_shield: Cell::new(false),
-            }),
-        }
+        let state = Rc::new(PollState::new(Arc::new(Arc::clone(&flag).into())));
+        Driver { flag, state }
     }
 
     fn is_shielded(&self) -> bool {
@@ -38,13 +30,11 @@ impl Driver {
             let _in_this_task = task.thread().forbid_yield();
             let was_cancelled = task.is_cancelled();
             self.flag.clear();
-            let slot = &task.extras().poll_state;
-            let outer = slot.replace(Some(Rc::clone(&self.state)));
             let mut cx = Context::from_waker(&self.state.waker);
-            let polled = panic::catch_unwind(AssertUnwindSafe(|| future.poll(&mut cx)));
-            slot.replace(outer);
-            match polled.unwrap_or_else(|payload| panic::resume_unwind(payload)) {
-                Poll::Pending if was_cancelled && !self.is_shielded() => {
+            match poll_with(&self.state, || future.poll(&mut cx))? {
+                Poll::Pending
+                    if was_cancelled && should_give_up(&self.state, &self.state.waker) =>
+                {
                     Poll::Ready(Err(task.charge()))
                 }
                 polled => polled.map(Ok),
@@ -67,4 +57,29 @@ impl Driver {
             })
         })
     }
+}
+
+/// Calls `poll` with `state` as what the waits in it are told.
+pub(super) fn poll_with<T>(state: &Rc<PollState>, poll: impl FnOnce() -> T) -> Result<T> {
+    Task::with_current(|task| {
+        let _in_this_task = task.thread().forbid_yield();
+        let slot = &task.extras().poll_state;
+        let outer = slot.replace(Some(Rc::clone(state)));
+        let polled = panic::catch_unwind(AssertUnwindSafe(poll));
+        slot.replace(outer);
+        polled.unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
+}
+
+/// Whether to give up a future that was polled in a cancelled scope, and is still pending. If it is owed
+/// another poll, this asks `waker` for that.
+pub(super) fn should_give_up(state: &PollState, waker: &Waker) -> bool {
+    if state.shields.get() > 0 {
+        return false;
+    }
+    let is_owed = state.is_owed_a_round.take();
+    if is_owed {
+        waker.wake_by_ref();
+    }
+    !is_owed
 }

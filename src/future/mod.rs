@@ -29,7 +29,8 @@
 //!
 //! In a cancelled scope the `async` waits fail with [`Error::CANCELED`](crate::Error::CANCELED), as
 //! all waits do. Other futures cannot know of scopes, so a cancelled future is polled once more and
-//! then dropped, unless it is inside a [`shield`].
+//! then dropped, unless it is inside a [`shield`]. A future opens scopes and groups of its own with
+//! [`scope`] and [`group`].
 //!
 //! # Dropping a wait
 //!
@@ -37,11 +38,21 @@
 //! a lock, a permit, a signal) goes to the next in line. What it had already put out stays out: an
 //! item that a receiver took, or the part of a write that was sent.
 
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+mod async_stream;
 mod driver;
+mod group;
+mod members;
+mod nested;
+mod scope;
 mod task;
 mod timeout;
 mod waits;
 
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+pub use async_stream::AsyncStream;
+pub use group::{Group, group, try_group};
+pub use scope::{scope, try_scope, try_shield, try_timeout};
 pub use task::{block_on, spawn};
 pub use timeout::{shield, timeout};
 pub use waits::*;

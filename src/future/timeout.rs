@@ -58,15 +58,15 @@ pub async fn shield<T>(timeout: Duration, future: impl Future<Output = Result<T>
     .await
 }
 
-fn poll_state() -> Option<Rc<PollState>> {
+pub(super) fn poll_state() -> Option<Rc<PollState>> {
     Task::with_current(|task| task.poll_state()).ok()?
 }
 
 /// Keeps a cancelled task from giving its future up.
-struct OpenShield(Rc<PollState>);
+pub(super) struct OpenShield(Rc<PollState>);
 
 impl OpenShield {
-    fn new(state: Rc<PollState>) -> OpenShield {
+    pub(super) fn new(state: Rc<PollState>) -> OpenShield {
         state.shields.set(state.shields.get() + 1);
         OpenShield(state)
     }

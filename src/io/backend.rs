@@ -30,3 +30,10 @@ impl Backend {
         }
     }
 }
+
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+impl super::RawStream {
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self.backend, Backend::File(_))
+    }
+}

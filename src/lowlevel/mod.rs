@@ -37,11 +37,15 @@
 mod context;
 mod queue;
 mod registrations;
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+mod repeated;
 mod sweep_map;
 
 pub use context::Context;
 pub use queue::WaitQueue;
 pub(crate) use registrations::Registrations;
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+pub(crate) use repeated::RepeatedWait;
 
 use crate::Result;
 use crate::runtime::{self, Reason, Scheduler, report_panics};

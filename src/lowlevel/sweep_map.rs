@@ -79,6 +79,17 @@ impl<K: Ord, V: ?Sized> SweepMap<K, V> {
         found
     }
 
+    /// Drops the values that `test` refuses. The next sweep drops the rest, unless they are asked for.
+    #[cfg(any(feature = "futures-io", feature = "tokio"))]
+    pub(super) fn retain(&self, test: fn(&V) -> bool) {
+        let entries = self.0.borrow();
+        let first = entries.first.iter().map(|(_, entry)| entry);
+        (first.chain(entries.rest.values()))
+            .for_each(|entry| entry.is_wanted.set(test(&entry.value)));
+        drop(entries);
+        self.sweep();
+    }
+
     /// Drops the values that have not been asked for since the last sweep.
     pub(super) fn sweep(&self) {
         let entries = &mut *self.0.borrow_mut();

@@ -30,9 +30,10 @@ pub(crate) mod public {
 }
 
 pub(crate) use api::{
-    Payload, Summary, call_boxed, catch_task_panic, code_of, note_panic, run_block, task_failure,
+    Payload, Summary, call_boxed, catch_task_panic, code_of, note_panic, run_block, scope_result,
+    task_failure,
 };
-pub(crate) use cancellation::{GroupRules, RawGroup, RawScope};
+pub(crate) use cancellation::{FutureScope, GroupRules, RawGroup, RawScope};
 pub(crate) use diagnostics::error_hook::{panic_message, report_panics};
 pub(crate) use diagnostics::introspection::Activity;
 pub(crate) use diagnostics::statistics::{Observer, set_observer};
@@ -42,13 +43,15 @@ pub(crate) use remote::{
     drain_remote_queue,
 };
 pub(crate) use scheduler::Scheduler;
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+pub(crate) use task::future_waiter::Awaiter;
 pub(crate) use task::future_waiter::{PollState, awaited};
 pub(crate) use task::locals::EndHook;
 pub(crate) use task::protothread::{PT_WAITING, is_repeating_a_wait, set_awaiting};
 pub(crate) use task::{Task, TaskFn, TaskRef};
 pub(crate) use wait::{
     Cx, FdWait, IoRegistration, Permits, Progress, Reason, Ticket, WaitQueue, Waiter,
-    charge_for_bytes, finish_at_once, sleep_for, wait, wait_always, wait_in_queue,
+    charge_for_bytes, finish_at_once, has_budget, sleep_for, wait, wait_always, wait_in_queue,
 };
 
 #[cfg(feature = "capi")]

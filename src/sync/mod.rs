@@ -33,6 +33,7 @@ mod raw_task_handle;
 mod resource_pool;
 mod ring;
 mod select;
+mod select_async;
 mod select_cases;
 pub(crate) mod semaphore;
 mod slots;

@@ -272,28 +272,42 @@ pub(crate) unsafe fn select(
             if states.len() != count {
                 return Progress::Done(Err(Error::STATE)); // A protothread changed its cases.
             }
-            if let Some(winner) =
-                (cases.served(states, cx)).or_else(|| cases.attempt(states, Some(cx)))
-            {
-                return Progress::Done(Ok(winner));
-            }
-            let mut progress = Progress::Park;
-            for (index, state) in states.iter().enumerate() {
-                match state.join((cases.item)(index), cx) {
-                    Ok(true) => {}
-                    // A poll that always asks for another must not outlast a cancellation.
-                    Ok(false) if state.polled().is_some() && cx.is_cancelled() => {
-                        return cx.cut_short();
-                    }
-                    Ok(false) => progress = Progress::Again,
-                    // It wins with what its own wait would have failed with.
-                    Err(error) if state.polled().is_some() => {
-                        return Progress::Done(Ok((index, Err(error))));
-                    }
-                    Err(error) => return Progress::Done(Err(error)),
-                }
-            }
-            progress
+            step(states, cases, cx)
         },
     )
+}
+
+/// One step of the wait.
+///
+/// # Safety
+/// As for [`select`]. If the task has a stack, the items stay in place for the whole wait.
+pub(super) unsafe fn step<'s>(
+    states: &'s [CaseState],
+    cases: &Cases<'_>,
+    cx: Cx<'s>,
+) -> Progress<Winner> {
+    // SAFETY: by the contract.
+    unsafe {
+        if let Some(winner) = (cases.served(states, cx)).or_else(|| cases.attempt(states, Some(cx)))
+        {
+            return Progress::Done(Ok(winner));
+        }
+        let mut progress = Progress::Park;
+        for (index, state) in states.iter().enumerate() {
+            match state.join((cases.item)(index), cx) {
+                Ok(true) => {}
+                // A poll that always asks for another must not outlast a cancellation.
+                Ok(false) if state.polled().is_some() && cx.is_cancelled() => {
+                    return cx.cut_short();
+                }
+                Ok(false) => progress = Progress::Again,
+                // It wins with what its own wait would have failed with.
+                Err(error) if state.polled().is_some() => {
+                    return Progress::Done(Ok((index, Err(error))));
+                }
+                Err(error) => return Progress::Done(Err(error)),
+            }
+        }
+        progress
+    }
 }

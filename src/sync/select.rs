@@ -41,7 +41,41 @@ pub(super) trait Case<R> {
         Poll::Pending
     }
 
+    /// Notes that a receiver has taken its item.
+    fn note_sent(&mut self) {}
+
     fn win(self: Box<Self>, outcome: Result<Outcome>) -> Result<R>;
+}
+
+/// An item that is out of the caller's `Option` while a select has it, since a future could be leaked
+/// after a receiver has taken the bytes. Dropping this puts it back.
+struct Borrowed<'a, T> {
+    item: Option<T>,
+    home: &'a mut Option<T>,
+}
+
+impl<T> Drop for Borrowed<'_, T> {
+    fn drop(&mut self) {
+        *self.home = self.item.take();
+    }
+}
+
+/// A send's item, and what to do if it wins.
+struct Sending<'a, T, F>(Borrowed<'a, T>, F);
+
+impl<T, R, F: FnOnce(Result<()>) -> Result<R>> Case<R> for Sending<'_, T, F> {
+    fn item(&mut self) -> *mut u8 {
+        (self.0.item.as_mut()).map_or(ptr::null_mut(), |item| ptr::from_mut(item).cast())
+    }
+
+    fn note_sent(&mut self) {
+        std::mem::forget(self.0.item.take()); // The channel has its bytes.
+    }
+
+    fn win(mut self: Box<Self>, outcome: Result<Outcome>) -> Result<R> {
+        let sent = outcome.map(|_| self.note_sent());
+        self.1(sent)
+    }
 }
 
 /// A low-level wait, its value once it is ready, and what to do with that.
@@ -130,7 +164,7 @@ impl<'a, R> Select<'a, R> {
 
     /// Adds a send, which takes the item only if it succeeds. With `None` the case is left out.
     pub fn send<T>(
-        self,
+        mut self,
         channel: &'a Channel<T>,
         item: &'a mut Option<T>,
         then: impl FnOnce(Result<()>) -> Result<R> + 'a,
@@ -138,19 +172,13 @@ impl<'a, R> Select<'a, R> {
         if item.is_none() {
             return self;
         }
-        let locate = |item: &mut &mut Option<T>| {
-            item.as_mut()
-                .map_or(ptr::null_mut(), |item| ptr::from_mut(item).cast())
+        let item = Borrowed {
+            item: item.take(),
+            home: item,
         };
-        self.add(
-            CaseState::send(channel.raw()),
-            item,
-            locate,
-            |item, outcome| {
-                // The channel has its bytes.
-                then(outcome.map(|_| std::mem::forget(item.take())))
-            },
-        )
+        self.states.push(CaseState::send(channel.raw()));
+        self.cases.push(Box::new(Sending(item, then)));
+        self
     }
 
     /// Adds a wait like [`fd_wait`](crate::fd_wait).

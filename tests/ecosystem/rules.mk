@@ -4,7 +4,10 @@
 test-all: test-ecosystem
 test-ecosystem: $(BUILD)/tests/tls/files/made
 	CERTIFICATES=$(abspath $(<D)) $(CARGO) test --quiet --locked --package coweave-ecosystem-tests
+	$(CARGO) run --quiet --locked --package coweave-ecosystem-tests --example hyper
 
 lint: lint-ecosystem
 lint-ecosystem:
 	$(CARGO) clippy --locked --package coweave-ecosystem-tests --all-targets -- -D warnings
+	$(CARGO) clippy --locked --package coweave --features futures-io -- -D warnings
+	$(CARGO) clippy --locked --package coweave --features tokio -- -D warnings

@@ -14,6 +14,7 @@ pub(crate) use failure::{Summary, code_of};
 pub use group::{Group, GroupOptions, group, try_group};
 pub(crate) use group::{catch_task_panic, run_block, task_failure};
 pub use scope::{Scope, scope, shield, timeout, try_scope, try_shield, try_timeout};
+pub(crate) use scope::{run_inside, scope_result};
 pub use simulation::Simulation;
 pub(crate) use task::{Payload, call_boxed, note_panic};
 pub use task::{

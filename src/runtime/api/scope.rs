@@ -14,6 +14,12 @@ use std::time::Duration;
 pub struct Scope(NonNull<RawScope>);
 
 impl Scope {
+    /// # Safety
+    /// `scope` is open for as long as the result is used.
+    pub(crate) unsafe fn of(scope: &RawScope) -> Scope {
+        Scope(scope.into())
+    }
+
     fn raw(&self) -> &RawScope {
         // SAFETY: it is lent out only while it is open.
         unsafe { self.0.as_ref() }

@@ -44,7 +44,8 @@ pub(crate) struct RawScope {
     pub(in crate::runtime) scheduler: BackRef<Scheduler>,
     /// Read before anything else, since another thread may be the one asking.
     pub(crate) owner: Owner,
-    /// The task, and the coroutine in it, that opened the scope. The loop's own scopes have none.
+    /// The task, and the coroutine in it, that opened the scope. The loop's own scopes have none,
+    /// and neither has a future's between its polls.
     pub(in crate::runtime) opener: OptionalRef<Task>,
     pub(super) coro: *const Coro,
     /// The group whose scope this is, if any.
@@ -174,7 +175,7 @@ impl RawScope {
     }
 
     /// Takes the scope out of the tree, and says why its waits were cut short. It must have no member,
-    /// and no scope inside it.
+    /// and no scope inside it but the idle ones of futures, which move to its parent.
     #[inline]
     pub(in crate::runtime) fn pop(&self) -> Result<()> {
         self.scheduler().timers.clear(&self.timer);
@@ -187,6 +188,9 @@ impl RawScope {
             self.coro.as_ref().inspect(|coro| coro.count_scope(-1));
             while let Some(waiter) = self.future_waiters.first() {
                 parent.attach(waiter);
+            }
+            while let Some(idle) = self.children.first() {
+                parent.adopt(idle);
             }
             parent
         };
@@ -294,6 +298,11 @@ impl RawScope {
         scheduler.timers.clear(&self.timer);
         let now = scheduler.cancellations.get() + 1;
         scheduler.cancellations.set(now);
+        self.spread_cancellation(now);
+    }
+
+    /// Lets the cancellation numbered `now` reach this scope and those inside it.
+    fn spread_cancellation(&self, now: u64) {
         self.walk(|scope| {
             let is_affected = self.reaches(scope) && !scope.is_cancelled();
             if is_affected {
@@ -334,12 +343,17 @@ impl RawScope {
             return;
         }
         if timeout != FOREVER {
-            self.walk(|scope| self.reaches(scope) && !scope.is_timed.replace(true));
+            self.spread_deadline();
         }
         self.start_timeout(timeout);
         if self.timer.is_set() && scheduler.turn.running().is_none() {
             scheduler.wake_host();
         }
+    }
+
+    /// Tells this scope and those inside it that a deadline may reach them.
+    fn spread_deadline(&self) {
+        self.walk(|scope| self.reaches(scope) && !scope.is_timed.replace(true));
     }
 
     /// For a scope whose timer is not set, and whose children know of the deadline already.
@@ -412,6 +426,29 @@ impl ScopeRef<'_> {
             self.coro.as_ref().inspect(|coro| coro.count_scope(1));
         }
         self
+    }
+
+    /// Moves a future's idle scope into this one. A cancellation that has reached it stays with it.
+    ///
+    /// # Safety
+    /// Both are in the tree, and this one is not inside `idle`.
+    #[inline(never)]
+    pub(super) unsafe fn adopt(self, idle: ScopeRef<'_>) {
+        if idle.parent.is(&self) {
+            return;
+        }
+        idle.sibling.unlink();
+        // SAFETY: a scope in the tree stays in place, and passes its idle children on when it is left.
+        unsafe {
+            idle.parent.set(Some(self));
+            self.children.push_back(idle);
+        }
+        if idle.kind != Kind::Shield && self.is_timed.get() {
+            idle.spread_deadline();
+        }
+        if idle.kind != Kind::Shield && self.is_cancelled() {
+            idle.spread_cancellation(self.cancelled_at.get());
+        }
     }
 
     /// Moves a future waiter into this scope.

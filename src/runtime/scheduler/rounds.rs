@@ -42,6 +42,7 @@ impl Scheduler {
             }
             // Futures that outlive the loop must leave nothing in its queue.
             self.shield_scope.get().inspect(|scope| scope.cancel());
+            root.scope.cancel_with_shields();
             if self.ready.is_empty() {
                 return;
             }

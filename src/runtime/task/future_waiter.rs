@@ -14,15 +14,36 @@ use crate::{Error, Result};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 /// What a task that is polling a future tells the waits in it.
 pub(crate) struct PollState {
     /// The waits share this waker rather than clone it, so any clone is known to be someone else's.
-    pub(crate) waker: Rc<Waker>,
+    pub(crate) waker: Arc<Waker>,
     /// How many shields the future has open, and whether the poll is inside one now.
     pub(crate) shields: Cell<usize>,
     pub(crate) in_shield: Cell<bool>,
+    /// Whether the future, once cancelled, gets a further poll in the next round. The waits in an inner
+    /// scope hear of a cancellation after their task does.
+    pub(crate) is_owed_a_round: Cell<bool>,
+}
+
+impl PollState {
+    pub(crate) fn new(waker: Arc<Waker>) -> PollState {
+        PollState {
+            waker,
+            shields: Cell::new(0),
+            in_shield: Cell::new(false),
+            is_owed_a_round: Cell::new(false),
+        }
+    }
+}
+
+/// The waker of a pending wait. Keeping either kind allocates nothing.
+enum KeptWaker {
+    Shared(Arc<Waker>),
+    Cloned(Waker),
 }
 
 impl Task {
@@ -35,7 +56,7 @@ impl Task {
 struct Record {
     /// First, so that a task of this kind is its record.
     task: Task,
-    waker: Cell<Option<Rc<Waker>>>,
+    waker: Cell<Option<KeptWaker>>,
     /// Whether the future is gone, and the record only waits to come out of the ready queue.
     orphaned: Cell<bool>,
     /// A future may outlive its loop.
@@ -48,15 +69,37 @@ struct FutureWaiter(NonNull<Record>);
 /// Makes a future of `wait`, which is called with the same arguments until it is no longer pending.
 /// It must make one wait, and nothing before or after that may mind being repeated.
 pub(crate) async fn awaited<T>(mut wait: impl FnMut() -> Result<T>) -> Result<T> {
-    let mut waiter = None;
-    std::future::poll_fn(|cx| {
+    let mut awaiter = Awaiter::default();
+    std::future::poll_fn(|cx| awaiter.poll(cx, &mut wait)).await
+}
+
+/// What a future keeps of one wait. It has a record from its first poll.
+#[derive(Default)]
+pub(crate) struct Awaiter(Option<FutureWaiter>);
+
+impl Awaiter {
+    /// Begins `wait` or goes on with it: see [`awaited`].
+    pub(crate) fn poll<T>(
+        &mut self,
+        cx: &Context<'_>,
+        wait: impl FnOnce() -> Result<T>,
+    ) -> Poll<Result<T>> {
         Task::with_current(|host| {
             let _in_this_task = host.thread().forbid_yield();
-            let waiter = waiter.get_or_insert_with(|| FutureWaiter::new(&host));
-            waiter.poll(&host, cx, &mut wait)
+            let waiter = self.0.get_or_insert_with(|| FutureWaiter::new(&host));
+            waiter.poll(&host, cx, wait)
         })?
-    })
-    .await
+    }
+
+    /// Ends any wait that is under way, so that the next poll begins another. Returns false if the
+    /// record is another task's, and should be replaced.
+    #[cfg(any(feature = "futures-io", feature = "tokio"))]
+    pub(crate) fn restart(&self) -> bool {
+        self.0.as_ref().is_none_or(|waiter| {
+            waiter.end_wait();
+            Task::with_current(|host| host.id) == Ok(waiter.parts().1.id)
+        })
+    }
 }
 
 impl FutureWaiter {
@@ -99,6 +142,13 @@ impl FutureWaiter {
         }
     }
 
+    fn end_wait(&self) {
+        let (_, task) = self.parts();
+        task.state.set(State::Running); // Nothing wakes it from here on.
+        task.disarm();
+        task.suspended.take();
+    }
+
     /// Brings the record up to date with who is polling. Returns whether that is a task of its loop.
     fn attach(&self, host: &Task, waker: &Waker) -> bool {
         let (record, task) = self.parts();
@@ -114,9 +164,10 @@ impl FutureWaiter {
             unsafe { scope.attach(task) };
         }
         let shared = poll_state
-            .map(|state| Rc::clone(&state.waker))
+            .map(|state| Arc::clone(&state.waker))
             .filter(|shared| shared.will_wake(waker));
-        (record.waker).set(Some(shared.unwrap_or_else(|| Rc::new(waker.clone()))));
+        let kept = shared.map_or_else(|| KeptWaker::Cloned(waker.clone()), KeptWaker::Shared);
+        record.waker.set(Some(kept));
         is_own_loop
     }
 }
@@ -124,10 +175,8 @@ impl FutureWaiter {
 impl Drop for FutureWaiter {
     fn drop(&mut self) {
         let (record, task) = self.parts();
-        task.state.set(State::Running); // Nothing wakes it from here on.
-        task.disarm();
         task.member.unlink();
-        task.suspended.take();
+        self.end_wait();
         if task.queued.get() {
             record.orphaned.set(true);
         } else {
@@ -151,8 +200,11 @@ pub(in crate::runtime) unsafe fn notify(task: TaskRef<'_>) {
             drop(Box::from_raw(record.as_ptr()));
         } else if task.state.get() == State::Ready {
             task.state.set(State::Running);
-            let waker = record.as_ref().waker.take();
-            waker.inspect(|waker| waker.wake_by_ref());
+            match record.as_ref().waker.take() {
+                Some(KeptWaker::Shared(waker)) => waker.wake_by_ref(),
+                Some(KeptWaker::Cloned(waker)) => waker.wake(),
+                None => {}
+            }
         }
     });
 }

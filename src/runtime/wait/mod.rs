@@ -19,7 +19,7 @@ mod quick;
 mod reason;
 mod sleep;
 
-pub(crate) use budget::charge_for_bytes;
+pub(crate) use budget::{charge_for_bytes, has_budget};
 pub(super) use drive::park;
 pub(crate) use drive::{wait, wait_always};
 pub(crate) use fd_wait::FdWait;
