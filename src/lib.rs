@@ -80,12 +80,15 @@ mod signal;
 pub mod future;
 #[cfg(feature = "runtime")]
 pub mod inspect;
+#[cfg(feature = "tracing")]
+pub mod tracing;
 
 #[cfg(feature = "capi")]
 mod capi;
 
 pub use coro::{
-    Coroutine, DetachedCoroutine, Options, Status, Step, Yielder, install_overflow_handler,
+    Coroutine, DetachedCoroutine, Generator, Options, Status, Step, Yielder,
+    install_overflow_handler,
 };
 pub use error::{Error, Result};
 pub use stack::{DEFAULT_STACK_SIZE, MAX_STACK_SIZE, MIN_STACK_SIZE};

@@ -25,7 +25,6 @@
 #define CW_EPROTOTHREAD (-4111) /* the protothread has no valid resume point */
 #define CW_EEXCEPTION (-4112) /* a C++ task threw an exception */
 #define CW_ENOTREPLACED (-4113) /* the C library's calls are not replaced: link libcoweave-cooperate into the program itself, before libc and with its symbols exported, or name it in LD_PRELOAD */
-#define CW_EFAILED (-4114) /* a Rust task returned an error */
 #define CW_TLS_EEXPIRED (-4300) /* the peer's certificate has expired */
 #define CW_TLS_ENOTYETVALID (-4301) /* the peer's certificate is not yet valid */
 #define CW_TLS_EWRONGNAME (-4302) /* the peer's certificate is for the wrong name */
@@ -282,6 +281,21 @@
  * The stream has ended before the line or the bytes that were asked for.
  */
 #define CW_END 3
+
+/**
+ * For a switch hook: the task is about to start or to go on.
+ */
+#define CW_SWITCH_ENTER 0
+
+/**
+ * For a switch hook: the task has given way, and will be entered again.
+ */
+#define CW_SWITCH_LEAVE 1
+
+/**
+ * For a switch hook: the task's function has returned.
+ */
+#define CW_SWITCH_FINISH 2
 
 /**
  * What a wait returns inside `CW_PT_AWAIT` until it is over.
@@ -768,6 +782,11 @@ typedef struct cw_slice {
 } cw_slice;
 
 /**
+ * Receives a task's number and a `CW_SWITCH_*`. It runs on the task's thread, outside any task.
+ */
+typedef void (*cw_switch_hook)(void *context, uint64_t task, int kind);
+
+/**
  * One call in a task's chain of awaits.
  */
 typedef struct cw_task_frame {
@@ -853,66 +872,6 @@ typedef struct cw_wait_case {
    */
   void *arg;
 } cw_wait_case;
-
-/**
- * The arguments of a `CW_CASE_TICK`.
- */
-typedef struct cw_tick_case {
-  /**
-   * The ticker to wait for.
-   */
-  struct cw_ticker *ticker;
-  /**
-   * If the case wins, how many ticks have fallen.
-   */
-  uint64_t ticks;
-} cw_tick_case;
-
-/**
- * The arguments of a `CW_CASE_ACCEPT`.
- */
-typedef struct cw_accept_case {
-  /**
-   * The listener to accept from, or NULL.
-   */
-  struct cw_listener *listener;
-  /**
-   * The one to accept from if `listener` is NULL.
-   */
-  struct cw_shared_listener *shared;
-  /**
-   * If the case wins with 0, the connection, which the caller closes.
-   */
-  struct cw_stream *stream;
-} cw_accept_case;
-
-/**
- * The arguments of a `CW_CASE_SIGNAL`.
- */
-typedef struct cw_signal_case {
-  /**
-   * The signals to wait for.
-   */
-  struct cw_signals *signals;
-  /**
-   * If the case wins, the one that came.
-   */
-  int number;
-} cw_signal_case;
-
-/**
- * The arguments of a `CW_CASE_THREAD_SEND` or a `CW_CASE_THREAD_RECV`.
- */
-typedef struct cw_thread_chan_case {
-  /**
-   * The channel to send to or receive from.
-   */
-  struct cw_thread_chan *chan;
-  /**
-   * The item to send, or where the item goes if the case wins.
-   */
-  void *item;
-} cw_thread_chan_case;
 
 #ifdef __cplusplus
 extern "C" {
@@ -2223,6 +2182,16 @@ int cw_stream_retain(struct cw_stream *stream);
  * Undoes one `cw_stream_retain`. It does not close the stream.
  */
 int cw_stream_release(struct cw_stream *stream);
+
+/**
+ * Has `hook` called before and after each turn of a task, on every loop that starts from now on, in
+ * any thread. It cannot be removed. Hooks are called in the order that they were added before a turn,
+ * and in reverse after it.
+ *
+ * Returns `CW_ESTATE` if this thread's loop has started, since that would not call it.
+ */
+int cw_switch_hook_add(cw_switch_hook hook,
+                       void *context);
 
 /**
  * Runs a loop on this thread, and returns `main_task`'s result. When that returns, the root group

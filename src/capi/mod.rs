@@ -45,6 +45,7 @@ mod signals;
 mod simulation;
 mod socket;
 mod stream;
+mod switch_hook;
 mod task;
 mod task_handle;
 mod task_local;

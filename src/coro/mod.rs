@@ -31,7 +31,7 @@ mod typed;
 pub use options::Options;
 pub use overflow::install_overflow_handler;
 pub use raw::Status;
-pub use typed::{Coroutine, DetachedCoroutine, Step, Yielder};
+pub use typed::{Coroutine, DetachedCoroutine, Generator, Step, Yielder};
 
 #[cfg(feature = "capi")]
 pub(crate) use {

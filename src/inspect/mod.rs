@@ -1,6 +1,6 @@
-//! Seeing what a loop is doing: a dump of its tasks, metrics, a hook for stalls and a trace.
+//! Seeing what a loop is doing: a dump of its tasks, metrics, hooks for stalls and switches, and a trace.
 //!
-//! Each function concerns the calling thread. Settings outlast a loop, so they may be made before
+//! Each function but [`add_switch_hook`] concerns the calling thread. Settings outlast a loop, so they may be made before
 //! [`run`](crate::run).
 //!
 //! ```
@@ -34,6 +34,7 @@ mod stall;
 mod trace;
 mod traceback;
 
+pub use crate::runtime::switch_hook::{Switch, SwitchKind, add_switch_hook};
 pub use dump::{Format, dump};
 pub use dump_signal::{clear_dump_signal, set_dump_signal};
 pub use metrics::{Metrics, metrics};

@@ -37,6 +37,7 @@ pub(crate) use cancellation::{FutureScope, GroupRules, RawGroup, RawScope};
 pub(crate) use diagnostics::error_hook::{panic_message, report_panics};
 pub(crate) use diagnostics::introspection::Activity;
 pub(crate) use diagnostics::statistics::{Observer, set_observer};
+pub(crate) use diagnostics::switch_hook;
 pub(crate) use diagnostics::wait_for_graph::{LockNode, WaitEdge};
 pub(crate) use remote::{
     GroupProxy, RemoteOwner, RemoteReporter, RemoteWait, RemoteWaker, WakeFlag, Worker,

@@ -409,6 +409,8 @@ ENTRY(ANYWHERE, 0, cw_metrics_get(NEEDED(GROWABLE(cw_metrics, &(cw_metrics){0}))
 ENTRY(IN_THREAD, CW_ENOTASK, cw_metrics_get(&(cw_metrics){0}));
 ENTRY(IN_THREAD, CW_ENOTASK, cw_metrics_count_blocking());
 ENTRY(ANYWHERE, 0, cw_stall_hook_set(INVALID(INT64_MAX, -1), NULL, NULL));
+ENTRY(IN_THREAD, 0, cw_switch_hook_add(NEEDED(ignore_switch), NULL));
+ENTRY(ANYWHERE, CW_ESTATE, cw_switch_hook_add(ignore_switch, NULL));
 ENTRY(IN_THREAD, 0, cw_trace_start(INVALID(ROOM(1), 0)));
 ENTRY(IN_THREAD, CW_ESTATE, cw_trace_export(MADE(text)));
 ENTRY(IN_THREAD, 0, cw_trace_stop());

@@ -1,6 +1,6 @@
 //! [`Coroutine`]: the owner's side.
 
-use super::outcome::{Unwind, check_finished, conclude, fail_iteration, report_second_panic};
+use super::outcome::{Unwind, conclude, next_item, report_second_panic};
 use super::value::{pack, unpack};
 use super::{Yielder, thread_locals};
 use crate::arch::Word;
@@ -53,7 +53,7 @@ pub enum Step<Y, R> {
 /// it may be borrowing one. Do not yield inside [`LocalKey::with`](std::thread::LocalKey::with):
 /// the compiler cannot see that the borrow outlasts the call, and the library cannot always.
 ///
-/// A coroutine may be leaked, so it cannot borrow:
+/// A coroutine may be leaked, so it cannot borrow, as a [`Generator`](crate::Generator) can:
 ///
 /// ```compile_fail,E0373
 /// let local = 1;
@@ -73,7 +73,7 @@ pub struct Coroutine<I: 'static, Y: 'static, R: 'static> {
     types: PhantomData<*mut (I, Y, R)>,
 }
 
-unsafe extern "C" fn enter<I, Y, R, F: FnOnce(&Yielder<I, Y>, I) -> R>(
+pub(super) unsafe extern "C" fn enter<I, Y, R, F: FnOnce(&Yielder<I, Y>, I) -> R>(
     coro: *const (),
     first: Word,
 ) -> ! {
@@ -94,9 +94,69 @@ unsafe extern "C" fn enter<I, Y, R, F: FnOnce(&Yielder<I, Y>, I) -> R>(
     }
 }
 
-unsafe fn drop_box<F>(body: *mut c_void) {
+pub(super) unsafe fn drop_box<F>(body: *mut c_void) {
     // SAFETY: the caller passes the box that it still owns.
     drop(unsafe { Box::from_raw(body.cast::<F>()) });
+}
+
+/// Runs a coroutine until it yields or returns.
+///
+/// # Safety
+/// It is of this thread and resumable, takes what `input` holds, yields `Y`s and returns an `R`.
+#[inline(always)]
+pub(super) unsafe fn step<Y, R>(coro: NonNull<Coro>, input: Result<Word>) -> Result<Step<Y, R>> {
+    // SAFETY: by the contract. Control comes back from this coroutine or from one that it
+    // transferred to, which has the same `Y` and `R`.
+    unsafe {
+        match Coro::resume(coro.as_ptr(), input) {
+            (word, YIELDED) => Ok(Step::Yielded(unpack(word))),
+            (word, status) => conclude(word, status).map(Step::Done),
+        }
+    }
+}
+
+/// Unwinds a coroutine if it is suspended, and frees it. If it is left with frames that were never
+/// unwound, `if_abandoned` is called instead.
+///
+/// # Safety
+/// It is of this thread, is not running, and is not used again. It returns an `R`, and `drop_body`
+/// drops its closure.
+pub(super) unsafe fn dispose<R>(
+    pointer: NonNull<Coro>,
+    drop_body: unsafe fn(*mut c_void),
+    if_abandoned: fn(),
+) {
+    // SAFETY: it is freed only below.
+    let coro = unsafe { pointer.as_ref() };
+    let (mut unused, mut outcome) = (None, None);
+    match coro.status() {
+        Status::New => unused = Some(coro.argument.get()),
+        // SAFETY: it has yielded, and unless abandoned it ends by packing this type.
+        Status::Suspended => unsafe {
+            let (word, status) = coro.cancel();
+            outcome = (status != ABANDONED).then(|| unpack::<thread::Result<R>>(word));
+        },
+        Status::Running | Status::Finished => {}
+    }
+    if coro.abandoned.get() {
+        // Such frames may still be pointed to, so their stack is leaked.
+        if_abandoned();
+    } else {
+        // SAFETY: the stack has no frames left, and this was its only handle.
+        unsafe { Coro::free(pointer.as_ptr()) };
+    }
+    if let Some(body) = unused {
+        // SAFETY: the coroutine never took its closure.
+        unsafe { drop_body(body) };
+    }
+    if let Some(Err(payload)) = outcome
+        && !payload.is::<Unwind>()
+    {
+        if !thread::panicking() {
+            panic::resume_unwind(payload);
+        }
+        report_second_panic(payload);
+    }
 }
 
 impl<I, Y, R> Coroutine<I, Y, R> {
@@ -134,7 +194,7 @@ impl<I, Y, R> Coroutine<I, Y, R> {
     pub fn resume(&self, input: I) -> Result<Step<Y, R>> {
         self.raw().check_resumable()?;
         // SAFETY: it is resumable, and `self` cannot leave its thread.
-        unsafe { self.step(Ok(pack(&mut ManuallyDrop::new(input)))) }
+        unsafe { step(self.coro, Ok(pack(&mut ManuallyDrop::new(input)))) }
     }
 
     /// Resumes a suspended coroutine with an error in place of an input.
@@ -144,19 +204,7 @@ impl<I, Y, R> Coroutine<I, Y, R> {
     pub fn throw(&self, error: Error) -> Result<Step<Y, R>> {
         self.raw().check_throwable()?;
         // SAFETY: as in `resume`.
-        unsafe { self.step(Err(error)) }
-    }
-
-    #[inline(always)]
-    unsafe fn step(&self, input: Result<Word>) -> Result<Step<Y, R>> {
-        // SAFETY: the caller checked the state. Control comes back from this coroutine or from one
-        // that it transferred to, which has the same `Y` and `R`.
-        unsafe {
-            match Coro::resume(self.coro.as_ptr(), input) {
-                (word, YIELDED) => Ok(Step::Yielded(unpack(word))),
-                (word, status) => conclude(word, status).map(Step::Done),
-            }
-        }
+        unsafe { step(self.coro, Err(error)) }
     }
 
     /// Suspends this coroutine, which must be the caller, and runs `to` in its place: what `to`
@@ -215,35 +263,12 @@ impl<I, Y, R> Drop for Coroutine<I, Y, R> {
         if coro.check_thread().is_err() {
             return; // The thread's record has been closed: this is the very end of the thread.
         }
-        let (mut unused, mut outcome) = (None, None);
         match coro.status() {
-            Status::New => unused = Some(coro.argument.get()),
-            Status::Suspended if thread_exit::is_destroying_thread_locals() => return,
-            // SAFETY: it has yielded, and unless abandoned it ends by packing this type.
-            Status::Suspended => unsafe {
-                let (word, status) = coro.cancel();
-                outcome = (status != ABANDONED).then(|| unpack::<thread::Result<R>>(word));
-            },
+            Status::Suspended if thread_exit::is_destroying_thread_locals() => {}
             // After a transfer, a coroutine can come to drop its own handle.
-            Status::Running => return,
-            Status::Finished => {}
-        }
-        // Frames that were never unwound may still be pointed to, so their stack is leaked.
-        if !coro.abandoned.get() {
-            // SAFETY: the stack has no frames left, and this was its only handle.
-            unsafe { Coro::free(self.coro.as_ptr()) };
-        }
-        if let Some(body) = unused {
-            // SAFETY: the coroutine never took its closure.
-            unsafe { (self.drop_body)(body) };
-        }
-        if let Some(Err(payload)) = outcome
-            && !payload.is::<Unwind>()
-        {
-            if !thread::panicking() {
-                panic::resume_unwind(payload);
-            }
-            report_second_panic(payload);
+            Status::Running => {}
+            // SAFETY: just checked, and this was its only handle.
+            _ => unsafe { dispose::<R>(self.coro, self.drop_body, || ()) },
         }
     }
 }
@@ -257,15 +282,7 @@ impl<Y> Iterator for Coroutine<(), Y, ()> {
     /// If it is running already, or ends in an error, as by returning with a scope open.
     #[inline]
     fn next(&mut self) -> Option<Y> {
-        if self.raw().check_resumable().is_err() {
-            check_finished(self.raw());
-            return None;
-        }
-        match self.resume(()) {
-            Ok(Step::Yielded(value)) => Some(value),
-            Ok(Step::Done(())) => None,
-            Err(error) => fail_iteration(error),
-        }
+        next_item(self.raw(), || self.resume(()))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod coroutine;
 mod detached;
+mod generator;
 mod outcome;
 mod thread_locals;
 mod value;
@@ -12,4 +13,5 @@ mod yielder;
 
 pub use coroutine::{Coroutine, Step};
 pub use detached::DetachedCoroutine;
+pub use generator::Generator;
 pub use yielder::Yielder;

@@ -1,5 +1,6 @@
 //! How a Rust coroutine's end reaches its owner: as a value, an error, a panic, or a report.
 
+use super::Step;
 use super::value::unpack;
 use crate::arch::Word;
 use crate::coro::raw::{ABANDONED, Coro, Status};
@@ -29,14 +30,28 @@ pub(super) unsafe fn conclude<R>(word: Word, status: i32) -> Result<R> {
     }
 }
 
+/// An iterator's next item. `resume` is called only if the coroutine is resumable.
+#[inline(always)]
+pub(super) fn next_item<Y>(coro: &Coro, resume: impl FnOnce() -> Result<Step<Y, ()>>) -> Option<Y> {
+    if coro.check_resumable().is_err() {
+        check_finished(coro);
+        return None;
+    }
+    match resume() {
+        Ok(Step::Yielded(value)) => Some(value),
+        Ok(Step::Done(())) => None,
+        Err(error) => fail_iteration(error),
+    }
+}
+
 /// An iterator cannot return an error, and must not pass one off as its end.
 #[cold]
-pub(super) fn fail_iteration(error: Error) -> ! {
+fn fail_iteration(error: Error) -> ! {
     panic!("a coroutine did not run to its end: {error}")
 }
 
 #[cold]
-pub(super) fn check_finished(coro: &Coro) {
+fn check_finished(coro: &Coro) {
     if coro.abandoned.get() {
         // That happens while thread-locals are destroyed, where a panic would abort the process.
         report(Error::CANCELED, "a coroutine was abandoned before its end");

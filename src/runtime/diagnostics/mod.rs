@@ -7,4 +7,5 @@ pub(super) mod debugger;
 pub(super) mod error_hook;
 pub(super) mod introspection;
 pub(super) mod statistics;
+pub(crate) mod switch_hook;
 pub(super) mod wait_for_graph;

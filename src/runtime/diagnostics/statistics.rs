@@ -3,6 +3,7 @@
 //!
 //! Nothing here reads the clock for a task or a wait. It is told the times that the loop reads anyway.
 
+use super::switch_hook::SwitchHooks;
 use crate::clock::{self, MILLISECOND};
 use crate::runtime::{Scheduler, Task};
 use std::cell::Cell;
@@ -38,7 +39,8 @@ pub(crate) fn set_observer(observer: Option<&'static Observer>) {
 #[derive(Default)]
 pub(crate) struct Statistics {
     observer: Cell<Option<&'static Observer>>,
-    /// The observer's, kept here so that a turn tests one word.
+    pub(in crate::runtime) switch_hooks: SwitchHooks,
+    /// The observer's, or one for the switch hooks alone. So a turn tests one word.
     turn: Cell<Option<TurnObserver>>,
     /// The last known time, and the same in the wrapping milliseconds that a task has room for.
     time: Cell<i64>,
@@ -60,7 +62,10 @@ pub(in crate::runtime) fn stamp_of(time: i64) -> u32 {
 
 impl Statistics {
     pub(in crate::runtime) fn new() -> Statistics {
-        let statistics = Statistics::default();
+        let statistics = Statistics {
+            switch_hooks: SwitchHooks::present(),
+            ..Statistics::default()
+        };
         statistics.set_observer(OBSERVER.get());
         statistics.idle_until(clock::now());
         statistics
@@ -68,7 +73,9 @@ impl Statistics {
 
     fn set_observer(&self, observer: Option<&'static Observer>) {
         self.observer.set(observer);
-        self.turn.set(observer.and_then(|observer| observer.turn));
+        let untimed: TurnObserver = |_, run| run();
+        let for_hooks = (!self.switch_hooks.is_empty()).then_some(untimed);
+        (self.turn).set(observer.and_then(|it| it.turn).or(for_hooks));
     }
 
     #[inline(always)]

@@ -158,7 +158,7 @@ impl Scheduler {
     unsafe fn run_observed(&self, task: TaskRef<'_>, observe: TurnObserver) -> bool {
         // SAFETY: by the contract, and an observer calls it once.
         let run = || unsafe { self.run_task(task, DirectSwitch::Never) }.is_some();
-        observe(&task, &run)
+        observe(&task, &|| self.statistics.switch_hooks.around(&task, run))
     }
 
     /// Queues the tasks that timers and descriptors wake. With `block`, waits if there are none.
