@@ -1,5 +1,6 @@
 //! Blocking calls.
 
+use super::argument::Argument;
 use super::task::cw_task_fn;
 use super::{boundary, put};
 use crate::offload::{Call, GENERAL, LOOKUPS, WorkerSet};
@@ -10,26 +11,6 @@ use std::ffi::{c_int, c_void};
 
 /// Frees a pointer that the library was left with. Each call that takes one says when, and on which thread.
 pub type cw_release_fn = Option<unsafe extern "C" fn(arg: *mut c_void)>;
-
-/// A call's argument, which is released when this is dropped.
-struct Argument(*mut c_void, cw_release_fn);
-
-// SAFETY: the caller hands the argument to another thread on purpose.
-unsafe impl Send for Argument {}
-
-impl Argument {
-    unsafe fn pass_to(&self, function: unsafe extern "C" fn(*mut c_void) -> c_int) -> c_int {
-        // SAFETY: the caller of the C function vouched for both.
-        unsafe { function(self.0) }
-    }
-}
-
-impl Drop for Argument {
-    fn drop(&mut self) {
-        // SAFETY: as in `pass_to`.
-        self.1.inspect(|release| unsafe { release(self.0) });
-    }
-}
 
 /// A detached call that has returned. If the wait never takes `code` out, a failure is reported.
 struct Finished {
@@ -62,8 +43,8 @@ pub unsafe extern "C" fn cw_offload(
         let function = fn_.ok_or(Error::INVAL)?;
         let returned = wait(Reason::Offload, Call::default, |call, cx| {
             call.step_to_end(cx, || {
-                let argument = Argument(arg, None);
-                move || Ok(argument.pass_to(function))
+                let argument = Argument::new(arg, None);
+                move || Ok(function(argument.get()))
             })
         })?;
         put(result, returned);
@@ -111,7 +92,8 @@ unsafe fn detached(
 ) -> c_int {
     // Whoever holds the argument releases it: this frame, then the wait's state, then the job.
     let repeating = crate::runtime::is_repeating_a_wait();
-    let mut argument = (!repeating).then(|| Argument(arg, release));
+    // SAFETY: the caller hands the argument over, for any thread to release.
+    let mut argument = (!repeating).then(|| unsafe { Argument::new(arg, release) });
     // SAFETY: the module's contract; the job owns the argument.
     boundary(|| unsafe {
         let function = fn_.ok_or(Error::INVAL)?;
@@ -123,13 +105,13 @@ unsafe fn detached(
                     let argument = held.take();
                     move || {
                         let argument = argument.ok_or(Error::STATE)?;
-                        let code = argument.pass_to(function);
+                        let code = function(argument.get());
                         Ok(Finished { code, argument })
                     }
                 })
             },
         )?;
-        finished.argument.1 = None;
+        finished.argument.give_back();
         put(result, std::mem::take(&mut finished.code));
         Ok(())
     })

@@ -1,5 +1,6 @@
 //! `cw_wait`, and the `cw_waiter` that its poll is given.
 
+use super::argument::Argument;
 use super::offload::cw_release_fn;
 use super::wait_queue::cw_wait_queue;
 use super::waker::cw_waker;
@@ -72,16 +73,6 @@ pub type cw_state_poll_fn = Option<
     unsafe extern "C" fn(state: *mut c_void, arg: *mut c_void, waiter: *mut cw_waiter) -> c_int,
 >;
 
-/// The state of a `cw_wait_with`, and what releases it.
-struct State(*mut c_void, cw_release_fn);
-
-impl Drop for State {
-    fn drop(&mut self) {
-        // SAFETY: the caller of `cw_wait_with` vouched for the function.
-        self.1.inspect(|release| unsafe { release(self.0) });
-    }
-}
-
 /// Like `cw_wait`, with a state that lasts as long as the wait. `begin(arg)` makes it before any other task
 /// can run, and `release`, unless NULL, gets it when the wait ends, however it ends.
 ///
@@ -101,8 +92,8 @@ pub unsafe extern "C" fn cw_wait_with(
         let (begin, poll) = begin.zip(poll).ok_or(Error::INVAL)?;
         lowlevel::wait_with(
             &name,
-            || State(begin(arg), release),
-            |state, context| polled(poll(state.0, arg, waiter_of(context))),
+            || Argument::new(begin(arg), release),
+            |state, context| polled(poll(state.get(), arg, waiter_of(context))),
         )
     })
 }

@@ -48,7 +48,7 @@ pub(crate) use registrations::Registrations;
 pub(crate) use repeated::RepeatedWait;
 
 use crate::Result;
-use crate::runtime::{self, Reason, Scheduler, report_panics};
+use crate::runtime::{self, Reason, outside_task, report_panics};
 use std::task::Poll;
 
 /// Calls `poll` until it is ready or the task is cancelled. Reports call the wait `name`, cut to 31
@@ -101,13 +101,6 @@ fn reason_for(name: &str) -> Reason {
     own.into_iter()
         .find(|reason| reason.name() == name)
         .unwrap_or(Reason::Custom)
-}
-
-fn outside_task<T>(callback: impl FnOnce() -> T) -> T {
-    match Scheduler::current() {
-        Ok(scheduler) => scheduler.turn.outside_task(callback),
-        Err(_) => callback(),
-    }
 }
 
 /// The loop itself drops the state of a wait that a protothread has abandoned.

@@ -49,7 +49,7 @@ pub(crate) use task::future_waiter::Awaiter;
 pub(crate) use task::future_waiter::{PollState, awaited};
 pub(crate) use task::locals::EndHook;
 pub(crate) use task::protothread::{PT_WAITING, is_repeating_a_wait, set_awaiting};
-pub(crate) use task::{Task, TaskFn, TaskRef};
+pub(crate) use task::{Task, TaskFn, TaskRef, outside_task};
 pub(crate) use wait::{
     Cx, FdWait, IoRegistration, Permits, Progress, Reason, Ticket, WaitQueue, Waiter,
     charge_for_bytes, finish_at_once, has_budget, sleep_for, wait, wait_always, wait_in_queue,

@@ -24,6 +24,10 @@ static const char *no_traceback(void *context, uint64_t task) {
     return context;
 }
 
+static void ignore_switch(void *context, uint64_t task, int kind) {
+    (void)context, (void)task, (void)kind;
+}
+
 static cw_batch *batch;
 
 static int end_job(void *arg) {

@@ -1,7 +1,7 @@
 //! The error hook, where a failure goes when no caller can receive it.
 
 use crate::Error;
-use crate::runtime::Scheduler;
+use crate::runtime::outside_task;
 use crate::sys::stderr;
 use std::any::Any;
 use std::cell::RefCell;
@@ -53,10 +53,7 @@ pub fn report_error(error: Error, message: &str) {
             print();
         }
     };
-    match Scheduler::current() {
-        Ok(scheduler) => scheduler.turn.outside_task(call),
-        Err(_) => call(),
-    }
+    outside_task(call);
 }
 
 impl Error {

@@ -41,6 +41,15 @@ impl Task {
     }
 }
 
+/// Runs the user's `callback` as if no task were running, so that it can neither wait nor yield.
+pub(crate) fn outside_task<T>(callback: impl FnOnce() -> T) -> T {
+    // A count, since a host's callback may close the loop.
+    match Scheduler::current() {
+        Ok(scheduler) => scheduler.turn.outside_task(callback),
+        Err(_) => callback(),
+    }
+}
+
 /// The running task's number and name, if `coro` is its own stack.
 pub(in crate::runtime) fn task_on(coro: &Coro) -> Option<(u64, &str)> {
     let is_its = |task: TaskRef<'_>| task.coro().is_some_and(|own| ptr::eq(own, coro));

@@ -6,6 +6,7 @@ mod lifecycle;
 pub(super) mod locals;
 pub(super) mod protothread;
 
+pub(crate) use current::outside_task;
 pub(super) use current::task_on;
 
 use super::cancellation::{RawGroup, RawScope, ScopeRef};

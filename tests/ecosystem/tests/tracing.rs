@@ -83,8 +83,7 @@ fn spans_stay_with_their_task_on_a_loop_and_in_a_pool() {
     assert_eq!(log.take_sorted_lines(), expected);
 
     let pool = LoopPool::new(2).unwrap();
-    let jobs =
-        || pool.group(|group| (0..9).try_for_each(|user| group.spawn(move || serve(user))));
+    let jobs = || pool.group(|group| (0..9).try_for_each(|user| group.spawn(move || serve(user))));
     coweave::run(jobs).unwrap();
     assert_eq!(log.take_sorted_lines(), lines_of("", 0..9));
 }
