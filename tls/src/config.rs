@@ -90,7 +90,7 @@ impl Options {
         // rustls prefers aws-lc for its post-quantum key exchange. ring builds in seconds, and for more
         // platforms.
         #[allow(deprecated)]
-        let provider = Arc::new(provider());
+        let provider = Arc::new(ring::default_provider());
         let roots = self.roots.as_ref().map(Roots::read).transpose()?;
         let identities = self.identities.iter();
         let identities = identities.map(|(chain, key)| read_identity(chain, key, &provider));
@@ -158,15 +158,6 @@ fn read_identity(
         Err(error) => Err(chain.error(format_args!(
             "its first certificate is damaged, or is not of X.509 version 3: {error}"
         ))),
-    }
-}
-
-/// ring, with the cheapest key exchange first. A handshake on P-384 costs about ten times as much.
-fn provider() -> CryptoProvider {
-    use ring::kx_group::{SECP256R1, SECP384R1, X25519};
-    CryptoProvider {
-        kx_groups: vec![X25519, SECP256R1, SECP384R1],
-        ..ring::default_provider()
     }
 }
 
