@@ -31,11 +31,12 @@ $(GATEWAY): $(GATEWAY_INPUTS)
 define build_example
 @mkdir -p $(@D)
 @flags=$(if $(PACKAGES),$$(pkg-config --cflags --libs $(PACKAGES))) && $(CC) $(EXAMPLE_FLAGS) \
-	-Iinclude $(filter %.c,$^) $(LDFLAGS) $(STATIC) $$flags $(SYSTEM_LIBS) -o $@
+	-Iinclude $(filter %.c,$^) $(LDFLAGS) $(filter $(TLS_STATIC),$^) $(STATIC) $$flags $(SYSTEM_LIBS) -o $@
 endef
 
 $(EXAMPLES)/%: c_examples/%.c $(HEADERS) $(STATIC)
 	$(build_example)
+$(EXAMPLES)/proxy: $(TLS_STATIC)
 $(EXAMPLES)/postgres: $(wildcard c_examples/postgres/*) $(HEADERS) $(STATIC)
 	$(build_example)
 

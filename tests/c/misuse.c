@@ -319,13 +319,19 @@ ENTRY(WAIT, 0, cw_tcp_connect(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(liste
 ENTRY(ANYWHERE, 0, cw_tcp_listen_with(MADE(listener), LOOPBACK, 0, 5, FLAGS(CW_LISTEN_REUSE_PORT)));
 ENTRY(WAIT, 0,
       cw_tcp_connect_from(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener)),
-                          NEEDED(INVALID((&(cw_address){LOOPBACK, 0}),
+                          NEEDED(INVALID((&(cw_address){"127.0.0.1", 0}),
                                          (&(cw_address){"localhost", 0})))));
 ENTRY(ANYWHERE, 0,
       cw_unix_listen_with(MADE(listener), NEEDED(socket_path()), 5,
                           INVALID(FLAGS(0), CW_LISTEN_REUSE_PORT)));
 ENTRY(ANYWHERE, 0, cw_unix_listen(MADE(listener), INVALID(NEEDED(socket_path()), "")));
 ENTRY(WAIT, 0, cw_unix_connect(MADE(stream), NEEDED(HAVE(unix_listener) ? socket_path() : "")));
+ENTRY(WAIT, 0,
+      cw_write_fds(OWN(unix_stream), NEEDED("x"), INVALID(SIZE(1), 0), NEEDED(&(int){FD(2)}),
+                   SIZE(1), NULL));
+ENTRY(WAIT, 0,
+      cw_read_fds(OWN(unix_stream), NEEDED(&(char){0}), INVALID(SIZE(1), 0), NULL,
+                  NEEDED(&(int){0}), SIZE(1), NEEDED(&(size_t){0})));
 ENTRY(ANYWHERE, 0, cw_listener_adopt(MADE(listener), FD(bound_socket(SOCK_STREAM))));
 ENTRY(ANYWHERE, CW_EINVAL, cw_listener_adopt(MADE(listener), FD_OF(HAVE(stream))));
 ENTRY(ANYWHERE, 0, cw_listener_local_address(OWN(listener), NEEDED(&address)));
@@ -333,6 +339,7 @@ ENTRY(ANYWHERE, POSITIVE, cw_listener_fd(OWN(listener)));
 ENTRY(ANYWHERE, POSITIVE, cw_listener_port(OWN(listener)));
 ENTRY(WAIT, 0, cw_listener_accept(OWN(listener), MADE(stream)));
 ENTRY(WAIT, 0, cw_listener_accept_once(OWN(listener), MADE(stream)));
+ENTRY(ANYWHERE, 0, cw_listener_unlink_on_close_set(OWN(unix_listener), 1));
 ENTRY(ANYWHERE, 0, cw_listener_shutdown(OWN(listener)));
 ENTRY(ANYWHERE, 0, cw_listener_close(FREED(listener)));
 ENTRY(ANYWHERE, 0, cw_socket_option_set(FD(FD_OF(HAVE(stream))), OPTION, INVALID(1, INT64_MAX)));
@@ -356,6 +363,10 @@ ENTRY(ANYWHERE, 0, cw_udp_close(FREED(udp)));
 ENTRY(ANYWHERE, 0,
       cw_process_spawn(MADE(process), INVALID(NEEDED(program), program + 1),
                        GROWABLE(cw_process_options, NULL)));
+ENTRY(ANYWHERE, 0,
+      cw_process_spawn_with_fds(MADE(process), NEEDED(program), NULL,
+                                NEEDED((&(cw_child_fd){INVALID(9, -1), FD(2)})), SIZE(1)));
+ENTRY(ANYWHERE, 0, cw_process_detach(FREED(process)));
 ENTRY(ANYWHERE, 0, cw_process_directory_check(NEEDED("/")));
 ENTRY(ANYWHERE, POSITIVE, cw_process_id(OWN(process)));
 ENTRY(WAIT, 0, cw_process_wait(OWN(process), NULL, NULL));
@@ -397,6 +408,8 @@ ENTRY(IN_THREAD, 0, cw_thread_chan_close(SHARED(thread_chan)));
 ENTRY(IN_THREAD, 0, cw_thread_chan_destroy(SPENT(thread_chan)));
 ENTRY(ANYWHERE, 0, cw_listener_share(FREED(listener), MADE(shared)));
 ENTRY(IN_THREAD, POSITIVE, cw_shared_listener_port(SHARED(shared)));
+ENTRY(IN_THREAD, POSITIVE, cw_shared_listener_fd(SHARED(shared)));
+ENTRY(IN_THREAD, 0, cw_shared_listener_unlink_on_close_set(SHARED(shared), 1));
 ENTRY(WAIT, 0, cw_shared_listener_accept(SHARED(shared), MADE(stream)));
 ENTRY(IN_THREAD, 0, cw_shared_listener_shutdown(SHARED(shared)));
 ENTRY(IN_THREAD, 0, cw_shared_listener_close(SPENT(shared)));
