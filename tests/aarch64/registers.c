@@ -160,14 +160,17 @@ static void *walk_the_stack(cw_coro *self, void *arg) {
     void *frames[64];
     OK(cw_coro_yield(self, NULL, NULL));
     int depth = backtrace(frames, 64), records = 0;
-    /* The outermost return address is the trap that ends the library's `start`. */
-    CHECK(depth < 8 && *(uint32_t *)frames[depth - 1] == 0xd4200020 /* brk #1 */);
+    /* The coroutine's outermost return address is the trap that ends the library's `start`. */
+    int own = 0;
+    while (own < depth && *(uint32_t *)frames[own] != 0xd4200020 /* brk #1 */)
+        own++;
+    CHECK(own < 7 && own + 2 < depth && depth < 20);
     for (void **record = __builtin_frame_address(0); record; record = *record)
         CHECK(++records < 8);
     return arg;
 }
 
-TEST(unwind_tables_and_frame_records_end_where_the_coroutine_began) {
+TEST(frame_records_end_where_the_coroutine_began_and_unwind_tables_go_on) {
     cw_coro *co = make(walk_the_stack, 0);
     EQUAL(cw_coro_resume(co, NULL, NULL), CW_YIELDED);
     EQUAL(cw_coro_resume(co, NULL, NULL), CW_DONE);
