@@ -49,6 +49,10 @@ static int ready_at_once(void *state, void *arg, cw_waiter *waiter) {
     return state != arg || !waiter;
 }
 
+static int then_attach(int status) {
+    return status < 0 ? status : cw_coro_attach(have.coro);
+}
+
 static int then_release(int status) {
     return status < 0 ? status : cw_stream_release(have.stream);
 }
@@ -100,6 +104,10 @@ ENTRY(ANYWHERE, CW_CORO_SUSPENDED, cw_coro_status(OWN(coro)));
 ENTRY(ANYWHERE, CW_ESTATE, cw_coro_stack_used(OWN(coro), NULL));
 ENTRY(ANYWHERE, 0, cw_coro_current());
 ENTRY(IN_THREAD, 0, cw_coro_name(NULL) || cw_coro_name(HAVE(coro)));
+ENTRY(IN_THREAD, 0, cw_coro_arg(NULL) || cw_coro_arg(HAVE(coro)));
+ENTRY(ANYWHERE, 0, then_attach(cw_coro_detach(OWN(coro))));
+ENTRY(IN_CORO, CW_ESTATE, cw_coro_detach(self));
+ENTRY(ANYWHERE, CW_ESTATE, cw_coro_attach(OWN(coro)));
 ENTRY(IN_THREAD, 0, cw_stack_allocator_set(NEEDED(no_stack), NEEDED(free_no_stack), NULL));
 ENTRY(ANYWHERE, 0, cw_stack_allocator_set(NULL, NULL, NULL));
 ENTRY(ANYWHERE, 0, cw_overflow_handler_install());
@@ -119,6 +127,8 @@ ENTRY(ANYWHERE, CW_ESTATE, cw_loop_create(MADE(loop)));
 ENTRY(ANYWHERE, POSITIVE, cw_loop_fd(OWN(loop)));
 ENTRY(ANYWHERE, 0, cw_loop_timeout(OWN(loop), NULL));
 ENTRY(IN_TASK, CW_ESTATE, cw_loop_step(OWN(loop)));
+ENTRY(IN_TASK, CW_ESTATE, cw_loop_advance(OWN(loop), INVALID(INT64_MAX, -1)));
+ENTRY(IN_HOST, CW_ENOTASK, cw_step_wait());
 ENTRY(IN_TASK, CW_ESTATE, cw_loop_destroy(OWN(loop)));
 
 /* Tasks */
@@ -130,6 +140,8 @@ ENTRY(ANYWHERE, 0, cw_task_cancelled());
 ENTRY(TASK, 0, cw_task_can_wait());
 ENTRY(IN_HOST, 0, cw_task_id());
 ENTRY(IN_HOST, 0, cw_task_wait_stamp());
+ENTRY(IN_HOST, 0, cw_task_scope_stamp());
+ENTRY(TASK, 0, cw_task_frames_set(NULL));
 ENTRY(TASK, CW_ESTATE, cw_task_stack_used(NULL));
 ENTRY(TASK, 0, cw_task_name_set(NEEDED("a name that is longer than any that is kept")));
 ENTRY(TASK, 0, cw_task_local_set(NEEDED(&item), NULL, NULL));

@@ -2,7 +2,7 @@
 # Luas; `make test-lua-jit`, for instance, on one.
 
 LUA_SUITE := $(sort $(wildcard tests/lua/suite/*.lua))
-LUA_HOSTS := await budget channel descriptors inspect lifetime reports soak
+LUA_HOSTS := await budget channel descriptors frames inspect lifetime reports soak
 LUA_TESTS = $(BUILD)/tests/lua
 LUA_TEST_HEADERS := tests/lua/host.h tests/c/check.h
 LUA_PAGES := $(wildcard README.md docs/*.md docs/*/*.md)

@@ -169,6 +169,8 @@ template <unsigned M, class... Cases> auto select(mode<M> how, Cases... cases) {
 }
 
 template <class... Cases> auto select(Cases... cases) {
+    static_assert(!(detail::is_mode<Cases> || ...), "cw::async and cw::codes come first in select: "
+                                                    "cw::select(cw::async, one, other)");
     return select(mode<>(), std::move(cases)...);
 }
 
@@ -180,6 +182,7 @@ template <unsigned M, class... Cases> auto try_select(mode<M> how, Cases... case
 }
 
 template <class... Cases> auto try_select(Cases... cases) {
+    static_assert(!(detail::is_mode<Cases> || ...), "cw::codes comes first in try_select");
     return try_select(mode<>(), std::move(cases)...);
 }
 
