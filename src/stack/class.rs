@@ -138,11 +138,13 @@ impl Class {
         }
     }
 
-    /// Adds a cold stack, and reserves it.
-    pub(super) fn grow(&mut self) -> Result<()> {
-        let room = self.cold.total().min(self.stacks_in(WARM_IN_LOOP)) + 1;
+    /// Adds cold stacks, and reserves one.
+    pub(super) fn grow(&mut self, in_loop: bool) -> Result<()> {
+        let most_total = self.cold.total() + self.cold.most_growth();
+        let room = most_total.min(self.stacks_in(WARM_IN_LOOP) + 1);
         self.warm.try_reserve(room - self.warm.len())?;
-        self.cold.grow(self.bytes)
+        self.unreserved += self.cold.grow(self.bytes, in_loop)? - 1;
+        Ok(())
     }
 
     #[cold]
@@ -155,24 +157,19 @@ impl Class {
     /// Deals with one warm stack too many.
     #[cold]
     fn shed(&mut self, in_loop: bool) {
-        self.cool_down_to(self.most_warm);
-        // Letting some gather means that neighbours go in one system call.
+        // In batches, so that neighbours go in one system call.
+        let batch = if in_loop { self.most_warm / 64 } else { 0 };
+        self.cool_down_to(self.most_warm - batch);
         if !in_loop && self.unreserved > 2 * self.kept {
             self.unmap_down_to(self.kept);
         }
     }
 
-    fn cool(&mut self, index: usize) {
-        let stack = self.warm.swap_remove(index);
-        self.idle_warm.note(self.warm.len());
-        // SAFETY: a warm stack came from `cold`, and is free.
-        unsafe { self.cold.give(stack, self.bytes) };
-    }
-
     fn cool_down_to(&mut self, warm: usize) {
-        while self.warm.len() > warm {
-            self.cool(self.warm.len() - 1);
-        }
+        // SAFETY: a warm stack came from `cold`, and is free.
+        unsafe { self.cold.give(self.warm.get(warm..).unwrap_or_default()) };
+        self.warm.truncate(warm);
+        self.idle_warm.note(self.warm.len());
     }
 
     /// Unmaps up to `most` cold stacks, which no reservation needs. Returns how many.
@@ -227,8 +224,10 @@ impl Class {
         let idle = self.idle_warm.two_periods;
         let to_cool = idle.min(surplus).min(COOLED_AT_ONCE);
         if to_cool > 0 {
-            // The idle ones are at the bottom.
-            (idle - to_cool..idle).rev().for_each(|it| self.cool(it));
+            // The idle ones are at the bottom, so each changes places with one from the top.
+            let last = self.warm.len() - 1;
+            (0..to_cool).for_each(|it| self.warm.swap(idle - 1 - it, last - it));
+            self.cool_down_to(self.warm.len() - to_cool);
             self.idle_warm.two_periods = idle - to_cool;
             self.idle_cold.two_periods += to_cool;
             return true;

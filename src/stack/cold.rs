@@ -2,6 +2,9 @@
 //!
 //! Every operation takes constant time, amortised. Only adding a slab allocates, so a stack can always
 //! be given back.
+//!
+//! A burst of tasks reserves many more stacks than it ever uses at once. Where a guard cannot be refused,
+//! those stacks are bare address space, and each gets its guard when it is first taken.
 
 use super::slab::{MOST_SLOTS, Slab};
 use crate::Result;
@@ -9,6 +12,10 @@ use crate::sys::memory;
 
 /// Larger stacks come fewer to a slab.
 const LARGEST_SLAB: usize = 64 << 20;
+/// How many stacks a loop has before it counts as being in a burst, and the most address space that it
+/// then maps at once.
+const BURST: usize = 256;
+const LARGEST_BURST_MAPPING: usize = 256 << 20;
 
 /// A pooled stack: its lowest address, and the index of its slab.
 #[derive(Clone, Copy)]
@@ -56,44 +63,68 @@ impl ColdStacks {
         !self.to_unmap.is_empty()
     }
 
-    /// Adds a new stack of `bytes`.
-    pub(super) fn grow(&mut self, bytes: usize) -> Result<()> {
-        let newest = self.entries.get(self.newest as usize);
+    /// Adds new stacks of `bytes`, and returns how many. That is one, except for a burst in a loop.
+    pub(super) fn grow(&mut self, bytes: usize, in_loop: bool) -> Result<usize> {
+        let (newest, before) = (self.entries.get(self.newest as usize), self.total);
         if newest.is_none_or(|entry| entry.slab.unguarded() == 0) {
-            self.add_slab(bytes)?;
+            let is_burst = in_loop && self.total >= BURST && memory::guards_are_free();
+            if is_burst && self.add_deferred_slabs(bytes)? {
+                return Ok(self.total - before);
+            }
+            self.make_room(1)?;
+            let wanted = self.total.clamp(4, MOST_SLOTS).min(LARGEST_SLAB / bytes);
+            self.newest = self.add_entry(Slab::map(bytes, wanted.max(1))?);
         }
         let slot = self.entries[self.newest as usize].slab.guard_next()?;
         self.total += 1;
-        self.insert(self.newest, slot);
-        Ok(())
+        self.insert(self.newest, 1 << slot);
+        Ok(1)
     }
 
-    fn add_slab(&mut self, bytes: usize) -> Result<()> {
-        self.entries.try_reserve(1)?;
+    /// The most stacks that [`grow`](Self::grow) may add.
+    pub(super) fn most_growth(&self) -> usize {
+        (self.total / 8 + 1).next_multiple_of(MOST_SLOTS)
+    }
+
+    /// Returns whether it could.
+    fn add_deferred_slabs(&mut self, bytes: usize) -> Result<bool> {
+        let wanted = (LARGEST_BURST_MAPPING / bytes).clamp(1, self.most_growth());
+        self.make_room(wanted.div_ceil(MOST_SLOTS))?;
+        Slab::map_deferred(bytes, wanted, |slab| {
+            let slots = slab.mapped();
+            let index = self.add_entry(slab);
+            self.total += slots.count_ones() as usize;
+            self.insert(index, slots);
+        })
+    }
+
+    fn make_room(&mut self, slabs: usize) -> Result<()> {
+        self.entries.try_reserve(slabs)?;
         for list in [&mut self.to_take, &mut self.to_unmap, &mut self.vacant] {
-            list.try_reserve(self.entries.len() + 1 - list.len())?;
-        }
-        let wanted = self.total.clamp(4, MOST_SLOTS).min(LARGEST_SLAB / bytes);
-        let slab = Slab::map(bytes, wanted.max(1))?;
-        if let Some(index) = self.vacant.pop() {
-            self.newest = index;
-            self.entries[index as usize].slab = slab;
-        } else {
-            self.newest = self.entries.len() as u32;
-            self.entries.push(Entry {
-                slab,
-                cold: 0,
-                is_in_to_take: false,
-                is_in_to_unmap: false,
-            });
+            list.try_reserve(self.entries.len() + slabs - list.len())?;
         }
         Ok(())
     }
 
-    fn insert(&mut self, index: u32, slot: u32) {
+    /// There must be room. Returns its index.
+    fn add_entry(&mut self, slab: Slab) -> u32 {
+        if let Some(index) = self.vacant.pop() {
+            self.entries[index as usize].slab = slab;
+            return index;
+        }
+        self.entries.push(Entry {
+            slab,
+            cold: 0,
+            is_in_to_take: false,
+            is_in_to_unmap: false,
+        });
+        self.entries.len() as u32 - 1
+    }
+
+    fn insert(&mut self, index: u32, slots: u64) {
         let entry = &mut self.entries[index as usize];
-        entry.cold |= 1 << slot;
-        self.count += 1;
+        entry.cold |= slots;
+        self.count += slots.count_ones() as usize;
         if !std::mem::replace(&mut entry.is_in_to_take, true) {
             self.to_take.push(index);
         }
@@ -102,15 +133,19 @@ impl ColdStacks {
         }
     }
 
-    /// Makes a stack of `bytes` cold.
+    /// Makes stacks cold.
     ///
     /// # Safety
-    /// It came from [`take`](Self::take), and nothing uses it any more.
-    pub(super) unsafe fn give(&mut self, stack: Slot, bytes: usize) {
-        // SAFETY: by the contract.
-        unsafe { memory::discard(stack.base, bytes) };
-        let slot = self.entries[stack.slab as usize].slab.slot_of(stack.base);
-        self.insert(stack.slab, slot);
+    /// They came from [`take`](Self::take), and nothing uses them any more.
+    pub(super) unsafe fn give(&mut self, stacks: &[Slot]) {
+        for same_slab in stacks.chunk_by(|one, next| one.slab == next.slab) {
+            let index = same_slab[0].slab;
+            let slab = &self.entries[index as usize].slab;
+            let slots = (same_slab.iter()).fold(0, |slots, it| slots | 1 << slab.slot_of(it.base));
+            // SAFETY: by the contract.
+            unsafe { slab.discard(slots) };
+            self.insert(index, slots);
+        }
     }
 
     /// Forgets a stack that is in use.
@@ -132,7 +167,7 @@ impl ColdStacks {
                 entry.cold &= !(1 << slot);
                 self.count -= 1;
                 return Some(Slot {
-                    base: entry.slab.base_of(slot),
+                    base: entry.slab.hand_out(slot),
                     slab: index,
                 });
             }

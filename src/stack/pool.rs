@@ -52,10 +52,10 @@ impl Pool {
     fn reserve_new(&mut self, nominal: usize) -> Result<SizeClass> {
         let found = self.classes.iter().position(|it| it.nominal() == nominal);
         let index = found.map_or_else(|| self.add_class(nominal), Ok)?;
-        let mut grown = self.classes[index].grow();
+        let mut grown = self.classes[index].grow(self.in_loop);
         // The free stacks of other sizes may be what is in the way.
         if matches!(grown, Err(Error::NO_MEMORY | Error::MAPLIMIT)) && self.unmap_unreserved() {
-            grown = self.classes[index].grow();
+            grown = self.classes[index].grow(self.in_loop);
         }
         grown.map(|()| SizeClass(index as u8))
     }

@@ -1,4 +1,4 @@
-//! One mapping of up to 64 stacks, which can be given back to the system in parts.
+//! Up to 64 neighbouring stacks in one mapping, which can be given back to the system in parts.
 //!
 //! ```text
 //!   slot 0          slot 1          slot 2
@@ -10,7 +10,7 @@
 //! A set of slots is a `u64`, with one bit for each. A slot that has been unmapped is never used again,
 //! since the system may give its addresses to anyone.
 
-use crate::sys::memory;
+use crate::sys::{fault, memory};
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -37,6 +37,8 @@ pub(super) struct Slab {
     mapped: u64,
     /// The mapped slots that have no guard yet, and so have never been handed out.
     unguarded: u64,
+    /// The mapped slots that count as stacks already, and get their guard when they are handed out.
+    deferred: u64,
     /// This slab's part of [`PIECES`].
     pieces: usize,
 }
@@ -73,32 +75,67 @@ pub(crate) unsafe fn unmap_disowned(base: *mut u8, bytes: usize) {
     }
 }
 
-impl Slab {
-    /// Maps `wanted` slots for stacks of `bytes`, or fewer if the process is near a limit.
-    pub(super) fn map(bytes: usize, wanted: usize) -> Result<Slab> {
-        let stride = GUARD_BYTES + bytes;
-        let headroom = (LEAST_HEADROOM + MAPPED_BYTES.load(Relaxed) / 8).min(MOST_HEADROOM);
-        // Other threads may be counting on the same room, so take only a part of it.
-        let room = memory::room(headroom + 4 * wanted * stride).saturating_sub(headroom);
-        if room < stride {
-            return Err(Error::NO_MEMORY);
+/// Maps `wanted` slots, or fewer if the process is near a limit. Returns the start, and how many.
+fn map_slots(stride: usize, wanted: usize) -> Result<(*mut u8, usize)> {
+    let headroom = (LEAST_HEADROOM + MAPPED_BYTES.load(Relaxed) / 8).min(MOST_HEADROOM);
+    // Other threads may be counting on the same room, so take only a part of it.
+    let enough = (wanted * stride).saturating_mul(4).saturating_add(headroom);
+    let room = memory::room(enough).saturating_sub(headroom);
+    if room < stride {
+        return Err(Error::NO_MEMORY);
+    }
+    let mut count = (room / stride / 4).clamp(1, wanted);
+    let start = loop {
+        match memory::map(count * stride) {
+            Err(Error::NO_MEMORY) if count > 1 => count /= 2,
+            other => break other?,
         }
-        let mut count = (room / stride / 4).clamp(1, wanted);
-        let start = loop {
-            match memory::map(count * stride) {
-                Err(Error::NO_MEMORY) if count > 1 => count /= 2,
-                other => break other?,
-            }
-        };
-        MAPPED_BYTES.fetch_add(count * stride, Relaxed);
+    };
+    MAPPED_BYTES.fetch_add(count * stride, Relaxed);
+    Ok((start, count))
+}
+
+impl Slab {
+    fn new(start: *mut u8, stride: usize, count: usize) -> Slab {
         let all = span(0, count as u32);
-        Ok(Slab {
+        Slab {
             start,
             stride,
             mapped: all,
             unguarded: all,
+            deferred: 0,
             pieces: 0,
-        })
+        }
+    }
+
+    /// Maps `wanted` slots for stacks of `bytes`, or fewer if the process is near a limit.
+    pub(super) fn map(bytes: usize, wanted: usize) -> Result<Slab> {
+        let stride = GUARD_BYTES + bytes;
+        map_slots(stride, wanted).map(|(start, count)| Slab::new(start, stride, count))
+    }
+
+    /// Like [`map`](Self::map), for any number of slots, whose guards are all deferred. Gives `add` each
+    /// slab. Returns false, with nothing mapped, if a later guard there could be refused.
+    pub(super) fn map_deferred(
+        bytes: usize,
+        wanted: usize,
+        mut add: impl FnMut(Slab),
+    ) -> Result<bool> {
+        let stride = GUARD_BYTES + bytes;
+        let (start, count) = map_slots(stride, wanted)?;
+        // SAFETY: nothing else has seen the mapping.
+        let can_defer = unsafe { memory::guards_are_free_in(start, GUARD_BYTES) };
+        for first in (0..count).step_by(MOST_SLOTS) {
+            let slots = (count - first).min(MOST_SLOTS);
+            let mut slab = Slab::new(start.wrapping_add(first * stride), stride, slots);
+            slab.deferred = std::mem::take(&mut slab.unguarded);
+            match can_defer {
+                true => add(slab),
+                // SAFETY: as above.
+                false => _ = unsafe { slab.unmap(slab.mapped) },
+            }
+        }
+        Ok(can_defer)
     }
 
     pub(super) fn mapped(&self) -> u64 {
@@ -115,7 +152,7 @@ impl Slab {
     }
 
     /// The lowest address of a slot's stack.
-    pub(super) fn base_of(&self, slot: u32) -> *mut u8 {
+    fn base_of(&self, slot: u32) -> *mut u8 {
         self.range((slot, 1)).0.wrapping_add(GUARD_BYTES)
     }
 
@@ -131,6 +168,33 @@ impl Slab {
         unsafe { memory::guard(self.range((slot, 1)).0, GUARD_BYTES)? };
         self.unguarded &= !(1 << slot);
         Ok(slot)
+    }
+
+    /// Gives a free slot its guard if that was deferred, and returns the lowest address of its stack.
+    pub(super) fn hand_out(&mut self, slot: u32) -> *mut u8 {
+        if self.deferred & 1 << slot != 0 {
+            // SAFETY: the slot is mapped, and has never been handed out.
+            let guarded = unsafe { memory::guard(self.range((slot, 1)).0, GUARD_BYTES) };
+            // Since the stack was reserved, the process has locked its memory or forbidden the advice,
+            // and has run out of mappings as well. No caller is left to refuse.
+            if guarded.is_err() {
+                fault::print(b"coweave: no mapping is left for the guard of a reserved stack\n");
+                std::process::abort();
+            }
+            self.deferred &= !(1 << slot);
+        }
+        self.base_of(slot)
+    }
+
+    /// Gives back the pages of `slots`, with one call for each run of neighbours. Their guards stay.
+    ///
+    /// # Safety
+    /// The slots are mapped, and nothing uses their stacks.
+    pub(super) unsafe fn discard(&self, slots: u64) {
+        for (start, bytes) in runs(slots).map(|run| self.range(run)) {
+            // SAFETY: by the contract.
+            unsafe { memory::discard(start.wrapping_add(GUARD_BYTES), bytes - GUARD_BYTES) };
+        }
     }
 
     /// Unmaps `slots`, except for runs that would leave the process with too many mappings. Returns
@@ -152,6 +216,7 @@ impl Slab {
             }
         }
         self.unguarded &= self.mapped;
+        self.deferred &= self.mapped;
         before & !self.mapped
     }
 
@@ -166,7 +231,8 @@ impl Slab {
     /// How many of its bytes are in memory.
     #[cfg(feature = "runtime")]
     pub(super) fn resident(&self) -> usize {
-        let ranges = runs(self.mapped & !self.unguarded).map(|run| self.range(run));
+        let ranges =
+            runs(self.mapped & !self.unguarded & !self.deferred).map(|run| self.range(run));
         ranges
             .map(|(start, bytes)| memory::resident(start, bytes))
             .sum()

@@ -78,6 +78,22 @@ pub(crate) unsafe fn guard(start: *mut u8, bytes: usize) -> Result<()> {
     }
 }
 
+/// Whether the last [`guard`] took no mapping of its own. Such a one needs only page tables, as any first
+/// touch does, so it can be put off without risk of a refusal.
+pub(crate) fn guards_are_free() -> bool {
+    // SAFETY: the range is empty.
+    unsafe { os::can_guard_within_mapping(ptr::null_mut(), 0) }
+}
+
+/// Like [`guards_are_free`], and checks that it holds for a new mapping too.
+///
+/// # Safety
+/// As for [`discard`].
+pub(crate) unsafe fn guards_are_free_in(start: *mut u8, bytes: usize) -> bool {
+    // SAFETY: by the contract.
+    unsafe { os::can_guard_within_mapping(start.cast(), bytes) }
+}
+
 /// How many bytes of a mapping are in memory.
 #[cfg(feature = "runtime")]
 pub(crate) fn resident(start: *mut u8, bytes: usize) -> usize {

@@ -2,6 +2,7 @@
 #include "support.h"
 #include <errno.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
@@ -99,6 +100,39 @@ TEST(an_old_kernel_gets_a_guard_too) {
 TEST(a_system_that_only_pretends_to_take_the_advice_gets_a_guard_too) {
     answer_guard_advice(0);
     check_overflow_faults_in_the_guard(32 * KIB);
+}
+
+enum { BURST = 10000 };
+
+/* Whether the kernel is unable to read there. */
+static int faults(const char *address) {
+    return syscall(SYS_faccessat, AT_FDCWD, address, F_OK) < 0 && errno == EFAULT;
+}
+
+static int check_own_guard(void *unused) {
+    long page = sysconf(_SC_PAGESIZE);
+    char *base = (char *)((uintptr_t)&page & -(uintptr_t)page) - 256 * KIB;
+    CHECK(!unused && !faults(base) && faults(base - 1) && faults(base - 64 * KIB));
+    return cw_pause();
+}
+
+/* All the tasks hold a stack at once. */
+static void check_guards_in_a_burst(void (*after_spawning)(int)) {
+    cw_group *group = open_group(0, 0);
+    for (int i = 0; i < BURST; i++)
+        OK(cw_spawn(group, check_own_guard, NULL, NULL));
+    if (after_spawning)
+        after_spawning(EINVAL);
+    OK(cw_group_join(group));
+}
+
+TASK_TEST(every_stack_of_a_burst_has_its_guard_and_keeps_it_when_its_pages_go_back) {
+    check_guards_in_a_burst(NULL);
+    check_guards_in_a_burst(NULL);
+}
+
+TASK_TEST(a_burst_gets_its_guards_though_the_advice_is_refused_after_the_spawns) {
+    check_guards_in_a_burst(answer_guard_advice);
 }
 
 static void *fill_stack(cw_coro *self, void *bytes) {

@@ -3,7 +3,7 @@
 use crate::Error;
 use crate::sys::check;
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 pub(crate) const MAP_FLAGS: c_int = libc::MAP_STACK;
 pub(crate) const DISCARD: c_int = libc::MADV_DONTNEED;
@@ -16,11 +16,39 @@ pub(crate) fn keep_pages_small(start: *mut c_void, bytes: usize) {
     unsafe { libc::madvise(start, bytes, libc::MADV_NOHUGEPAGE) };
 }
 
+/// Whether the last guard that was asked for did not split its mapping.
+static WAS_GUARDED_WITHIN: AtomicBool = AtomicBool::new(false);
+
+/// Whether [`guard_within_mapping`] would succeed in the range, or with an empty one in a new mapping.
+/// It makes no page tables to find out.
+///
+/// # Safety
+/// Nothing needs the range's contents.
+pub(crate) unsafe fn can_guard_within_mapping(start: *mut c_void, bytes: usize) -> bool {
+    // SAFETY: by the contract. The kernel refuses this advice where it would refuse a guard: in locked
+    // memory.
+    if bytes > 0 && unsafe { libc::madvise(start, bytes, DISCARD) } != 0 {
+        WAS_GUARDED_WITHIN.store(false, Relaxed);
+    }
+    WAS_GUARDED_WITHIN.load(Relaxed)
+}
+
 /// Makes the range fault without splitting its mapping. Returns whether it did.
 ///
 /// # Safety
 /// Nothing needs the range's contents.
 pub(crate) unsafe fn guard_within_mapping(start: *mut c_void, bytes: usize) -> bool {
+    // SAFETY: the contract is the same.
+    let is_guarded = unsafe { advise_guard(start, bytes) };
+    if WAS_GUARDED_WITHIN.load(Relaxed) != is_guarded {
+        WAS_GUARDED_WITHIN.store(is_guarded, Relaxed);
+    }
+    is_guarded
+}
+
+/// # Safety
+/// As for [`guard_within_mapping`].
+unsafe fn advise_guard(start: *mut c_void, bytes: usize) -> bool {
     const UNKNOWN: u8 = 0;
     const WORKS: u8 = 1;
     const IGNORED: u8 = 2;

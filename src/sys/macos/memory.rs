@@ -9,6 +9,14 @@ pub(crate) const DISCARD: c_int = libc::MADV_FREE;
 /// Nothing to do: macOS gives huge pages only to those who ask.
 pub(crate) fn keep_pages_small(_: *mut c_void, _: usize) {}
 
+/// See [`guard_within_mapping`].
+///
+/// # Safety
+/// Nothing needs the range's contents.
+pub(crate) unsafe fn can_guard_within_mapping(_: *mut c_void, _: usize) -> bool {
+    false
+}
+
 /// Every guard is a mapping of its own here, and their number has no fixed limit.
 ///
 /// # Safety
