@@ -57,7 +57,16 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
     unsafe {
         let Installed { explain, hosts } = &*INSTALLED.load(SeqCst);
         let address = os::address(&*info, context);
-        let is_fatal = address.is_some_and(explain)
+        // The host's handler may have been installed again after ours, and then passes faults back. The
+        // record's last word is padding, and holds the address of our frame while that handler runs. One
+        // that was left there by a handler that jumped out is not above this frame.
+        let (caller, frame) = (
+            info.add(1).cast::<usize>().sub(1),
+            (&raw const address).addr(),
+        );
+        let is_circle = (1..STACK_BYTES).contains(&caller.read().wrapping_sub(frame));
+        let is_fatal = is_circle
+            || address.is_some_and(explain)
             || hosts.sa_sigaction == libc::SIG_DFL
             || hosts.sa_sigaction == libc::SIG_IGN && address.is_some();
         if is_fatal {
@@ -69,7 +78,9 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
                 libc::signal(signal, libc::SIG_DFL);
             }
             if hosts.sa_flags & libc::SA_SIGINFO != 0 {
+                let padding = caller.replace(frame);
                 mem::transmute::<usize, WithInfo>(hosts.sa_sigaction)(signal, info, context);
+                caller.write(padding);
             } else {
                 mem::transmute::<usize, unsafe extern "C" fn(c_int)>(hosts.sa_sigaction)(signal);
             }

@@ -1,6 +1,7 @@
 /* The opt-in handler for stack overflows. */
 #include "support.h"
 #include <errno.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -109,6 +110,43 @@ TEST(another_fault_goes_to_the_hosts_handler_of_either_kind) {
                  &(struct sigaction){.sa_sigaction = exit_with_address, .sa_flags = SA_SIGINFO},
                  NULL));
     EQUAL(WEXITSTATUS(outcome_of(fault_elsewhere)), 16);
+}
+
+static struct sigaction before_chaining;
+
+static void pass_on(int signal, siginfo_t *info, void *context) {
+    static int calls;
+    if (++calls > 2)
+        _exit(1);
+    before_chaining.sa_sigaction(signal, info, context);
+}
+
+static void install_in_turn_and_fault(void) {
+    struct sigaction chaining = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO};
+    OK(sigaction(SIGSEGV, &chaining, NULL));
+    OK(cw_overflow_handler_install());
+    OK(sigaction(SIGSEGV, &chaining, &before_chaining));
+    fault_elsewhere();
+}
+
+TEST(handlers_that_pass_a_fault_to_each_other_do_not_go_round_for_ever) {
+    dies_saying(install_in_turn_and_fault, "");
+}
+
+static sigjmp_buf recovery;
+
+static void jump_out(int signal, siginfo_t *info, void *context) {
+    siglongjmp(recovery, signal && info && context);
+}
+
+TEST(a_host_can_recover_from_one_fault_after_another) {
+    OK(sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = jump_out, .sa_flags = SA_SIGINFO},
+                 NULL));
+    OK(cw_overflow_handler_install());
+    for (volatile int i = 0; i < 3; i++) {
+        if (sigsetjmp(recovery, 1) == 0)
+            CHECK(!raise(SIGSEGV) && !"the handler jumps");
+    }
 }
 
 static void ignore(int signal) {
