@@ -45,6 +45,8 @@ mod coro;
 #[cfg(feature = "runtime")]
 mod clock;
 #[cfg(feature = "runtime")]
+mod countdown;
+#[cfg(feature = "runtime")]
 mod inbox;
 #[cfg(feature = "runtime")]
 mod locked;

@@ -2,14 +2,36 @@
 
 use crate::pointer::NodeRef;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
+
+/// The keys come from a counter of ours, so one multiplication spreads them well enough.
+#[derive(Default)]
+struct KeyHasher(u64);
+
+impl Hasher for KeyHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    #[inline(always)]
+    fn write_u64(&mut self, key: u64) {
+        self.0 = (self.0 ^ key).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    /// The high bits are the best mixed, and the map picks a bucket by the low ones.
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        self.0.rotate_left(26)
+    }
+}
 
 /// Whoever inserts a record removes it before the record is freed or moved.
 pub(crate) struct Registry<T> {
     /// The pointers' type is erased, so that all registries share one copy of the map's code.
-    map: RefCell<BTreeMap<u64, NonNull<()>>>,
+    map: RefCell<HashMap<u64, NonNull<()>, BuildHasherDefault<KeyHasher>>>,
     records: PhantomData<*const T>,
 }
 
@@ -39,7 +61,10 @@ impl<T> Registry<T> {
         Some(unsafe { NodeRef::new(pointer.cast()) })
     }
 
+    /// In rising order.
     pub(crate) fn keys(&self) -> Vec<u64> {
-        self.map.borrow().keys().copied().collect()
+        let mut keys: Vec<_> = self.map.borrow().keys().copied().collect();
+        keys.sort_unstable();
+        keys
     }
 }

@@ -1745,6 +1745,41 @@ int cw_parallel_spawn(struct cw_parallel *group,
 int cw_parallel_spawn_pt(struct cw_parallel *group, int index, cw_task_fn step, void *state);
 
 /**
+ * Like `cw_parallel_spawn`, but the task is queued only once the promises of all `count` futures in
+ * `after` have been completed. Until then it has no stack and no loop, though it counts against the
+ * group's limit. The futures may be destroyed as soon as this returns.
+ *
+ * If one of the promises fails, the task fails with that code without running. If the group is cancelled
+ * first, it does not run either. A task that does not run has `release(arg)` called instead, on a loop
+ * of the pool and outside any task. Unless this returns 0, neither is called.
+ *
+ * `done` gets a future of the task's end, for later tasks to depend on: it succeeds with NULL, or fails
+ * with the task's code or else with its group's failure. Free it with `cw_future_destroy`. `release` and
+ * `done` may be NULL.
+ */
+int cw_parallel_spawn_after(struct cw_parallel *group,
+                            int index,
+                            struct cw_future *const *after,
+                            size_t count,
+                            cw_task_fn fn,
+                            void *arg,
+                            cw_release_fn release,
+                            const struct cw_options *options,
+                            struct cw_future **done);
+
+/**
+ * Like `cw_parallel_spawn_after`, for a protothread.
+ */
+int cw_parallel_spawn_after_pt(struct cw_parallel *group,
+                               int index,
+                               struct cw_future *const *after,
+                               size_t count,
+                               cw_task_fn step,
+                               void *state,
+                               cw_release_fn release,
+                               struct cw_future **done);
+
+/**
  * Cancels the group's tasks, and its opener's waits until the join. It needs no task, and any thread
  * may call it, but not a signal handler.
  */

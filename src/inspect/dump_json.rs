@@ -46,11 +46,12 @@ pub(super) fn write(out: &mut Text, snapshot: &Snapshot) -> fmt::Result {
     write_list(out, "groups", &snapshot.groups, |out, group| {
         write!(
             out,
-            r#"{{"opener":{},"count":{},"isolated":{},"cancelled":{}}}"#,
+            r#"{{"opener":{},"count":{},"isolated":{},"cancelled":{},"blocked":{}}}"#,
             OrNull(group.opener),
             group.count,
             group.is_isolated,
-            group.is_cancelled
+            group.is_cancelled,
+            group.blocked
         )
     })?;
     write_list(out, "tasks", &snapshot.tasks, |out, entry| {

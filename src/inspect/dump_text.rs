@@ -68,6 +68,9 @@ fn write_group(out: &mut Text, group: &GroupEntry) -> fmt::Result {
     if group.is_cancelled {
         out.write_str(", cancelled")?;
     }
+    if group.blocked > 0 {
+        write!(out, ", {} waiting for dependencies", group.blocked)?;
+    }
     writeln!(out)
 }
 

@@ -64,6 +64,8 @@ pub(super) struct GroupEntry {
     pub(super) is_cancelled: bool,
     pub(super) count: usize,
     pub(super) tasks: Vec<usize>,
+    /// How many tasks of a parallel group wait for their dependencies.
+    pub(super) blocked: usize,
 }
 
 /// Entries refer to each other by index. The root group is the first. On a pool's loop, a second with no
@@ -264,12 +266,14 @@ impl Snapshot {
                 is_cancelled,
                 count: 0,
                 tasks: Vec::new(),
+                blocked: 0,
             });
             if let Some(opener) = opener {
                 fallible::push(&mut self.tasks[opener].groups, index)?;
             }
         }
         self.groups[index].count += 1;
+        self.groups[index].blocked += group.blocked_tasks();
         Ok(index)
     }
 

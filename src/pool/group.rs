@@ -6,7 +6,7 @@ use crate::locked::Locked;
 use crate::runtime::{
     Payload, Summary, Task, call_boxed, catch_task_panic, report_panics, run_block, task_failure,
 };
-use crate::{Error, Failure, GroupOptions, LoopPool, Options, Result};
+use crate::{Dependency, Error, Failure, GroupOptions, LoopPool, Options, Result};
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
@@ -39,7 +39,7 @@ pub struct ParallelGroup<'group, 'env: 'group, E = Error> {
     lifetimes: PhantomData<(&'group mut &'group (), &'env mut &'env ())>,
 }
 
-unsafe fn drop_boxed<F>(body: *mut c_void) {
+unsafe extern "C" fn drop_boxed<F>(body: *mut c_void) {
     // SAFETY: the work was made with this box.
     let body = unsafe { Box::from_raw(body.cast::<F>()) };
     report_panics("dropping a task that never ran", || drop(body));
@@ -81,16 +81,74 @@ impl<'group, E: From<Error> + Send + 'static> ParallelGroup<'group, '_, E> {
         options: Options<'_>,
         body: impl FnOnce() -> Result<(), E> + Send + 'group,
     ) -> Result<(), E> {
+        // SAFETY: `with_work` vouches for the work.
+        self.with_work(body, |work| unsafe {
+            self.raw.spawn(index, work, Some(&options))
+        })
+    }
+
+    /// Like [`spawn`](Self::spawn), but the task is queued only once all its `dependencies` have
+    /// succeeded. Until then it has no stack and no loop, though it counts against the group's limit.
+    /// Returns the task's own end, for others to depend on.
+    ///
+    /// If a dependency fails, or its promise is dropped, the task fails with that error. Then `body` is
+    /// dropped without running, as it is if the group is cancelled first.
+    ///
+    /// ```
+    /// use std::sync::OnceLock;
+    ///
+    /// let (pool, text, length) = (coweave::LoopPool::new(0)?, OnceLock::new(), OnceLock::new());
+    /// coweave::run(|| {
+    ///     pool.group(|group| {
+    ///         let read = group.spawn_after([], || Ok(_ = text.set("hello")))?;
+    ///         group.spawn_after([&read], || Ok(_ = length.set(text.get().unwrap().len())))
+    ///     })
+    /// })?;
+    /// assert_eq!(length.get(), Some(&5));
+    /// # Ok::<(), coweave::Error>(())
+    /// ```
+    pub fn spawn_after<'a>(
+        &'group self,
+        dependencies: impl IntoIterator<Item = &'a Dependency>,
+        body: impl FnOnce() -> Result<(), E> + Send + 'group,
+    ) -> Result<Dependency, E> {
+        self.spawn_after_with(dependencies, None, Options::new(), body)
+    }
+
+    /// Like [`spawn_after`](Self::spawn_after), with the settings of [`spawn_with`](Self::spawn_with).
+    pub fn spawn_after_with<'a>(
+        &'group self,
+        dependencies: impl IntoIterator<Item = &'a Dependency>,
+        index: Option<usize>,
+        options: Options<'_>,
+        body: impl FnOnce() -> Result<(), E> + Send + 'group,
+    ) -> Result<Dependency, E> {
+        let futures = dependencies
+            .into_iter()
+            .map(|it| Arc::clone(&it.0))
+            .collect();
+        // SAFETY: `with_work` vouches for the work.
+        let spawn = |work| unsafe { self.raw.spawn_after(futures, index, work, Some(&options)) };
+        self.with_work(body, spawn).map(Dependency)
+    }
+
+    /// Gives `spawn` work that may run on any thread until the group is left: the body is `Send`, and
+    /// `run_parallel` joins every task before `'group` ends, as `GroupOptions::run` does.
+    fn with_work<T>(
+        &'group self,
+        body: impl FnOnce() -> Result<(), E> + Send + 'group,
+        spawn: impl FnOnce(Work) -> Result<T>,
+    ) -> Result<T, E> {
         let keep = |first| drop(self.failure.with(|slot| slot.replace(first)));
         let body = move || body().or_else(|it| task_failure(&*self.raw, it, self.summarize, keep));
         let work = boxed(move || catch_task_panic(body, |payload| self.keep_panic(payload)));
-        // SAFETY: the body is `Send`, and `run_parallel` joins every task before `'group` ends, as
-        // `GroupOptions::run` does. The task takes the box exactly when the spawn succeeds.
-        unsafe {
-            (self.raw.spawn(index, work, Some(&options)))
-                .inspect_err(|_| _ = work.discard.map(|discard| discard(work.argument)))
-                .map_err(E::from)
-        }
+        // SAFETY: a task takes the box exactly when its spawn succeeds.
+        let discard = |_: &Error| {
+            _ = work
+                .discard
+                .map(|discard| unsafe { discard(work.argument) })
+        };
+        spawn(work).inspect_err(discard).map_err(E::from)
     }
 
     /// Keeps a task's panic for the join, if it is the first. Another is dropped outside the lock.

@@ -1,7 +1,7 @@
 //! The pool itself: starting its threads, giving them jobs, and ending them.
 
 use super::job::Job;
-use super::job_queues::JobQueues;
+use super::job_queues::{JobQueues, Source};
 use super::worker;
 use crate::locked::{Locked, tsan_acquire, tsan_release};
 use crate::runtime::RemoteWaker;
@@ -20,9 +20,14 @@ const MAX_LOOPS: usize = 1024;
 thread_local! {
     /// The pool that this thread belongs to, and its number there.
     static MEMBERSHIP: Cell<(*const SharedPool, usize)> = const { Cell::new((ptr::null(), 0)) };
+    /// How many groups this thread has open on its own pool. Together they count as one of the pool's
+    /// `open_groups`, so that the threads do not contend for that.
+    static OWN_GROUPS: Cell<usize> = const { Cell::new(0) };
 }
 
-/// What a pool's threads and groups share.
+/// What a pool's threads and groups share. It is aligned to keep off the cache line of its `Arc`'s count,
+/// which each group changes.
+#[repr(align(128))]
 pub(super) struct SharedPool {
     open_groups: Locked<usize>,
     pub(super) queues: JobQueues<Box<Job>>,
@@ -66,32 +71,52 @@ impl SharedPool {
         }
     }
 
-    /// JobQueues a job for one loop, or for whichever gets to it first.
-    pub(super) fn submit(&self, job: Box<Job>) {
-        let pinned_to = job.pinned_to;
-        let index = (pinned_to.or_else(|| self.own_index()))
-            .unwrap_or_else(|| self.next.fetch_add(1, Relaxed) % self.size());
-        if let Some(idle) = self.queues.push(index, job, pinned_to.is_some()) {
+    /// Queues a job for one loop, or for whichever gets to it first. It may have ended, and its group
+    /// been freed, before this returns.
+    pub(super) fn submit(job: Box<Job>) {
+        let (own_pool, own_index) = MEMBERSHIP.get();
+        if ptr::eq(own_pool, &**job.pool()) {
+            // SAFETY: a pool's thread has a count of it for as long as `MEMBERSHIP` is set.
+            return unsafe { &*own_pool }.push(own_index, job, Source::Own);
+        }
+        let pool = Arc::clone(job.pool());
+        let next = || pool.next.fetch_add(1, Relaxed) % pool.size();
+        pool.push(job.pinned_to.unwrap_or_else(next), job, Source::Outside);
+    }
+
+    /// `index` and `source` are for a job that is not pinned.
+    fn push(&self, index: usize, job: Box<Job>, source: Source) {
+        let (index, source) = (job.pinned_to).map_or((index, source), |it| (it, Source::Pinned));
+        if let Some(idle) = self.queues.push(index, job, source) {
             self.wake(idle);
         }
     }
 
-    /// Keeps the pool from closing until [`group_left`](Self::group_left).
+    /// Keeps the pool from closing until [`group_left`](Self::group_left), on the same thread.
     pub(super) fn group_opened(&self) -> Result<()> {
         if !self.is_in_this_process() {
             return Err(Error::STATE);
         }
-        self.open_groups.with(|count| {
-            if self.is_closed() {
-                return Err(Error::CLOSED);
-            }
-            *count += 1;
-            Ok(())
-        })
+        let is_own = self.own_index().is_some();
+        if !is_own || OWN_GROUPS.get() == 0 {
+            self.open_groups.with(|count| {
+                if self.is_closed() {
+                    return Err(Error::CLOSED);
+                }
+                *count += 1;
+                Ok(())
+            })?;
+        }
+        OWN_GROUPS.set(OWN_GROUPS.get() + usize::from(is_own));
+        Ok(())
     }
 
     pub(super) fn group_left(&self) {
-        self.open_groups.with(|count| *count -= 1);
+        let is_own = self.own_index().is_some();
+        OWN_GROUPS.set(OWN_GROUPS.get() - usize::from(is_own));
+        if !is_own || OWN_GROUPS.get() == 0 {
+            self.open_groups.with(|count| *count -= 1);
+        }
     }
 
     /// Tells the loops to end, unless a group is open.

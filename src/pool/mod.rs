@@ -3,7 +3,7 @@
 //! | object | typed Rust API | untyped, shared with C | shared between threads |
 //! |---|---|---|---|
 //! | pool | `loop_pool` | `worker`, `job` | `job_queues` |
-//! | parallel group | `group`, `group_wait` | `raw_group` | `group_state` |
+//! | parallel group | `group`, `group_wait` | `raw_group` | `group_state`, `crate::countdown` |
 //! | thread channel | `channel`, `channel_select`, `channel_anywhere` | `raw_channel` | `channel_state`, `waiter_queue` |
 //!
 //! The files of the last column know nothing of tasks, and `tests/loom` runs them as they are.

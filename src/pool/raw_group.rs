@@ -6,12 +6,12 @@
 use super::group_state::{GroupState, Ticket};
 use super::job::{Job, Work};
 use super::loop_pool::{LoopPool, SharedPool, loop_index};
-use crate::locked::tsan_release;
 use crate::owner::Owner;
 use crate::runtime::{
     Cx, GroupProxy, GroupRules, PT_WAITING, Progress, RawGroup, Reason, RemoteWait, RemoteWaker,
     Task, drain_remote_queue, is_repeating_a_wait, set_awaiting, wait, wait_always,
 };
+use crate::sync::RawFuture;
 use crate::{Error, Options, Result, report_error};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -39,10 +39,14 @@ impl GroupProxy for RawParallel {
         self.state.cancel();
     }
 
+    fn blocked_tasks(&self) -> usize {
+        self.state.blocked_jobs()
+    }
+
     fn left(&self) {
         self.proxy.store(ptr::null_mut(), Relaxed);
         self.pool.group_left();
-        tsan_release(&self.state);
+        self.state.tsan_release();
     }
 }
 
@@ -76,6 +80,10 @@ unsafe extern "C" fn await_remote_tasks(group: *mut c_void) -> c_int {
     // SAFETY: the proxy keeps the parallel group until its member has ended.
     let group = unsafe { &*group.cast::<RawParallel>() };
     if !is_repeating_a_wait() {
+        // Short tasks have often ended before this first step, which then needs no name and no waker.
+        if group.state.has_simply_succeeded() && group.pool.is_in_this_process() {
+            return 0;
+        }
         let _ = crate::set_task_name("parallel group");
     }
     let mut reports = Vec::new();
@@ -103,31 +111,36 @@ unsafe extern "C" fn await_remote_tasks(group: *mut c_void) -> c_int {
     }
 }
 
+type MakeJob<'a> = &'a dyn Fn(&Arc<RawParallel>) -> Box<Job>;
+
 /// The state of a spawn that waits for room in the group.
 struct SpawnWait {
     group: Arc<RawParallel>,
+    dependencies: Vec<Arc<RawFuture>>,
     ticket: Cell<Option<Ticket>>,
     remote: RemoteWait,
 }
 
 impl SpawnWait {
     /// A stackful spawner leaves its job with the group. A stackless one still owns the job's argument
-    /// while its call is pending, so it gets only the place, and submits the job itself.
-    fn step<'s>(&'s self, job: impl Fn(&Arc<RawParallel>) -> Box<Job>, cx: Cx<'s>) -> Progress<()> {
-        let group = &self.group;
+    /// while its call is pending, so it gets only the place, and submits the job itself. So does one whose
+    /// job has dependencies, since blocking a job takes the group's lock.
+    fn step<'s>(&'s self, job: MakeJob<'_>, cx: Cx<'s>) -> Progress<()> {
+        let (group, dependencies) = (&self.group, &self.dependencies);
+        let leaves_job = cx.has_stack() && dependencies.is_empty();
         let waker = match self.remote.register_spinning(cx) {
             Ok(waker) => waker,
             Err(error) => return Progress::Done(Err(error)),
         };
         let Some(ticket) = self.ticket.take() else {
-            let mut left = cx.has_stack().then(|| job(group));
+            let mut left = leaves_job.then(|| job(group));
             return Progress::Done(group.state.admit_or_wait(&mut left, waker)).and_then(
                 |ticket| {
                     self.ticket.set(ticket);
                     if ticket.is_some() {
                         return Progress::ParkWakeOnCancel;
                     }
-                    group.pool.submit(left.unwrap_or_else(|| job(group)));
+                    (left.unwrap_or_else(|| job(group))).submit_after(dependencies);
                     Progress::Done(Ok(()))
                 },
             );
@@ -139,9 +152,9 @@ impl SpawnWait {
                     self.ticket.set(Some(ticket));
                     return Progress::ParkWakeOnCancel;
                 }
-                Ok(()) if cx.has_stack() => Ok(()),
+                Ok(()) if leaves_job => Ok(()),
                 _ if is_forked => Err(Error::STATE),
-                admitted => admitted.map(|()| group.pool.submit(job(group))),
+                admitted => admitted.map(|()| job(group).submit_after(dependencies)),
             },
         )
     }
@@ -196,28 +209,83 @@ impl RawParallel {
         work: Work,
         options: Option<&Options<'_>>,
     ) -> Result<()> {
+        self.check_settings(pinned_to, options)?;
+        // SAFETY: by the contract. A job is submitted only if this succeeds.
+        let job = |group: &Arc<Self>| unsafe { Job::new(group, work, options, pinned_to) };
+        match self.try_admit() {
+            Ok(()) => SharedPool::submit(job(self)),
+            Err(refusal) => self.wait_to_spawn(refusal, &job, Vec::new())?,
+        }
+        Ok(())
+    }
+
+    /// Like [`spawn`](Self::spawn), for a task that starts once `dependencies` have succeeded. Returns a
+    /// future for its end. A call that repeats a wait goes on with the first call's dependencies.
+    ///
+    /// # Safety
+    /// As for `spawn`.
+    pub(crate) unsafe fn spawn_after(
+        self: &Arc<Self>,
+        dependencies: Vec<Arc<RawFuture>>,
+        pinned_to: Option<usize>,
+        work: Work,
+        options: Option<&Options<'_>>,
+    ) -> Result<Arc<RawFuture>> {
+        self.check_settings(pinned_to, options)?;
+        let done = RawFuture::new(None);
+        let job = |group: &Arc<Self>| {
+            // SAFETY: as in `spawn`.
+            let mut job = unsafe { Job::new(group, work, options, pinned_to) };
+            job.done = Some(Arc::clone(&done));
+            job
+        };
+        match self.try_admit() {
+            Ok(()) => job(self).submit_after(&dependencies),
+            Err(refusal) => self.wait_to_spawn(refusal, &job, dependencies)?,
+        }
+        Ok(done)
+    }
+
+    #[inline(always)]
+    fn check_settings(
+        &self,
+        pinned_to: Option<usize>,
+        options: Option<&Options<'_>>,
+    ) -> Result<()> {
         if pinned_to.is_some_and(|index| index >= self.pool.size()) {
             return Err(Error::INVAL);
         }
-        options.map(Options::checked_size).transpose()?;
-        // SAFETY: by the contract. A job is submitted only if this succeeds.
-        let job = |group: &Arc<Self>| unsafe { Job::new(group, work, options, pinned_to) };
-        let admitted = match is_repeating_a_wait() {
+        options.map(Options::checked_size).transpose().map(drop)
+    }
+
+    #[inline(always)]
+    fn try_admit(&self) -> Result<()> {
+        match is_repeating_a_wait() {
             true => Err(Error::WOULDBLOCK),
             false if self.pool.is_in_this_process() => self.state.admit(),
             false => Err(Error::STATE),
-        };
-        let spawned = match admitted {
-            Err(Error::WOULDBLOCK) => {
+        }
+    }
+
+    /// Waits for room, if its lack is why [`try_admit`](Self::try_admit) refused.
+    #[inline(never)]
+    fn wait_to_spawn(
+        self: &Arc<Self>,
+        refusal: Error,
+        job: MakeJob<'_>,
+        dependencies: Vec<Arc<RawFuture>>,
+    ) -> Result<()> {
+        let spawned = match refusal {
+            Error::WOULDBLOCK => {
                 let state = || SpawnWait {
                     group: Arc::clone(self),
+                    dependencies,
                     ticket: Cell::new(None),
                     remote: RemoteWait::default(),
                 };
                 wait(Reason::Spawn, state, |state, cx| state.step(job, cx))
             }
-            // The task may end, and the group with it, before `submit` returns.
-            admitted => admitted.map(|()| Arc::clone(&self.pool).submit(job(self))),
+            _ => Err(refusal),
         };
         if spawned == Err(Error::CANCELED) {
             // If the cancellation reaches the caller too, it has cut this call short.
@@ -228,7 +296,7 @@ impl RawParallel {
     }
 
     pub(super) fn task_ended(&self, slot: Option<usize>, was_cut_short: bool) {
-        (self.state).end(slot, was_cut_short, |next| self.pool.submit(next));
+        (self.state).end(slot, was_cut_short, SharedPool::submit);
     }
 
     /// Hands a failure to the opener's error hook, or if that is out of reach to this thread's.

@@ -1,9 +1,10 @@
 //! What each of a pool's threads does: start jobs, run its loop's rounds, and sleep.
 //!
 //! Nothing starves. Every turn runs the ready tasks and starts at least one of the loop's own jobs.
-//! An idle loop steals any job, and a busy one those of a loop that has stopped starting its own.
+//! One that newer jobs overtake is started by a count, or else by the clock. An idle loop steals any
+//! job, and a busy one those of a loop that has stopped starting its own.
 
-use super::job::Job;
+use super::job::{self, Job};
 use super::job_queues::Backlog;
 use super::loop_pool::SharedPool;
 use crate::Error;
@@ -15,6 +16,8 @@ use std::collections::VecDeque;
 const START_SLICE: i64 = 50_000;
 /// How long another loop must have started no job before a busy one steals from it.
 const STEAL_INTERVAL: i64 = MILLISECOND;
+/// How long a loop goes on taking its newest job before it takes its oldest.
+const OLDEST_INTERVAL: i64 = 10 * MILLISECOND;
 /// How often, and for how long, a job that finds no stack is tried again.
 const RETRY_INTERVAL: i64 = 10 * MILLISECOND;
 const RETRY_LIMIT: i64 = 1000 * MILLISECOND;
@@ -26,6 +29,7 @@ struct PoolThread<'a> {
     /// The loop to steal from at `next_steal`, unless it has moved on by then.
     backlog: Option<Backlog>,
     next_steal: i64,
+    next_oldest: i64,
     /// The jobs that have found no stack, oldest first, and when to give each up.
     retries: VecDeque<(Box<Job>, i64)>,
     next_retry: i64,
@@ -42,12 +46,15 @@ pub(super) fn run(pool: &SharedPool, index: usize) {
             worker,
             backlog: None,
             next_steal: 0,
+            next_oldest: 0,
             retries: VecDeque::new(),
             next_retry: 0,
         };
-        while !pool.is_closed() {
-            thread.turn();
-        }
+        job::reusing_records(worker, || {
+            while !pool.is_closed() {
+                thread.turn();
+            }
+        });
     };
     // SAFETY: a pool closes only when no group is open, and each remote task is some group's.
     if let Err(error) = unsafe { Worker::with(serve) } {
@@ -84,6 +91,10 @@ impl PoolThread<'_> {
         if now >= self.next_steal {
             self.steal_from_stalled_loop();
         }
+        if now >= self.next_oldest {
+            pool.queues.make_oldest_due(index);
+            self.next_oldest = now + OLDEST_INTERVAL;
+        }
         if now >= self.next_retry && !self.retries.is_empty() {
             self.retry(now);
         }
@@ -110,11 +121,12 @@ impl PoolThread<'_> {
     }
 
     fn try_start(&self, job: Box<Job>) -> Result<(), (Error, Box<Job>)> {
-        if self.pool.is_in_this_process() {
-            return self.worker.start(job);
+        match job.unmet {
+            // A task of this loop has forked, and this is the child. The job runs in the parent.
+            _ if !self.pool.is_in_this_process() => std::mem::forget(job),
+            Some(error) => job.skip(error),
+            None => return self.worker.start(job),
         }
-        // A task of this loop has forked, and this is the child. The job runs in the parent.
-        std::mem::forget(job);
         Ok(())
     }
 

@@ -43,7 +43,7 @@ pub(crate) use remote::{
     GroupProxy, RemoteOwner, RemoteReporter, RemoteWait, RemoteWaker, WakeFlag, Worker,
     drain_remote_queue,
 };
-pub(crate) use scheduler::Scheduler;
+pub(crate) use scheduler::{FreeList, Scheduler};
 #[cfg(any(feature = "futures-io", feature = "tokio"))]
 pub(crate) use task::future_waiter::Awaiter;
 pub(crate) use task::future_waiter::{PollState, awaited};

@@ -20,6 +20,7 @@ mod batch;
 mod channel;
 mod channel_async;
 mod condition;
+mod dependency;
 mod event;
 mod future;
 mod gather;
@@ -45,6 +46,7 @@ mod typed_channel;
 pub(crate) mod public {
     pub use super::channel::Channel;
     pub use super::condition::Condition;
+    pub use super::dependency::Dependency;
     pub use super::event::Event;
     pub use super::future::{FutureValue, Promise, promise};
     pub use super::gather::{
@@ -61,6 +63,7 @@ pub(crate) mod public {
 }
 
 pub(crate) use any_waker::{AnyWaker, FutureWaker, block_thread_on};
+pub(crate) use raw_future::RawFuture;
 pub(crate) use raw_select::pending_if_blocked;
 pub(crate) use ring::{ItemBox, Ring};
 pub(crate) use typed_channel::{ByteChannel, TypedChannel, recv_as_bytes, send_as_bytes};
@@ -68,6 +71,6 @@ pub(crate) use typed_channel::{ByteChannel, TypedChannel, recv_as_bytes, send_as
 #[cfg(feature = "capi")]
 pub(crate) use {
     batch::Batch, condition::RawCondition, event::RawEvent, gather::run_jobs,
-    raw_channel::RawChannel, raw_future::RawFuture, raw_resource_pool::RawResourcePool,
-    raw_task_handle::RawTaskHandle, select_cases::poll_sleep,
+    raw_channel::RawChannel, raw_resource_pool::RawResourcePool, raw_task_handle::RawTaskHandle,
+    select_cases::poll_sleep,
 };

@@ -5,6 +5,7 @@
 //! hands an error to the error hook.
 
 use super::AnyWaker;
+use crate::countdown::{Countdown, Dependents};
 use crate::locked::Locked;
 use crate::runtime::{Cx, Progress, Reason, RemoteWait, wait};
 use crate::{Error, Result, report_error};
@@ -47,6 +48,9 @@ struct State {
     /// By ticket, which is the order of arrival.
     waiters: BTreeMap<u64, AnyWaker>,
     last_ticket: u64,
+    /// How the promise ended, which closing the future does not change, and the jobs that wait for that.
+    promised: Option<Result<()>>,
+    dependents: Dependents,
 }
 
 pub(crate) struct RawFuture {
@@ -64,13 +68,10 @@ impl RawFuture {
     }
 
     /// Lets `change` set the outcome, wakes the waiters, and deals with the one that it left over.
-    fn settle(
-        &self,
-        change: impl FnOnce(&mut Option<Outcome>) -> Option<Outcome>,
-    ) -> Option<*mut c_void> {
+    fn settle(&self, change: impl FnOnce(&mut State) -> Option<Outcome>) -> Option<*mut c_void> {
         let (left_over, waiters) = self.state.with(|state| {
             let waiters = std::mem::take(&mut state.waiters);
-            (change(&mut state.outcome), waiters)
+            (change(state), waiters)
         });
         waiters.values().for_each(AnyWaker::wake);
         let result = left_over.filter(|outcome| !outcome.is_received)?.result;
@@ -80,16 +81,43 @@ impl RawFuture {
     /// The promise's side. It is called once.
     #[must_use]
     pub(crate) fn complete(&self, result: Result<*mut c_void>) -> Option<*mut c_void> {
-        self.settle(|outcome| match outcome {
-            Some(_closed) => Some(Outcome::new(result)),
-            None => outcome.replace(Outcome::new(result)),
+        self.complete_with(Outcome::new(result))
+    }
+
+    /// The same, for the future of a job's end. The job's group receives any failure.
+    pub(crate) fn complete_for_job(&self, result: Result<()>) {
+        self.complete_with(Outcome {
+            result: result.map(|()| std::ptr::null_mut()),
+            is_received: result.is_err(),
+        });
+    }
+
+    fn complete_with(&self, mut outcome: Outcome) -> Option<*mut c_void> {
+        self.settle(|state| {
+            let promised = *state.promised.insert(outcome.result.map(drop));
+            outcome.is_received |= state.dependents.count(promised) && promised.is_err();
+            match state.outcome {
+                Some(_closed) => Some(outcome),
+                None => state.outcome.replace(outcome),
+            }
         })
+    }
+
+    /// Has the promise's outcome count towards `countdown`. A failure that ends it has been received.
+    pub(crate) fn add_dependent(&self, countdown: &Arc<Countdown>) {
+        self.state.with(|state| {
+            let Some(promised) = state.promised else {
+                return state.dependents.add(countdown);
+            };
+            let is_received = countdown.count(promised) && promised.is_err();
+            (state.outcome.iter_mut()).for_each(|it| it.is_received |= is_received);
+        });
     }
 
     /// Makes present and future waits fail.
     #[must_use]
     pub(crate) fn close(&self) -> Option<*mut c_void> {
-        self.settle(|outcome| outcome.replace(Outcome::new(Err(Error::CLOSED))))
+        self.settle(|state| state.outcome.replace(Outcome::new(Err(Error::CLOSED))))
     }
 
     /// The outcome, if there is one yet. A value counts as received only with `claim`.

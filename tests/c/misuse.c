@@ -401,6 +401,12 @@ ENTRY(TASK, 0, cw_parallel_open(MADE(parallel), SHARED(loops), SIZE_MAX, FLAGS(C
 ENTRY(ANYWHERE, 0, cw_parallel_spawn(SHARED(parallel), INDEX, NEEDED(succeed), NULL, OPTIONS));
 ENTRY(IN_THREAD, 0, cw_parallel_spawn(SHARED(parallel), 0, succeed, NULL, NULL));
 ENTRY(ANYWHERE, 0, cw_parallel_spawn_pt(SHARED(parallel), INDEX, NEEDED(succeed), NULL));
+ENTRY(ANYWHERE, 0,
+      cw_parallel_spawn_after(SHARED(parallel), INDEX, NEEDED(&(cw_future *){SHARED(future)}),
+                              SIZE(1), NEEDED(succeed), NULL, NULL, OPTIONS, NULL));
+ENTRY(ANYWHERE, 0,
+      cw_parallel_spawn_after_pt(SHARED(parallel), INDEX, NEEDED(&(cw_future *){SHARED(future)}),
+                                 SIZE(1), NEEDED(succeed), NULL, NULL, NULL));
 ENTRY(IN_THREAD, 0, cw_parallel_cancel(SHARED(parallel)));
 ENTRY(IN_TASK, 1,
       THEN(cw_parallel_fail(SPENT(parallel), ERROR_CODE), cw_parallel_join(have.parallel)));

@@ -46,6 +46,112 @@ TASK_TEST(a_stream_of_pinned_tasks_does_not_starve_the_others) {
     finish();
 }
 
+enum { OLD_TASKS = 100, MOST_OVERTAKING = 1024 };
+
+/* Always leaves a newer task in the queue than the old ones. */
+static int overtake(void *count) {
+    if (started < OLD_TASKS) {
+        count_up(count);
+        spawn_at(group, CW_ANY_LOOP, overtake, count);
+    }
+    return 0;
+}
+
+static int spawn_old_tasks_and_overtake(void *count) {
+    for (int i = 0; i < OLD_TASKS; i++)
+        spawn_at(group, CW_ANY_LOOP, count_up, &started);
+    return overtake(count);
+}
+
+TASK_TEST(newer_tasks_overtake_a_loops_oldest_only_so_often) {
+    atomic_int overtakers = 0;
+    start(1, 0);
+    spawn_at(group, 0, spawn_old_tasks_and_overtake, &overtakers);
+    finish();
+    CHECK(overtakers <= 1 + MOST_OVERTAKING);
+}
+
+static int overtake_slowly(void *count) {
+    if (!ended) {
+        count_up(count);
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+        spawn_at(group, CW_ANY_LOOP, overtake_slowly, count);
+    }
+    return 0;
+}
+
+static int spawn_one_and_overtake_slowly(void *count) {
+    spawn_at(group, CW_ANY_LOOP, count_up, &ended);
+    return overtake_slowly(count);
+}
+
+/* Each takes a millisecond or more, so a slow machine only makes them fewer. */
+TASK_TEST(long_tasks_overtake_a_loops_oldest_only_for_a_short_time) {
+    atomic_int overtakers = 0;
+    start(1, 0);
+    spawn_at(group, 0, spawn_one_and_overtake_slowly, &overtakers);
+    finish();
+    CHECK(overtakers <= 15);
+}
+
+static int respawn_anywhere_until_ended(void *unused) {
+    if (!ended)
+        spawn_at(group, CW_ANY_LOOP, respawn_anywhere_until_ended, unused);
+    return 0;
+}
+
+static int check_order(void *number) {
+    EQUAL(atomic_fetch_add(&started, 1), (intptr_t)number);
+    return 0;
+}
+
+TASK_TEST(tasks_from_outside_start_in_order_on_a_loop_that_keeps_spawning) {
+    start(1, 0);
+    spawn_at(group, 0, respawn_anywhere_until_ended, NULL);
+    for (intptr_t i = 0; i < 100; i++)
+        spawn_at(group, CW_ANY_LOOP, check_order, (void *)i);
+    spawn_at(group, CW_ANY_LOOP, count_up, &ended);
+    finish();
+}
+
+static int spawn_pinned_in_order(void *unused) {
+    (void)unused;
+    for (intptr_t i = 0; i < 100; i++)
+        spawn_at(group, 0, check_order, (void *)i);
+    return 0;
+}
+
+TASK_TEST(spawns_that_name_their_own_loop_start_in_order) {
+    start(2, 0);
+    spawn_at(group, 0, spawn_pinned_in_order, NULL);
+    finish();
+    EQUAL(started, 100);
+}
+
+static int live_parents, most_live_parents;
+
+static int grow_tree(void *depth) {
+    if (!depth)
+        return count_up(&started);
+    if (++live_parents > most_live_parents)
+        most_live_parents = live_parents;
+    cw_parallel *children = open_parallel(pool, 0, 0);
+    for (int i = 0; i < 4; i++)
+        spawn_at(children, CW_ANY_LOOP, grow_tree, (void *)((intptr_t)depth - 1));
+    OK(cw_parallel_join(children));
+    live_parents--;
+    return 0;
+}
+
+/* In the order of their spawns, all 1,365 parents would be alive at once. */
+TASK_TEST(a_tree_of_tasks_runs_depth_first) {
+    start(1, 0);
+    spawn_at(group, 0, grow_tree, (void *)6);
+    finish();
+    EQUAL(started, 4096);
+    CHECK(most_live_parents < 1000);
+}
+
 static int spawn_and_hog(void *unused) {
     spawn_at(group, CW_ANY_LOOP, count_up, &ended);
     return hog_until_ended(unused);
@@ -154,11 +260,6 @@ TASK_TEST(a_spawner_on_a_busy_loop_keeps_no_place_from_the_others) {
     EQUAL(started, 1);
     finish();
     OK(cw_thread_chan_destroy(chan));
-}
-
-static int check_order(void *number) {
-    EQUAL(atomic_fetch_add(&started, 1), (intptr_t)number);
-    return 0;
 }
 
 TASK_TEST(spawns_that_waited_for_room_start_in_order) {

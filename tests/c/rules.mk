@@ -40,9 +40,11 @@ C_TESTS_SWITCHING := $(filter coro%,$(C_TESTS))
 
 test: $(C_TESTS:%=test-c-%) $(C_TESTS_SWITCHING:%=test-exported-%)
 # Before LLVM 18, a child can find ASan's own allocator locked by a thread that the fork left behind.
-C_TESTS_ASAN := $(filter-out fork_threads,$(C_TESTS_WATCHED))
-test-all: $(C_TESTS_ASAN:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) \
+test-asan-fork_threads: export CHECK_EXCLUDED := \
+	$() a_child_is_refused_a_group_that_the_pool_was_busy_with $()
+test-all: $(C_TESTS_WATCHED:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) \
 	$(C_TESTS_SWITCHING:%=test-clang-%) $(C_TESTS_SWITCHING:%=test-tsan-%)
 # What crosses threads must not look like a race to an instrumented program.
 test-all: $(addprefix test-tsan-,future offload files resolve process parallel thread_channel \
-	select_sources group_wait pool_fairness signal_threads handing_over custom_streams shared_descriptors)
+	select_sources group_wait job_graphs pool_fairness \
+	signal_threads handing_over custom_streams shared_descriptors)

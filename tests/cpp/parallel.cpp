@@ -182,6 +182,71 @@ TASK_TEST(one_loop_accepts_a_connection_and_another_answers_it) {
     FAILS(cw::errc::invalid, cw::detached_stream().attach());
 }
 
+TASK_TEST(a_task_starts_after_futures_of_any_type_and_after_other_tasks) {
+    const cw::loop_pool pool(2);
+    cw::promise<token> promise;
+    cw::future<token> input = promise.get_future();
+    int left = 0, right = 0, sum = 0;
+    in_parallel(pool, [&](cw::parallel_group &group) {
+        const cw::future<> first =
+            group.spawn_after({input}, body([&] { left = input.take().number; }));
+        const cw::future<> second =
+            group.spawn_after({}, 1, body([&] { right = (int)*cw::loop_index(); }), cw::options());
+        cw::future<> last = group.spawn_after(
+            {first, second, input}, body([&] { sum = left + right; }), cw::options().name("sum"));
+        CHECK(!last.is_complete());
+        promise.complete(41);
+        last.wait();
+        EQUAL(sum, 42);
+        FAILS(cw::errc::invalid, group.spawn_after({cw::future<>()}, holder()));
+    });
+    EQUAL(token::alive, 0);
+}
+
+/// Spawns ten tasks after a promise and one after each of those, and lets `end` have the promise.
+static void in_graph(const std::function<void(cw::promise<>, cw::parallel_group &)> &end) {
+    const cw::loop_pool pool(2);
+    cw::promise<> promise;
+    const cw::future<> input = promise.get_future();
+    in_parallel(pool, [&](cw::parallel_group &group) {
+        for (int i = 0; i < 10; i++)
+            group.spawn_after({group.spawn_after({input}, holder())}, holder());
+        end(std::move(promise), group);
+    });
+}
+
+TASK_TEST(a_task_fails_as_its_dependency_did_and_its_body_is_destroyed) {
+    catch_reports();
+    THROWS_OOPS(1, in_graph([](cw::promise<> promise, cw::parallel_group &) {
+                    promise.fail(std::make_exception_ptr(oops{1}));
+                }));
+    FAILS(cw::errc::too_long, in_graph([](cw::promise<> promise, cw::parallel_group &) {
+              promise.fail(cw::errc::too_long);
+          }));
+    FAILS(cw::errc::closed, in_graph([](cw::promise<>, cw::parallel_group &) {}));
+    in_graph([](cw::promise<>, cw::parallel_group &group) { group.cancel(); });
+    EQUAL(token::alive, 0);
+}
+
+TASK_TEST(an_exception_stops_its_dependents_in_an_isolated_group_and_in_another) {
+    const cw::loop_pool pool(2);
+    cw::future<> thrower;
+    catch_reports();
+    const auto block = [&](cw::parallel_group &group) {
+        thrower = group.spawn_after({}, body([] { throw oops{1}; }));
+    };
+    in_parallel(pool, block, cw::group_options().isolate());
+    EQUAL(reports.count, 1);
+    const auto dependent = [&](cw::parallel_group &group) {
+        group.spawn_after({thrower}, holder());
+    };
+    THROWS_OOPS(1, in_parallel(pool, dependent));
+    THROWS_OOPS(1, in_parallel(pool, block));
+    CATCHES(const std::system_error &e, e.code().value() == CW_EEXCEPTION,
+            in_parallel(pool, dependent));
+    CHECK(reports.count == 1 && token::alive == 0);
+}
+
 #if __cplusplus >= 202002L
 
 static cw::task<> send_loop_index(cw::thread_channel<std::size_t> &to) {
@@ -204,6 +269,29 @@ static cw::task<std::size_t> add_loop_indices(const cw::loop_pool &pool) {
 TEST(cpp20_tasks_open_parallel_groups_and_run_in_them) {
     const cw::loop_pool pool(2);
     EQUAL(cw::run(add_loop_indices(pool)), 2);
+}
+
+static cw::task<> append_after_a_pause(std::string &text, char letter) {
+    co_await cw::pause(cw::async);
+    text += letter;
+}
+
+TEST(cpp20_tasks_spawn_and_run_in_graphs) {
+    const cw::loop_pool pool(2);
+    std::string text;
+    const auto block = [&](cw::parallel_group &group) -> cw::task<> {
+        std::vector<cw::dependency> after;
+        cw::future<> last;
+        for (const char letter : {'a', 'b', 'c'}) {
+            last = co_await group.spawn_after(after, append_after_a_pause(text, letter), cw::async);
+            after = {last};
+        }
+    };
+    const auto run = [&]() -> cw::task<> {
+        co_await cw::with_parallel_group(pool, cw::group_options().limit(2), block);
+    };
+    cw::run(run());
+    CHECK(text == "abc");
 }
 
 #endif

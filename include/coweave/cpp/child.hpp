@@ -75,6 +75,8 @@ class child {
     }
 
   private:
+    friend class dependent_child;
+
     template <class Spawn>
     static int spawn_with(std::unique_ptr<child> &self, const options *settings,
                           Spawn spawn) noexcept {

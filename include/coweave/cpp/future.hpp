@@ -12,24 +12,36 @@ namespace cw {
 inline namespace CW_DIALECT_ {
 
 template <class T = void> class promise;
+class dependency;
 
 namespace detail {
 
+class dependent_child;
+
+/// How a promise ended. Unlike the value, which a wait may take, this does not change afterwards.
+struct future_status {
+    int code = 0;
+    std::exception_ptr exception;
+    std::atomic<bool> was_received{false};
+};
+
 /// What a promise leaves for its future. The last of the two to let go reports a failure that no
 /// wait has received.
-template <class T> struct future_state : slot<T> {
+template <class T> struct future_state : slot<T>, future_status {
     ~future_state() {
         if (!*this || was_received)
             return;
         // A promise may pass on a cancellation, as a code or an exception, and that is no failure.
-        const int code = (*this)->exception
-                             ? attempt([&] { std::rethrow_exception((*this)->exception); }).code()
-                             : (*this)->code();
-        if (code < 0 && code != CW_ECANCELED && code != CW_ECLOSED)
-            report("a future failed and was never waited for", code, (*this)->exception);
+        const int cause =
+            exception ? attempt([&] { std::rethrow_exception(exception); }).code() : code;
+        if (cause < 0 && cause != CW_ECANCELED && cause != CW_ECLOSED)
+            report("a future failed and was never waited for", cause, exception);
     }
 
-    std::atomic<bool> was_received{false};
+    void settle(outcome<T> &ended) noexcept {
+        code = this->put(ended);
+        exception = (*this)->exception;
+    }
 };
 
 } // namespace detail
@@ -65,6 +77,8 @@ template <class T = void> class future : public detail::owner<cw_future, cw_futu
 
   private:
     friend promise<T>;
+    friend dependency;
+    friend detail::dependent_child;
 
     template <unsigned M, class Get> auto when_complete(mode<M> how, Get get) {
         return detail::wait(how, [get, handle = handle_, ended = ended_]() -> result<T> {
@@ -125,7 +139,7 @@ template <class T> class promise : public detail::owner<cw_promise, detail::brea
         if (!handle_)
             return detail::check_status(CW_ESTATE);
         // Let go of first, so that the value is destroyed with the future if that is still there.
-        std::exchange(ended_, nullptr)->put(ended);
+        std::exchange(ended_, nullptr)->settle(ended);
         return detail::check_status(cw_promise_complete(release_handle(), nullptr));
     }
 

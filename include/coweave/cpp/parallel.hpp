@@ -4,6 +4,7 @@
 
 #include "push_macros.hpp"
 
+#include "dependency.hpp"
 #include "group.hpp"
 #include "loop_pool.hpp"
 #include <algorithm>
@@ -66,25 +67,8 @@ class parallel_spawn_call {
     template <class Body>
     parallel_spawn_call(std::shared_ptr<parallel_state> group, int index, const options *settings,
                         Body body)
-        : group_(std::move(group)), index_(index),
-          settings_(settings ? new options(*settings) : nullptr) {
-        static_assert(!is_awaitable<Body>,
-                      "a wait borrows its arguments: spawn a cw::task instead");
-        static_assert(std::is_void_v<value_of<function_of<Body> &>>,
-                      "no one would get this task's value: return void or cw::result<>");
-        parallel_state::child_list entry(1);
-        place_ = entry.begin();
-        // The block keeps the state until it has joined the child.
-        child_ = make_child(std::move(body),
-                            [state = group_.get(), place = place_](outcome<void> &ended) noexcept {
-                                const int code = state->fail(ended.code(), ended.exception);
-                                // Last: once it is off the list, the state may go.
-                                state->remove_child(place);
-                                return code;
-                            });
-        *place_ = child_.get();
-        const std::lock_guard<std::mutex> hold(group_->lock);
-        group_->children.splice(group_->children.end(), entry);
+        : parallel_spawn_call(std::move(group), index, settings) {
+        adopt([&](auto on_end) { return make_body(std::move(body), on_end); });
     }
 
     parallel_spawn_call(parallel_spawn_call &&) noexcept = default;
@@ -98,12 +82,74 @@ class parallel_spawn_call {
         return result_of(child::launch(child_, group_->handle, index_, settings_.get()));
     }
 
-  private:
+  protected:
+    parallel_spawn_call(std::shared_ptr<parallel_state> group, int index, const options *settings)
+        : group_(std::move(group)), index_(index),
+          settings_(settings ? new options(*settings) : nullptr) {}
+
+    template <class Body, class OnEnd>
+    static std::unique_ptr<child> make_body(Body body, OnEnd on_end) {
+        static_assert(!is_awaitable<Body>,
+                      "a wait borrows its arguments: spawn a cw::task instead");
+        static_assert(std::is_void_v<value_of<function_of<Body> &>>,
+                      "no one would get this task's value: return void or cw::result<>");
+        return make_child(std::move(body), std::move(on_end));
+    }
+
+    /// Puts the child that `make(on_end)` returns on the group's list, until it calls `on_end`.
+    template <class Make> void adopt(Make make) {
+        parallel_state::child_list entry(1);
+        place_ = entry.begin();
+        // The block keeps the state until it has joined the child.
+        child_ = make([state = group_.get(), place = place_](outcome<void> &ended) noexcept {
+            const int code = state->fail(ended.code(), ended.exception);
+            // Last: once it is off the list, the state may go.
+            state->remove_child(place);
+            return code;
+        });
+        *place_ = child_.get();
+        const std::lock_guard<std::mutex> hold(group_->lock);
+        group_->children.splice(group_->children.end(), entry);
+    }
+
     std::shared_ptr<parallel_state> group_;
     int index_;
     std::unique_ptr<options> settings_;
     std::unique_ptr<child> child_;
     parallel_state::child_list::iterator place_;
+};
+
+/// The same for a task with dependencies.
+class dependent_spawn_call : parallel_spawn_call {
+  public:
+    template <class Body>
+    dependent_spawn_call(std::shared_ptr<parallel_state> group, std::vector<dependency> after,
+                         int index, const options *settings, Body body)
+        : parallel_spawn_call(std::move(group), index, settings) {
+        ended_->was_received = true; // By the group.
+        adopt([&](auto tell_group) {
+            const auto on_end = [tell_group, own = ended_](outcome<void> &ended) noexcept {
+                outcome<void> copy = ended;
+                own->settle(copy);
+                return tell_group(ended);
+            };
+            const auto on_unmet = [on_end](const future_status *failed) noexcept {
+                outcome<void> ended = failure{CW_ECANCELED};
+                if (failed)
+                    ended = {failure{failed->code}, failed->exception};
+                return on_end(ended);
+            };
+            return std::make_unique<dependent_child>(std::move(after),
+                                                     make_body(std::move(body), on_end), on_unmet);
+        });
+    }
+
+    result<future<>> operator()() noexcept {
+        return dependent_child::launch(child_, group_->handle, index_, settings_.get(), ended_);
+    }
+
+  private:
+    std::shared_ptr<future_state<void>> ended_ = std::make_shared<future_state<void>>();
 };
 
 } // namespace detail
@@ -132,6 +178,29 @@ class parallel_group {
     template <class Body, unsigned M = 0>
     auto spawn_on(std::size_t index, Body body, const options &settings, mode<M> how = mode<M>()) {
         return launch(how, narrow(index), &settings, std::move(body));
+    }
+
+    /// Like `spawn`, but the task is queued only once all the futures in `after` are complete, and
+    /// has no stack or loop until then. Returns a future of the task's own end.
+    ///
+    /// If one of them has failed, the task fails in the same way. Then `body` is destroyed without
+    /// running, as it is if the group is cancelled first, and perhaps outside any task.
+    template <class Body, unsigned M = 0>
+    auto spawn_after(std::vector<dependency> after, Body body, mode<M> how = mode<M>()) {
+        return launch_after(how, std::move(after), CW_ANY_LOOP, nullptr, std::move(body));
+    }
+
+    template <class Body, unsigned M = 0>
+    auto spawn_after(std::vector<dependency> after, Body body, const options &settings,
+                     mode<M> how = mode<M>()) {
+        return launch_after(how, std::move(after), CW_ANY_LOOP, &settings, std::move(body));
+    }
+
+    /// The same, for the loop with this `loop_index`.
+    template <class Body, unsigned M = 0>
+    auto spawn_after(std::vector<dependency> after, std::size_t index, Body body,
+                     const options &settings, mode<M> how = mode<M>()) {
+        return launch_after(how, std::move(after), narrow(index), &settings, std::move(body));
     }
 
     /// Cancels the tasks, and the waits of the block's body.
@@ -163,6 +232,13 @@ class parallel_group {
     auto launch(mode<M> how, int index, const options *settings, Body body) {
         return detail::wait(how,
                             detail::parallel_spawn_call(state_, index, settings, std::move(body)));
+    }
+
+    template <unsigned M, class Body>
+    auto launch_after(mode<M> how, std::vector<dependency> after, int index,
+                      const options *settings, Body body) {
+        return detail::wait(how, detail::dependent_spawn_call(state_, std::move(after), index,
+                                                              settings, std::move(body)));
     }
 
     std::shared_ptr<detail::parallel_state> state_ = std::make_shared<detail::parallel_state>();

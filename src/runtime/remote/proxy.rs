@@ -20,6 +20,9 @@ pub(crate) trait GroupProxy {
     /// The group has been cancelled here. This must not touch the loop, other than by posting.
     fn cancelled(&self);
 
+    /// How many of its tasks wait for their dependencies, and so are on no loop.
+    fn blocked_tasks(&self) -> usize;
+
     /// The group has been left.
     fn left(&self);
 }
@@ -52,6 +55,14 @@ impl RawGroup {
         let peer = Peer::Proxy(proxy);
         (group.remote).replace(Some(Box::new(RemoteLink { cancel, peer })));
         Ok(group)
+    }
+
+    /// If it is a proxy, how many of the tasks that it stands for wait for their dependencies.
+    pub(crate) fn blocked_tasks(&self) -> usize {
+        match self.remote.borrow().as_ref().map(|link| &link.peer) {
+            Some(Peer::Proxy(proxy)) => proxy.blocked_tasks(),
+            _ => 0,
+        }
     }
 
     /// Called when cancellation has reached this group.

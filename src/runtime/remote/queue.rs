@@ -5,14 +5,16 @@
 //! most wake-ups need no system call.
 
 use super::RemoteReporter;
+use super::worker::Unlinked;
 use crate::reactor::Unparker;
 use crate::registry::Registry;
-use crate::runtime::cancellation::RawScope;
+use crate::runtime::cancellation::{RawGroup, RawScope};
 use crate::runtime::scheduler::IoDriver;
 use crate::runtime::task::Task;
 use crate::sys::fork;
 use crate::{Result, clock};
 use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -49,6 +51,9 @@ pub(in crate::runtime) struct RemoteQueue {
     pub(super) scopes: Registry<RawScope>,
     /// How many open groups stand for tasks on other threads.
     pub(super) proxies: Cell<usize>,
+    /// On a pool's loop: the task that is in its first turn, and a group for the next to use.
+    pub(super) unlinked: Cell<Option<Unlinked>>,
+    pub(super) spare_group: Cell<Option<Rc<RawGroup>>>,
     /// Whether the loop checks the queue itself.
     is_spinning: Cell<bool>,
     /// Whether the loop has something to do that is not in its ready queue.
@@ -101,6 +106,8 @@ impl RemoteQueue {
             tasks: Registry::default(),
             scopes: Registry::default(),
             proxies: Cell::new(0),
+            unlinked: Cell::new(None),
+            spare_group: Cell::new(None),
             is_spinning: Cell::new(false),
             has_work: Cell::new(false),
             keys: Cell::default(),
@@ -115,6 +122,11 @@ impl RemoteQueue {
         }
         let sender = self.sender.borrow().clone();
         sender.map_or_else(|| self.replace_sender(io), Ok)
+    }
+
+    /// For a loop that has made one. After a fork it passes keys on, once it has been renewed.
+    pub(super) fn existing_sender(&self) -> Arc<Sender> {
+        (self.sender.borrow().clone()).expect("the loop has made a waker")
     }
 
     fn replace_sender(&self, io: &IoDriver) -> Result<Arc<Sender>> {
@@ -152,6 +164,12 @@ impl RemoteQueue {
         if !self.is_spinning.replace(true) {
             self.backoff.had_key.set(true);
         }
+    }
+
+    /// Lets the group of a remote task that is in its first turn cancel it.
+    #[inline]
+    pub(super) fn link_running_task(&self) {
+        self.unlinked.take().map(Unlinked::link);
     }
 
     /// Acts on a key that has come through the queue.
@@ -224,6 +242,7 @@ impl Task {
 pub(crate) fn drain_remote_queue() {
     let _ = Task::with_current(|task| {
         let remote = &task.scheduler().remote;
+        remote.link_running_task();
         // Cancelling one scope may post the cancellation of another.
         while remote.is_spinning.get() && remote.drain() {}
     });

@@ -21,11 +21,15 @@ pub(crate) struct RemoteWaker {
 impl RemoteWaker {
     /// One with a new key, which stands for nothing yet.
     pub(super) fn new(scheduler: &Scheduler) -> Result<RemoteWaker> {
-        Ok(RemoteWaker {
-            sender: scheduler.remote.sender(&scheduler.io)?,
+        (scheduler.remote.sender(&scheduler.io)).map(RemoteWaker::through)
+    }
+
+    fn through(sender: Arc<Sender>) -> RemoteWaker {
+        RemoteWaker {
+            sender,
             key: next_id(),
             owner: Owner::current(),
-        })
+        }
     }
 
     /// Like [`wake`](Self::wake), but the loop acts on it later even if this is its thread.
@@ -102,12 +106,29 @@ impl RemoteCancel {
     /// # Safety
     /// The result is dropped before `scope` moves or is freed.
     pub(super) unsafe fn new(scope: ScopeRef<'_>) -> Result<RemoteCancel> {
+        let waker = RemoteWaker::new(scope.scheduler())?;
+        // SAFETY: the contract is the same.
+        Ok(unsafe { RemoteCancel::register(scope, waker) })
+    }
+
+    /// Like [`new`](Self::new), on a pool's loop, where it cannot fail.
+    ///
+    /// # Safety
+    /// As for `new`.
+    pub(super) unsafe fn on_pool(scope: ScopeRef<'_>) -> RemoteCancel {
+        let waker = RemoteWaker::through(scope.scheduler().remote.existing_sender());
+        // SAFETY: the contract is the same.
+        unsafe { RemoteCancel::register(scope, waker) }
+    }
+
+    /// # Safety
+    /// As for [`new`](Self::new).
+    unsafe fn register(scope: ScopeRef<'_>, waker: RemoteWaker) -> RemoteCancel {
         let scheduler = scope.scheduler().share();
-        let waker = RemoteWaker::new(&scheduler)?;
         scheduler.remote.start_spinning();
         // SAFETY: by the contract, since dropping the result takes the key out.
         unsafe { scheduler.remote.scopes.insert(waker.key, scope) };
-        Ok(RemoteCancel { waker, scheduler })
+        RemoteCancel { waker, scheduler }
     }
 }
 

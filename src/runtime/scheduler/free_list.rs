@@ -8,24 +8,42 @@ use std::ptr;
 
 const MOST_KEPT: usize = 256;
 
-pub(in crate::runtime) struct FreeList<T> {
+pub(crate) struct FreeList<T> {
     /// A free record starts with the pointer to the next.
     first: Cell<*mut MaybeUninit<T>>,
     room: Cell<usize>,
 }
 
 impl<T> FreeList<T> {
-    /// It keeps nothing under a sanitizer or Valgrind, so that they see any use after free.
     pub(super) fn new(thread: &Thread) -> Self {
+        let list = FreeList::closed();
+        list.open(thread);
+        list
+    }
+
+    /// One that keeps nothing.
+    pub(crate) const fn closed() -> Self {
         const { assert!(size_of::<T>() >= size_of::<usize>() && align_of::<T>() >= align_of::<usize>()) };
         FreeList {
             first: Cell::new(ptr::null_mut()),
-            room: Cell::new(if thread.has_checker() { 0 } else { MOST_KEPT }),
+            room: Cell::new(0),
         }
     }
 
+    /// It still keeps nothing under a sanitizer or Valgrind, so that they see any use after free.
+    pub(crate) fn open(&self, thread: &Thread) {
+        (self.room).set(if thread.has_checker() { 0 } else { MOST_KEPT });
+    }
+
+    pub(crate) fn close(&self) {
+        while !self.first.get().is_null() {
+            drop(self.take());
+        }
+        self.room.set(0);
+    }
+
     #[inline(always)]
-    pub(in crate::runtime) fn take(&self) -> Box<MaybeUninit<T>> {
+    pub(crate) fn take(&self) -> Box<MaybeUninit<T>> {
         let record = self.first.get();
         if record.is_null() {
             return Box::new_uninit();
@@ -40,9 +58,9 @@ impl<T> FreeList<T> {
 
     /// Drops the value, and keeps its memory if there is room.
     #[inline(always)]
-    pub(in crate::runtime) fn give(&self, record: Box<T>) {
+    pub(crate) fn give(&self, record: Box<T>) {
         let record = Box::into_raw(record);
-        // SAFETY: the box is ours, and `new` checked that it can hold a link. The list is read only
+        // SAFETY: the box is ours, and `closed` checked that it can hold a link. The list is read only
         // after the destructor, which may have used it.
         unsafe {
             record.drop_in_place();
@@ -59,8 +77,6 @@ impl<T> FreeList<T> {
 
 impl<T> Drop for FreeList<T> {
     fn drop(&mut self) {
-        while !self.first.get().is_null() {
-            drop(self.take());
-        }
+        self.close();
     }
 }

@@ -14,6 +14,7 @@ mod timers;
 mod turn;
 
 pub(super) use frames::step_wait;
+pub(crate) use free_list::FreeList;
 pub(super) use io_driver::IoDriver;
 pub(super) use simulator::Simulator;
 pub(super) use timers::TimerOwner;
@@ -29,7 +30,6 @@ use crate::pointer::NodeRef;
 use crate::sys::fork;
 use crate::{Error, Result, Simulation, clock};
 use frames::Frames;
-use free_list::FreeList;
 
 use outcome::Outcome;
 use ready_queue::ReadyQueue;

@@ -7,12 +7,15 @@ use loom::cell::UnsafeCell;
 use loom::thread;
 use std::sync::Arc;
 
-type Group = GroupState<char>;
+pub type Group = GroupState<char>;
 
 /// As `await_remote_tasks`.
-fn join(group: &Group) -> Status {
+pub fn join(group: &Group) -> Status {
     let (home, mut reports) = (Loop::new(), Vec::new());
     group.begin_join();
+    if group.has_simply_succeeded() {
+        return group.poll_status(&home.waker(0));
+    }
     loop {
         let status = group.poll_status(&home.waker(0));
         reports.extend(status.reports);
@@ -64,6 +67,40 @@ fn a_join_outlasts_every_task_that_was_admitted_from_outside() {
         join(&shared.0);
         let outcome = (shared.1.add(0), outsider.join().unwrap());
         assert!(matches!(outcome, (1, Ok(())) | (0, Err(Error::CLOSED))));
+    });
+}
+
+#[test]
+fn a_join_outlasts_tasks_that_come_and_go_without_the_lock() {
+    check(3, || {
+        let locals = [(); 2].map(|()| Local(UnsafeCell::new(0)));
+        let shared = Arc::new((Group::new(0), locals));
+        let (parent, child) = (Arc::clone(&shared), Arc::clone(&shared));
+        assert_eq!(shared.0.admit(), Ok(()));
+        thread::spawn(move || {
+            assert_eq!(parent.0.admit(), Ok(()));
+            thread::spawn(move || {
+                child.1[1].add(1);
+                child.0.end(None, false, drop);
+            });
+            parent.1[0].add(1);
+            parent.0.end(None, false, drop);
+        });
+        join(&shared.0);
+        assert_eq!([shared.1[0].add(0), shared.1[1].add(0)], [1, 1]);
+    });
+}
+
+#[test]
+fn a_task_that_has_been_cancelled_can_spawn_no_other() {
+    check(4, || {
+        let (group, home) = (Arc::new(Group::new(0)), Loop::new());
+        assert_eq!(group.admit(), Ok(()));
+        group.add_scope(&home.waker(1));
+        let far = Arc::clone(&group);
+        thread::spawn(move || far.cancel());
+        home.wait_for(1);
+        assert_eq!(group.admit(), Err(Error::CANCELED));
     });
 }
 

@@ -7,6 +7,8 @@
 
 #[path = "../../../src/pool/channel_state.rs"]
 mod channel_state;
+#[path = "../../../src/countdown.rs"]
+mod countdown;
 #[path = "../../../src/pool/group_state.rs"]
 mod group_state;
 #[path = "../../../src/inbox.rs"]
@@ -24,6 +26,7 @@ mod waiter_queue;
 mod runtime;
 
 mod channels;
+mod dependencies;
 mod groups;
 mod stealing;
 mod waking;
