@@ -25,6 +25,7 @@
 #define CW_EPROTOTHREAD (-4111) /* the protothread has no valid resume point */
 #define CW_EEXCEPTION (-4112) /* a C++ task threw an exception */
 #define CW_ENOTREPLACED (-4113) /* the C library's calls are not replaced: link libcoweave-cooperate into the program itself, before libc and with its symbols exported, or name it in LD_PRELOAD */
+#define CW_EFAILED (-4114) /* a Rust task returned an error */
 #define CW_TLS_EEXPIRED (-4300) /* the peer's certificate has expired */
 #define CW_TLS_ENOTYETVALID (-4301) /* the peer's certificate is not yet valid */
 #define CW_TLS_EWRONGNAME (-4302) /* the peer's certificate is for the wrong name */
@@ -872,6 +873,66 @@ typedef struct cw_wait_case {
    */
   void *arg;
 } cw_wait_case;
+
+/**
+ * The arguments of a `CW_CASE_TICK`.
+ */
+typedef struct cw_tick_case {
+  /**
+   * The ticker to wait for.
+   */
+  struct cw_ticker *ticker;
+  /**
+   * If the case wins, how many ticks have fallen.
+   */
+  uint64_t ticks;
+} cw_tick_case;
+
+/**
+ * The arguments of a `CW_CASE_ACCEPT`.
+ */
+typedef struct cw_accept_case {
+  /**
+   * The listener to accept from, or NULL.
+   */
+  struct cw_listener *listener;
+  /**
+   * The one to accept from if `listener` is NULL.
+   */
+  struct cw_shared_listener *shared;
+  /**
+   * If the case wins with 0, the connection, which the caller closes.
+   */
+  struct cw_stream *stream;
+} cw_accept_case;
+
+/**
+ * The arguments of a `CW_CASE_SIGNAL`.
+ */
+typedef struct cw_signal_case {
+  /**
+   * The signals to wait for.
+   */
+  struct cw_signals *signals;
+  /**
+   * If the case wins, the one that came.
+   */
+  int number;
+} cw_signal_case;
+
+/**
+ * The arguments of a `CW_CASE_THREAD_SEND` or a `CW_CASE_THREAD_RECV`.
+ */
+typedef struct cw_thread_chan_case {
+  /**
+   * The channel to send to or receive from.
+   */
+  struct cw_thread_chan *chan;
+  /**
+   * The item to send, or where the item goes if the case wins.
+   */
+  void *item;
+} cw_thread_chan_case;
 
 #ifdef __cplusplus
 extern "C" {
