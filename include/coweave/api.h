@@ -509,6 +509,11 @@ typedef struct cw_options {
 typedef void (*cw_error_hook)(void *context, int code, const char *message);
 
 /**
+ * Called by the loop, outside any task. It cannot wait.
+ */
+typedef void (*cw_fd_hook)(void *context);
+
+/**
  * One descriptor of a `cw_fd_wait_many`.
  */
 typedef struct cw_fd_entry {
@@ -1314,6 +1319,17 @@ int cw_event_is_set(const struct cw_event *event);
  * Frees the event. Tasks that wait for it get `CW_ECLOSED`.
  */
 int cw_event_destroy(struct cw_event *event);
+
+/**
+ * Has this thread's loop call `hook` once, when a poll finds `fd` readable, in place of any earlier
+ * hook. The loop keeps a copy of the descriptor until then, or until it ends.
+ *
+ * It lets a signal handler wake a sleeping loop, by writing to a pipe. Unlike a task that waits for
+ * the pipe, it hides no deadlock. A busy loop in which no task waits for a descriptor does not poll.
+ */
+int cw_fd_hook_set(int fd,
+                   cw_fd_hook hook,
+                   void *context);
 
 /**
  * Like `cw_fd_wait`, until at least one of the entries is ready. It sets every entry's `ready`, to 0

@@ -82,6 +82,12 @@ int cw_lua_quota_set(struct lua_State *L, uint32_t quota, size_t limit);
 /* Stores how much of `quota` scripts hold now, whether or not it is limited. */
 int cw_lua_quota_used(struct lua_State *L, uint32_t quota, size_t *used);
 
+/* Limits how long, in nanoseconds, a script's cw.shield may go on once the await that it is in has
+ * been cancelled, as by a deadline. After that, no shield of that await holds. For a task in the
+ * background, the time counts from the end of the loop's main task. CW_FOREVER, the default, is no
+ * limit. It applies to calls that start from now on. */
+int cw_lua_shield_limit_set(struct lua_State *L, int64_t limit);
+
 /* Pushes a Lua handle to `chan`, through which scripts send and receive its items as strings.
  *
  * The channel stays yours, and may be pushed any number of times, to any states. A script may close

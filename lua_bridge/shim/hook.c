@@ -9,7 +9,7 @@ static void on_event(lua_State *L, lua_Debug *event) {
     cwl_finish(L, cwl_rust_hook(L, event->event != LUA_HOOKCOUNT, stepping));
 }
 
-static cwl_hook current_hook(lua_State *L) {
+cwl_hook cwl_hook_current(lua_State *L) {
     return (cwl_hook){(void (*)(void))lua_gethook(L), lua_gethookmask(L), lua_gethookcount(L)};
 }
 
@@ -44,7 +44,7 @@ lua_State *cwl_resumed_by(lua_State *L) {
 void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *saved) {
     enum { MASK = LUA_MASKCALL | LUA_MASKCOUNT };
     if (lua_gethook(L) != on_event)
-        *saved = current_hook(L);
+        *saved = cwl_hook_current(L);
     lua_sethook(L, on_event, MASK, 1);
     for (int i = 0; !CWL_LUAJIT && root && root != L && i < CWL_MAX_NESTING; i++) {
         lua_sethook(root, on_event, MASK, 1);
@@ -116,7 +116,7 @@ static void shorten_count(cwl_hook *hook) {
 }
 
 static bool hooks_are_disabled(lua_State *L) {
-    cwl_hook saved = current_hook(L);
+    cwl_hook saved = cwl_hook_current(L);
     lua_sethook(L, unhook, LUA_MASKCALL, 0);
     bool called = cwl_protect(L, cwl_do_nothing, NULL, 0, 0) == CWL_OK;
     if (!called)

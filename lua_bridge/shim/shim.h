@@ -97,6 +97,7 @@ typedef struct cwl_hook {
 } cwl_hook;
 #define CWL_CHECK_INTERVAL 1000 /* instructions between two checks of the CPU budget */
 lua_State *cwl_resumed_by(lua_State *L);
+cwl_hook cwl_hook_current(lua_State *L);
 void cwl_hook_budget(lua_State *L);
 void cwl_hook_steps(lua_State *root, lua_State *L, cwl_hook *saved);
 void cwl_hook_restore(lua_State *L, const cwl_hook *saved);

@@ -97,6 +97,23 @@ unsafe extern "C" fn cw_lua_quota_used(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn cw_lua_shield_limit_set(lua: *mut sys::lua_State, limit: i64) -> c_int {
+    if limit < 0 {
+        return sys::CW_EINVAL;
+    }
+    let set = |frame: Frame| {
+        frame
+            .state()
+            .quotas
+            .shield
+            .set((limit != i64::MAX).then_some(limit));
+        0
+    };
+    // SAFETY: the header's contract.
+    unsafe { boundary(lua, set) }
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn cw_lua_error_value(lua: *mut sys::lua_State) -> c_int {
     let push = |frame: Frame| {
         let failure = frame.state().last_failure.borrow().clone();

@@ -45,13 +45,17 @@ local cw = {}
 ---@alias coweave.Sides "r"|"w"|"rw"
 ---@alias coweave.SocketOption "no_delay"|"keep_alive"|"send_buffer"|"recv_buffer"|"reset_on_close"|"broadcast"
 
+---@class coweave.RunOptions
+---@field strict? boolean For tests: raises an error that would be logged, as a background task's is.
+
 ---Runs a loop with `f` as its main task. Returns `f`'s results, or raises its error.
 ---@param f function
 ---@param ... any
 ---@return any ...
+---@overload fun(options: coweave.RunOptions, f: function, ...: any): ...
 function cw.run(f, ...) end
 
----@class coweave.SimulationOptions
+---@class coweave.SimulationOptions: coweave.RunOptions
 ---@field seed? integer Unless it is 0, shuffles the ready tasks, in the same way for the same seed.
 ---@field patience? number The real seconds that a socket or a child gets before the clock jumps.
 

@@ -18,6 +18,7 @@ mod detached_stream;
 mod embed;
 mod error;
 mod event;
+mod fd_hook;
 mod fd_wait_many;
 mod file;
 mod framing;

@@ -1,61 +1,81 @@
 //! Entering Lua from a task: registers a `Call` and opens its scope, and undoes both afterwards.
 
-use super::dump;
-use super::record::Call;
-use crate::state::{Result, State};
+use super::record::{Call, Limits};
+use super::shield_limit::ShieldWatch;
+use super::{ctrl_c, dump};
+use crate::frame::Frame;
+use crate::state::{Error, Result, error};
 use crate::sys;
+use std::ptr::null_mut;
 use std::rc::Rc;
 
-/// Runs `body` as a call of the running task into `state`, beginning on the thread `root`.
+/// Runs `body` as a call of the running task, beginning on the frame's thread.
+#[inline]
 pub(super) fn enter<T>(
-    state: &Rc<State>,
-    root: *mut sys::lua_State,
+    frame: &Frame,
+    limits: Limits,
     body: impl FnOnce(&Call) -> Result<T>,
 ) -> Result<T> {
-    let (task, mut scope) = (sys::task_id(), std::ptr::null_mut());
-    // SAFETY: the task's innermost call is in a frame that encloses this one.
-    let call = unsafe { Call::new(state, root, Call::of(task)) };
+    let (state, root) = (frame.state(), frame.lua()?);
+    let own_watch = match limits.shield_watch {
+        Some(_) => None,
+        None => {
+            ShieldWatch::open(state).map_err(|code| Error::Misuse(error::explain(code, None)))?
+        }
+    };
+    let limits = Limits {
+        shield_watch: limits.shield_watch.or(own_watch.as_ref()),
+        ..limits
+    };
+    let (task, mut scope) = (sys::task_id(), null_mut());
     // SAFETY: the guard removes the scope and exits it. Outside a task the scope stays null, and
     // there is no wait to cancel.
     let key = unsafe {
         sys::cw_scope_enter(&mut scope, i64::MAX, 0);
         state.scopes.insert(scope)
     };
+    // SAFETY: the task's innermost call is in a frame that encloses this one, and so are the limits.
+    let call = unsafe { Call::new(state, root, scope, limits, Call::of(task)) };
     state.calls.set(state.calls.get() + 1);
     let _guard = Guard {
-        state,
+        frame,
         call: &call,
+        own_watch: own_watch.as_ref(),
         task,
-        scope,
         key,
     };
     // SAFETY: the guard unregisters it.
     if unsafe { call.register(task) }? {
         dump::add_hook();
     }
+    ctrl_c::before_running(state, &call);
     body(&call)
 }
 
 /// Undoes `enter`.
 struct Guard<'a> {
-    state: &'a State,
+    frame: &'a Frame<'a>,
     call: &'a Call,
+    own_watch: Option<&'a Rc<ShieldWatch>>,
     task: u64,
-    /// Lets `lua_close` cancel the call.
-    scope: *mut sys::cw_scope,
-    /// The scope's, in `State::scopes`.
+    /// The call's scope's, in `State::scopes`.
     key: usize,
 }
 
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
+        let state = self.frame.state();
+        state.ctrl_c.set_running(null_mut());
         self.call.unregister(self.task);
-        self.state.scopes.remove(self.key);
-        self.state.calls.set(self.state.calls.get() - 1);
-        if !self.scope.is_null() {
-            // SAFETY: `enter` opened it, on this stack.
-            unsafe { sys::cw_scope_exit(self.scope) };
+        state.scopes.remove(self.key);
+        // SAFETY: `enter` opened both, on this stack, and the script's groups have been joined.
+        unsafe {
+            if !self.call.scope.is_null() {
+                sys::cw_scope_exit(self.call.scope);
+            }
+            self.own_watch.inspect(|watch| watch.close());
         }
-        self.state.free_if_idle();
+        state.calls.set(state.calls.get() - 1);
+        state.free_if_idle();
     }
 }

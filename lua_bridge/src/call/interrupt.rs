@@ -4,6 +4,7 @@
 //! gets control back. Calls that begin while the error is on its way are clean-up (`<close>`
 //! handlers, `cw.with`), and run undisturbed.
 
+use super::ctrl_c;
 use super::interrupt_state::Reason;
 use super::record::Call;
 use crate::frame::Frame;
@@ -28,9 +29,14 @@ pub(crate) fn set_budget(frame: &Frame, setter: Setter, nanoseconds: i64) -> Res
     apply_budget(frame)
 }
 
+/// Whether running code must be checked now and then: for its budget, or after Ctrl-C.
+fn needs_ticks(frame: &Frame) -> bool {
+    frame.state().budget.limit().is_some() || frame.state().ctrl_c.has_arrived()
+}
+
 /// Puts the thread, and the coroutines that it will create, under the budget if there is one.
 pub(crate) fn apply_budget(frame: &Frame) -> Result<()> {
-    if frame.state().budget.limit().is_some() {
+    if needs_ticks(frame) {
         // SAFETY: the thread is valid.
         unsafe { sys::cwl_hook_budget(frame.lua()?) };
     }
@@ -95,7 +101,7 @@ pub(super) fn on_event(frame: &Frame, is_call: bool, stepping: bool) -> Result<(
     let call = Call::current(frame.state());
     match (call, call.and_then(|call| call.interrupt.forced.get())) {
         (Some(call), Some(reason)) if stepping => on_step(frame, call, reason, is_call),
-        _ if stepping || frame.state().budget.limit().is_none() => remove_hook(frame),
+        _ if stepping || !needs_ticks(frame) => remove_hook(frame),
         (Some(call), _) => on_tick(frame, call),
         (None, _) => Ok(()),
     }
@@ -151,6 +157,9 @@ fn last_level(has_level: impl Fn(c_int) -> bool) -> c_int {
 }
 
 fn on_tick(frame: &Frame, call: &Call) -> Result<()> {
+    if ctrl_c::interrupts(frame.state(), call) {
+        return Err(Error::Cancelled);
+    }
     let budget = &frame.state().budget;
     if !budget.is_exceeded() {
         return Ok(());

@@ -21,6 +21,8 @@ pub(crate) struct Interrupt {
     pub(super) cleanup_levels: RefCell<BTreeMap<*mut sys::lua_State, c_int>>,
     /// Instructions of clean-up since the budget was last checked.
     pub(super) steps: Cell<c_int>,
+    /// Whether it was computing when Ctrl-C arrived, and has not waited since.
+    pub(super) holds_up_ctrl_c: Cell<bool>,
 }
 
 impl Interrupt {
@@ -30,6 +32,15 @@ impl Interrupt {
         let result = body();
         self.raised.set(raised);
         result
+    }
+
+    /// Notes that `cw.cancelled` has returned true.
+    pub fn note_asked(&self) {
+        self.raised.set(self.raised.get().max(1));
+    }
+
+    pub(super) fn knows_of_cancellation(&self) -> bool {
+        self.raised.get() > 0 || self.forced.get().is_some()
     }
 
     pub(super) fn begin(&self, reason: Reason) {

@@ -4,8 +4,11 @@
 use super::enter::enter;
 use super::interrupt;
 use super::invoke::Invoke;
+use super::record::Limits;
+use super::shield_limit::ShieldWatch;
+use super::stack_charge::StackCharge;
 use crate::frame::{Frame, Nil};
-use crate::state::{Anchor, Error, Result, State, native_stack};
+use crate::state::{Anchor, Charge, Error, Result, State, native_stack};
 use crate::sys;
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;
@@ -94,8 +97,16 @@ impl Job {
     /// Calls the function, on a native stack that must be of Lua's size. Returns the number of its
     /// results.
     pub fn run(&self) -> Result<c_int> {
+        self.run_within(Limits::default(), |_| {})
+    }
+
+    fn run_within(
+        &self,
+        limits: Limits,
+        observe: impl Fn(Option<*mut sys::cw_scope>),
+    ) -> Result<c_int> {
         let frame = self.frame();
-        enter(frame.state(), frame.lua()?, |call| {
+        enter(&frame, limits, |call| {
             let restart = || {
                 if call.parent().is_none() {
                     frame.state().budget.restart();
@@ -103,7 +114,9 @@ impl Job {
             };
             interrupt::apply_budget(&frame)?;
             restart();
+            observe(Some(call.scope));
             let outcome = frame.call_above(HANDLER, Some(call));
+            observe(None);
             restart();
             interrupt::after_call(call);
             // Lua 5.1 would keep the hook's function for ever.
@@ -138,27 +151,54 @@ impl Drop for Job {
     }
 }
 
-/// What a task counts against the quota of memory when it starts: its records, and the pages of its
-/// stack that plain Lua code touches.
-const TASK_MEMORY: usize = 16 * 1024;
+/// A job in a task of its own.
+pub(crate) struct Spawned {
+    pub job: Job,
+    shield_watch: Option<Rc<ShieldWatch>>,
+    stack: StackCharge,
+    _task: Charge,
+}
 
-/// Starts `task` on a stack of Lua's size, so that it may call `Job::run`, if the host's quotas allow.
-/// Returns `cw_spawn`'s status, and like it, waits if the group is full.
+impl Spawned {
+    pub fn run(&self) -> Result<c_int> {
+        self.run_observed(|_| {})
+    }
+
+    /// `observe` gets the call's scope when that is open, and `None` before it is closed.
+    pub fn run_observed(&self, observe: impl Fn(Option<*mut sys::cw_scope>)) -> Result<c_int> {
+        let limits = Limits {
+            shield_watch: self.shield_watch.as_ref(),
+            stack: Some(&self.stack),
+        };
+        self.job.run_within(limits, observe)
+    }
+}
+
+/// Starts `task` with `job`, on a stack of Lua's size, if the host's quotas allow. Returns `cw_spawn`'s
+/// status, and like it, waits if the group is full.
 ///
 /// # Safety
-/// `group` is open, or null for the root group.
+/// `group` is open, and `shield_watch` is its opener's. For the root group, they are null and `None`.
 pub(crate) unsafe fn spawn(
     frame: &Frame,
     group: *mut sys::cw_group,
-    task: impl FnOnce() -> c_int + 'static,
+    shield_watch: Option<Rc<ShieldWatch>>,
+    job: Job,
+    task: impl FnOnce(&Spawned) -> c_int + 'static,
 ) -> Result<c_int> {
-    let charges = (frame.hold(TASK_MEMORY)?, frame.hold_task()?);
-    let charged_task = move || {
-        let _charges = charges;
-        task()
+    let spawned = Spawned {
+        job,
+        shield_watch,
+        stack: StackCharge::new(frame)?,
+        _task: frame.hold_task()?,
+    };
+    let body = move || {
+        // SAFETY: this is the task's function, and `spawn_closure` chooses the stack.
+        unsafe { spawned.stack.start() };
+        task(&spawned)
     };
     // SAFETY: the caller's promise. A finalizer cannot wait, so none has joined the group.
-    Ok(unsafe { spawn_closure(group, charged_task) })
+    Ok(unsafe { spawn_closure(group, body) })
 }
 
 /// # Safety

@@ -1,6 +1,8 @@
 //! The record of the Lua code that a task is running, and the table that finds it by task.
 
 use super::interrupt_state::Interrupt;
+use super::shield_limit::ShieldWatch;
+use super::stack_charge::StackCharge;
 use crate::state::{Error, Raised, Result, State};
 use crate::sys;
 use std::cell::{Cell, RefCell};
@@ -13,6 +15,14 @@ use std::rc::Rc;
 /// Lua's own limit on nested C calls. It does not count across awaits, and LuaJIT has none.
 const MAX_DEPTH: u32 = 200;
 
+/// What holds a call to the host's limits.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Limits<'a> {
+    pub shield_watch: Option<&'a Rc<ShieldWatch>>,
+    /// For the first call of a task that a script started.
+    pub stack: Option<&'a StackCharge>,
+}
+
 /// Lives on the task's stack, from an await or the start of a spawned function to its end.
 pub(crate) struct Call {
     state: Rc<State>,
@@ -21,6 +31,10 @@ pub(crate) struct Call {
     depth: Cell<u32>,
     /// The thread on which the call began.
     pub root: *mut sys::lua_State,
+    /// Around all that the call does, so that it can be cancelled alone. Null outside a task.
+    pub scope: *mut sys::cw_scope,
+    /// Not really static: see `limits`.
+    limits: Limits<'static>,
     /// Where the shim jumps to leave the frames of a closed state.
     pub escape: Cell<*mut c_void>,
     /// The error that the bridge raised again most recently, with its first traceback.
@@ -41,10 +55,12 @@ impl Call {
     /// A record that is not in the table yet.
     ///
     /// # Safety
-    /// `parent` outlives it.
+    /// `parent` and `limits` outlive it, and `scope` is null or stays open while it is registered.
     pub(super) unsafe fn new(
         state: &Rc<State>,
         root: *mut sys::lua_State,
+        scope: *mut sys::cw_scope,
+        limits: Limits,
         parent: Option<&Call>,
     ) -> Call {
         Call {
@@ -52,6 +68,9 @@ impl Call {
             parent: parent.map_or(std::ptr::null(), std::ptr::from_ref),
             depth: Cell::new(parent.map_or(0, |parent| parent.depth.get())),
             root,
+            scope,
+            // SAFETY: the caller's promise, and they are lent out for no longer than the call is.
+            limits: unsafe { std::mem::transmute::<Limits<'_>, Limits<'static>>(limits) },
             escape: Cell::new(null_mut()),
             rethrown: RefCell::new(None),
             interrupt: Interrupt::default(),
@@ -100,6 +119,19 @@ impl Call {
     /// The running task's innermost call, if another task closed its state meanwhile.
     pub fn of_closed_state<'a>() -> Option<&'a Call> {
         Call::of(sys::task_id()).filter(|call| call.state.was_closed_by_another_task())
+    }
+
+    pub(super) fn limits(&self) -> Limits<'_> {
+        self.limits
+    }
+
+    pub fn shield_watch(&self) -> Option<&Rc<ShieldWatch>> {
+        self.limits().shield_watch
+    }
+
+    pub fn cancel(&self) {
+        // SAFETY: the scope is open, or null, which the core refuses.
+        unsafe { sys::cw_scope_cancel(self.scope) };
     }
 
     pub fn is_of(&self, state: &Rc<State>) -> bool {

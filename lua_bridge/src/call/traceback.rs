@@ -29,17 +29,37 @@ pub(crate) static MESSAGE_HANDLER: Function = Function::new("message handler", |
         // A `__close` metamethod was cancelled, or raised the error again: the error goes on.
         return frame.push_error(&earlier).and(Ok(1));
     }
+    let value = explain_stray_yield(frame).unwrap_or(1);
     // SAFETY: the thread is valid, and has the spare slots.
     let is_caught = |lua| unsafe { sys::cwl_load_catches(lua) };
     if !is_cancellation && !frame.query(is_caught).unwrap_or(false) {
         // With no memory or stack left, the error still goes on.
         let traceback = frame.retry_after_finalizers(|| frame.balanced(|| of(frame, 1)));
-        if let error @ Error::Raised(_) = frame.raised(1, traceback.unwrap_or_default()) {
+        if let error @ Error::Raised(_) = frame.raised(value, traceback.unwrap_or_default()) {
             unwinding.borrow_mut().entry(lua).or_default().push(error);
         }
     }
-    frame.push_results(At(1))
+    frame.push_results(At(value))
 });
+
+/// How each Lua ends its refusal of a yield that has no coroutine of the script's to go to.
+const STRAY_YIELDS: &[&str] = &[
+    "attempt to yield across a C-call boundary",
+    "attempt to yield across C-call boundary",
+    "attempt to yield across metamethod/C-call boundary",
+    "attempt to yield from outside a coroutine",
+];
+
+/// If the error is such a refusal, at the top of a task, pushes one that says what to write instead.
+fn explain_stray_yield(frame: &Frame) -> Option<c_int> {
+    let text = frame.bytes(1).ok()?;
+    let is_stray = STRAY_YIELDS
+        .iter()
+        .any(|end| text.ends_with(end.as_bytes()))
+        && Call::current(frame.state())?.root == frame.lua().ok()?;
+    let advice = b" (a task is not a coroutine: to let other tasks run, call cw.pause)";
+    is_stray.then(|| frame.push(&[text, advice].concat()[..]).ok())?
+}
 
 fn rethrown<'a>(frame: &Frame<'a>) -> &'a RefCell<Option<Rc<Raised>>> {
     Call::current(frame.state()).map_or(&frame.state().rethrown, |call| &call.rethrown)

@@ -1,8 +1,8 @@
 //! Making one of the core's waits on behalf of Lua code.
 
 use super::enter::enter;
-use super::interrupt;
-use super::record::Call;
+use super::record::{Call, Limits};
+use super::{ctrl_c, interrupt};
 use crate::frame::Frame;
 use crate::state::Result;
 use crate::sys;
@@ -52,14 +52,21 @@ impl Wait for Frame<'_> {
     fn as_task<T>(&self, body: impl FnOnce(&Call) -> Result<T>) -> Result<T> {
         self.check_wait()?;
         if let Some(call) = Call::current(self.state()) {
-            return body(call);
+            if self.state().quotas.memory.limit.get().is_some()
+                && let Some(stack) = call.limits().stack
+            {
+                stack.before_wait(self)?;
+            }
+            let result = body(call);
+            ctrl_c::before_running(self.state(), call);
+            return result;
         }
         let lua = self.lua()?;
         // The host ran this code with a lua_pcall or lua_resume of its own.
         if !self.state().waiting_host_threads.borrow_mut().insert(lua) {
             return Err(self.misuse("another task is waiting on this Lua thread; use cw_lua_await"));
         }
-        let result = enter(self.state(), lua, body);
+        let result = enter(self, Limits::default(), body);
         self.state().waiting_host_threads.borrow_mut().remove(&lua);
         result
     }

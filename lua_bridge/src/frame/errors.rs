@@ -1,6 +1,7 @@
 //! Converting between Lua's error values and `Error`, and reporting those that no caller will get.
 
 use super::stack::Frame;
+use crate::state::Charge;
 use crate::state::error::{self, Error, MAX_REPORT, Raised, Result, explain};
 use crate::sys;
 use std::ffi::c_int;
@@ -16,12 +17,14 @@ impl Frame<'_> {
         // SAFETY: the bytes are copied at once.
         let text = unsafe { self.borrow_string(index) };
         let text = text.map(|text| text[..text.len().min(MAX_REPORT)].to_vec());
+        let size = size_of::<Raised>() + text.as_ref().map_or(0, Vec::len) + traceback.len();
         match self.anchor(index) {
             Ok(value) => Error::Raised(Rc::new(Raised {
                 value,
                 text,
                 traceback,
                 thread: self.lua,
+                _memory: Charge::regardless_of_limit(&self.state.quotas.memory, size),
             })),
             Err(error) => error,
         }
@@ -81,9 +84,15 @@ impl Frame<'_> {
         }
     }
 
-    /// Hands an error that no caller will receive to the error hook, if it is a failure.
+    /// Hands an error that no caller will receive to the error hook, if it is a failure. In a strict
+    /// run, the first one ends the run instead.
     pub fn report(&self, error: &Error) {
-        if error.is_failure() {
+        if !error.is_failure() {
+            return;
+        }
+        if !self.state.is_closed() && self.state.strict.take_first(error) {
+            self.state.cancel_main();
+        } else {
             error::report(self.error_text(error));
         }
     }

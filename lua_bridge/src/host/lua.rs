@@ -165,6 +165,13 @@ impl Lua {
     pub fn quota_used(&self, quota: Quota) -> usize {
         self.state.quota_used(quota)
     }
+
+    /// Limits how long a script's `cw.shield` may go on once the call that it is in has been
+    /// cancelled, as by a deadline. It applies to calls that start from now on.
+    pub fn set_shield_limit(&self, limit: Option<Duration>) {
+        let limit = limit.and_then(|limit| limit.as_nanos().try_into().ok());
+        self.state.quotas.shield.set(limit);
+    }
 }
 
 fn run_callback(frame: &Frame) -> state::Result<c_int> {

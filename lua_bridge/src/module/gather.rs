@@ -3,7 +3,8 @@
 //! The rules are those of the core's `cw_batch_run`. This file spawns the jobs, on stacks of Lua's
 //! size, and keeps their values and errors.
 
-use crate::call::{Job, Wait, job};
+use crate::call::job::{self, Spawned};
+use crate::call::{Call, Job, Wait};
 use crate::frame::{At, Frame, Function};
 use crate::state::{Anchor, Error, Result};
 use crate::sys;
@@ -24,8 +25,9 @@ struct Batch {
 
 impl Batch {
     /// The body of a job's task. Returns the code for the core.
-    fn run_job(&self, job: &Job, index: usize) -> c_int {
-        let result = job.run().and_then(|count| job.anchor_results(count));
+    fn run_job(&self, task: &Spawned, index: usize) -> c_int {
+        let job = &task.job;
+        let result = task.run().and_then(|count| job.anchor_results(count));
         let code = result.as_ref().map_or_else(Error::code, |_| 0);
         // SAFETY: the batch lasts until its tasks have ended, and this is the task of that job.
         let status = unsafe { sys::cw_batch_job_end(self.raw.get(), index, code) };
@@ -53,10 +55,10 @@ impl Spawner<'_> {
         let (frame, batch) = (self.frame, self.batch.clone());
         let job =
             frame.balanced(|| Job::take(frame, frame.push_results(&self.functions[index])?))?;
-        // SAFETY: the caller's promise.
-        frame.check_or_raise(unsafe {
-            job::spawn(frame, group, move || batch.run_job(&job, index))
-        }?)
+        let watch = Call::current(frame.state()).and_then(|call| call.shield_watch().cloned());
+        let body = move |task: &Spawned| batch.run_job(task, index);
+        // SAFETY: the caller's promise, and the running call opened the group.
+        frame.check_or_raise(unsafe { job::spawn(frame, group, watch, job, body) }?)
     }
 }
 

@@ -58,6 +58,7 @@ fn group(frame: &Frame) -> Result<c_int> {
         frame.check_or_raise(unsafe {
             sys::cw_group_open(group.raw.as_ptr(), group.limit, flags)
         })?;
+        group.shield_watch.replace(call.shield_watch().cloned());
         let arguments = (At(object), frame.arguments_from(body + 1));
         let results = call
             .interrupt
@@ -96,20 +97,22 @@ fn spawn(frame: &Frame) -> Result<c_int> {
     let job = Job::of_arguments(frame, 2)?;
     let group = frame.handle::<Group>(1)?;
     let parent = group.clone();
-    let task = move || {
-        job.run()
-            .map_or_else(|error| pass_on_failure(Some(&parent), &job, error), |_| 0)
-    };
-    spawn_task(frame, Some(&group), task).and(Ok(0))
+    spawn_task(frame, Some(&group), job, move |task| {
+        task.run().map_or_else(
+            |error| pass_on_failure(Some(&parent), &task.job, error),
+            |_| 0,
+        )
+    })
+    .and(Ok(0))
 }
 
 fn spawn_in_background(frame: &Frame) -> Result<c_int> {
     let job = Job::of_arguments(frame, 1)?;
-    let task = move || {
-        job.run()
-            .map_or_else(|error| pass_on_failure(None, &job, error), |_| 0)
-    };
-    spawn_task(frame, None, task).and(Ok(0))
+    spawn_task(frame, None, job, |task| {
+        task.run()
+            .map_or_else(|error| pass_on_failure(None, &task.job, error), |_| 0)
+    })
+    .and(Ok(0))
 }
 
 fn group_of_options(frame: &Frame, options: c_int) -> Result<Group> {

@@ -1,16 +1,20 @@
 //! A group's record, and starting tasks in it: what `group` and `task` share.
 
-use crate::call::{Job, Wait, job};
+use crate::call::job::{self, Spawned};
+use crate::call::{Job, ShieldWatch, Wait};
 use crate::frame::Frame;
 use crate::state::{Error, Result};
 use crate::sys;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
+use std::rc::Rc;
 
 #[derive(Default)]
 pub(super) struct Group {
     /// Null once joined.
     pub raw: Cell<*mut sys::cw_group>,
+    /// That of the call which opened it.
+    pub shield_watch: RefCell<Option<Rc<ShieldWatch>>>,
     pub limit: usize,
     pub isolated: bool,
     pub failure: RefCell<Option<Error>>,
@@ -36,15 +40,17 @@ impl Group {
 pub(super) fn spawn_task(
     frame: &Frame,
     group: Option<&Group>,
-    task: impl FnOnce() -> c_int + 'static,
+    job: Job,
+    task: impl FnOnce(&Spawned) -> c_int + 'static,
 ) -> Result<c_int> {
     let (raw, may_wait) = match group {
         Some(group) => (group.raw.get(), group.limit > 0),
         None if sys::task_id() != 0 => (std::ptr::null_mut(), false),
         None => return Err(frame.misuse("cannot spawn outside a task; use cw.run or cw_lua_await")),
     };
+    let watch = group.and_then(|group| group.shield_watch.borrow().clone());
     // SAFETY: the group is open, or null for the root group.
-    let start = || unsafe { job::spawn(frame, raw, task) };
+    let start = || unsafe { job::spawn(frame, raw, watch, job, task) };
     // Not `wait`: a loop that spawns without ever waiting must use up its CPU budget.
     frame.check_or_raise(if may_wait {
         frame.as_task(|_| start())?

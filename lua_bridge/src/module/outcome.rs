@@ -2,7 +2,7 @@
 
 use crate::call::Wait;
 use crate::frame::Frame;
-use crate::state::{Anchor, Error, Result, error};
+use crate::state::{Anchor, Charge, Error, Result, error};
 use crate::sys::{self, Owned};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
@@ -16,7 +16,9 @@ pub(super) struct Outcome {
     result: RefCell<Option<Result<Rc<[Anchor]>>>>,
     discarded: Cell<bool>,
     /// What the error hook is told if the result is discarded before anyone has received it.
-    unreported: Cell<Option<Vec<u8>>>,
+    unreported: Cell<Option<(Vec<u8>, Charge)>>,
+    /// In its place, the key under which a strict run keeps the failure.
+    strict_key: Cell<Option<u64>>,
 }
 
 impl Outcome {
@@ -30,15 +32,15 @@ impl Outcome {
             result: RefCell::default(),
             discarded: Cell::new(false),
             unreported: Cell::new(None),
+            strict_key: Cell::new(None),
         }))
     }
 
     /// Stores the result, and wakes the waits. If nobody can receive a failure, it is reported.
     pub fn settle(&self, frame: &Frame, result: Result<Vec<Anchor>>) {
-        // Describing it may run a script's code, which may discard this.
-        let failure = result.as_ref().err().filter(|error| error.is_failure());
-        self.unreported
-            .set(failure.map(|error| frame.error_text(error)));
+        if let Some(failure) = result.as_ref().err().filter(|error| error.is_failure()) {
+            self.keep_for_report(frame, failure);
+        }
         self.result.replace(Some(match result {
             // Raising it would tell the receiver that it was cancelled itself.
             Err(Error::Cancelled) => Err(Error::Failed(-sys::os::ECANCELED, None)),
@@ -47,6 +49,20 @@ impl Outcome {
         self.end_waits();
         if self.discarded.get() {
             self.discard();
+        }
+    }
+
+    /// Describing the failure may run a script's code, which may discard this.
+    fn keep_for_report(&self, frame: &Frame, failure: &Error) {
+        let state = frame.state();
+        self.strict_key
+            .set(state.strict.keep_until_received(failure));
+        if self.strict_key.get().is_none() {
+            let mut text = frame.error_text(failure);
+            text.truncate(error::MAX_REPORT);
+            text.shrink_to_fit();
+            let charge = Charge::regardless_of_limit(&state.quotas.memory, text.len());
+            self.unreported.set(Some((text, charge)));
         }
     }
 
@@ -60,7 +76,7 @@ impl Outcome {
         self.discarded.set(true);
         self.result.take();
         self.end_waits();
-        if let Some(text) = self.unreported.take() {
+        if let Some((text, _)) = self.unreported.take() {
             error::report(text);
         }
     }
@@ -88,6 +104,9 @@ impl Outcome {
     /// Like `receive`, once the latch is closed.
     pub fn push_results(&self, frame: &Frame) -> Result<c_int> {
         self.unreported.take();
+        if let Some(key) = self.strict_key.take() {
+            frame.state().strict.forget(key);
+        }
         let result = self.result.borrow().clone();
         let missing = || {
             let subject = (!self.discarded.get()).then(|| "promise".into());

@@ -233,6 +233,9 @@ fn spawn(frame: &Frame) -> Result<c_int> {
             .map_err(|error| error.about(failed_part(-status, program, directory.as_deref())))
     })?;
 
+    // SAFETY: the process is open.
+    sys::sigint::note_child(raw.with(|raw| unsafe { sys::cw_process_id(raw) }));
+
     let mut pipes = [const { None }; 3];
     for (pipe, stdio) in pipes.iter_mut().zip(stdio) {
         if let Stdio::Pipe(stream) = stdio {

@@ -124,6 +124,7 @@ fn set_codes(frame: &Frame, module: c_int) -> Result<()> {
 /// Makes `require "coweave"` find this copy of the module.
 pub(crate) fn preload(frame: &Frame) -> Result<()> {
     let module = push(frame)?;
+    frame.state().is_preloaded.set(true);
     thread_reuse::begin(frame)?;
     let registry = frame.push_registry()?;
     if frame.is_nil(frame.get(registry, "_LOADED")?) {

@@ -3,6 +3,7 @@
 use super::group_state::{Group, pass_on_failure, spawn_task};
 use super::outcome::Outcome;
 use crate::call::Job;
+use crate::call::job::Spawned;
 use crate::frame::{Frame, Function};
 use crate::handle::{Handle, Handles};
 use crate::state::Result;
@@ -54,24 +55,23 @@ impl Task {
     fn cancel(&self) {
         self.cancelled.set(true);
         if let Some((_, scope)) = self.running.get() {
-            // SAFETY: `run` forgets the scope before it exits it.
+            // SAFETY: `run` forgets the scope before it is exited.
             unsafe { sys::cw_scope_cancel(scope) };
         }
     }
 
     /// Returns the code for the core.
-    fn run(&self, job: &Job, group: Option<&Group>) -> c_int {
-        let mut scope = std::ptr::null_mut();
-        // SAFETY: `scope` is valid for writing. If this fails, the core refuses the null scope.
-        unsafe { sys::cw_scope_enter(&mut scope, i64::MAX, 0) };
-        self.running.set(Some((sys::task_id(), scope)));
-        if self.cancelled.get() {
-            self.cancel();
-        }
-        let result = job.run().and_then(|count| job.anchor_results(count));
-        self.running.take();
-        // SAFETY: entered above, on this stack.
-        unsafe { sys::cw_scope_exit(scope) };
+    fn run(&self, spawned: &Spawned, group: Option<&Group>) -> c_int {
+        let observe = |scope: Option<_>| {
+            self.running.set(scope.map(|scope| (sys::task_id(), scope)));
+            if self.cancelled.get() {
+                self.cancel();
+            }
+        };
+        let job = &spawned.job;
+        let result = spawned
+            .run_observed(observe)
+            .and_then(|count| job.anchor_results(count));
         self.ended.set(true);
 
         match result {
@@ -99,8 +99,8 @@ pub(super) fn start(frame: &Frame, group: Option<Rc<Group>>) -> Result<c_int> {
     // First, so that running out of memory starts no task.
     frame.push_handle::<Task>(task.clone())?;
     let parent = group.clone();
-    spawn_task(frame, group.as_deref(), move || {
-        task.run(&job, parent.as_deref())
+    spawn_task(frame, group.as_deref(), job, move |spawned| {
+        task.run(spawned, parent.as_deref())
     })?;
     Ok(1)
 }

@@ -144,6 +144,8 @@ fn accept(frame: &Frame) -> Result<c_int> {
             Err(Error::Failed(code, _)) if [EMFILE, ENFILE, ENOBUFS, ENOMEM].contains(&-code) => {}
             outcome => break outcome,
         }
+        // Past the host's quota it fails, and the connection stays in the queue.
+        let _charge = frame.hold_descriptors(1)?;
         // The core reports the shortage and keeps trying. Handles may become garbage meanwhile.
         match frame.as_task(|_| Ok(within(COLLECTION_INTERVAL, || listener.0.with(retrying))))? {
             sys::CW_ETIMEDOUT => {}

@@ -1,5 +1,6 @@
 //! The bridge's error type: the ways in which a function ends without results. Also the error hook.
 
+use super::quota::Charge;
 use super::registry::Anchor;
 use crate::sys;
 use std::ffi::{CStr, c_int};
@@ -31,6 +32,8 @@ pub(crate) struct Raised {
     pub traceback: Vec<u8>,
     /// The thread whose calls the traceback ends with. It is only compared.
     pub thread: *mut sys::lua_State,
+    /// For the text and the traceback.
+    pub _memory: Charge,
 }
 
 impl Error {

@@ -3,6 +3,7 @@
 
 pub(crate) mod budget;
 pub(crate) mod collection_limit;
+mod ctrl_c;
 pub(crate) mod error;
 pub(crate) mod loading;
 pub(crate) mod native_stack;
@@ -12,6 +13,7 @@ mod quota;
 mod record;
 mod registry;
 mod scopes;
+mod strict;
 pub(crate) mod thread_cache;
 
 pub(crate) use error::{Error, Raised, Result};
@@ -21,3 +23,4 @@ pub(crate) use quota::Charge;
 pub use quota::Quota;
 pub(crate) use record::{LookupError, State};
 pub(crate) use registry::{Anchor, NIL_SLOT, Pinned, Registry};
+pub(crate) use scopes::OpenScopes;

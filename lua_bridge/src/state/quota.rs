@@ -67,6 +67,8 @@ pub(crate) struct Quotas {
     pub memory: Rc<Account>,
     /// Its use is that of the calls which are opening descriptors. `Objects` counts those of handles.
     pub descriptors: Rc<Account>,
+    /// The nanoseconds by which a shield may outlast a cancellation from outside.
+    pub shield: Cell<Option<i64>>,
 }
 
 impl Quotas {
@@ -86,6 +88,14 @@ pub(crate) struct Charge {
 }
 
 impl Charge {
+    /// For memory that must not be refused, such as an error's. What is over the limit then makes
+    /// other charges fail.
+    pub fn regardless_of_limit(account: &Rc<Account>, amount: usize) -> Charge {
+        let amount = amount.min(usize::MAX - account.used.get());
+        account.used.set(account.used.get() + amount);
+        Charge::of_added(account, amount)
+    }
+
     /// Takes over an `amount` that has been added to `account`.
     pub fn of_added(account: &Rc<Account>, amount: usize) -> Charge {
         Charge {

@@ -2,6 +2,7 @@
 
 use super::budget::Budget;
 use super::collection_limit::CollectionLimit;
+use super::ctrl_c::CtrlC;
 use super::error::{Error, Raised};
 use super::loading::Loading;
 use super::native_stack;
@@ -10,6 +11,7 @@ use super::parts::Parts;
 use super::quota::{Quota, Quotas};
 use super::registry::{Pinned, Registry};
 use super::scopes::OpenScopes;
+use super::strict::Strict;
 use super::thread_cache::ThreadCache;
 use crate::sys;
 use std::any::{Any, TypeId};
@@ -38,11 +40,18 @@ pub(crate) struct State {
     pub calls: Cell<usize>,
     /// Threads that wait in a `lua_pcall` of the host's own.
     pub waiting_host_threads: RefCell<BTreeSet<*mut sys::lua_State>>,
+    /// One for each call, and every shield.
     pub scopes: OpenScopes,
     pub thread_cache: ThreadCache,
     pub loading: Loading,
     pub budget: Budget,
     pub parts: Parts,
+    /// Whether a host has called `cw_lua_preload`, as no stock interpreter does.
+    pub is_preloaded: Cell<bool>,
+    /// The main task's scope during `cw.run`, and otherwise null.
+    pub main_scope: Cell<*mut sys::cw_scope>,
+    pub ctrl_c: CtrlC,
+    pub strict: Strict,
     pub quotas: Quotas,
     /// The host's or a debugger's hook, to put back when the bridge's own has done its work.
     pub saved_hook: Cell<Option<sys::cwl_hook>>,
@@ -123,6 +132,22 @@ impl State {
 
     pub fn is_closed(&self) -> bool {
         self.closer.get().is_some()
+    }
+
+    /// Cancels the main task of `cw.run`, if it is running.
+    pub fn cancel_main(&self) {
+        // SAFETY: the scope is open, or null, which the core refuses.
+        unsafe { sys::cw_scope_cancel(self.main_scope.get()) };
+    }
+
+    /// Cancels the main task, if Ctrl-C has arrived and that has not been done. Returns whether it did.
+    pub fn deliver_ctrl_c(&self) -> bool {
+        let is_due = self.ctrl_c.has_arrived() && self.ctrl_c.delivered.get().is_none();
+        if is_due {
+            self.ctrl_c.delivered.set(Some(std::time::Instant::now()));
+            self.cancel_main();
+        }
+        is_due
     }
 
     /// How much the state's scripts hold.

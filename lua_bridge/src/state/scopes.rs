@@ -1,4 +1,4 @@
-//! The scopes that closing a Lua state must cancel: one for each call, and every shield.
+//! A set of open scopes that can be cancelled together, such as those that closing a Lua state must.
 
 use crate::sys;
 use std::cell::RefCell;

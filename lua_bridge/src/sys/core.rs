@@ -167,6 +167,8 @@ pub struct cw_options {
     pub name: *const ::core::ffi::c_char,
     pub flags: u64,
 }
+pub type cw_fd_hook =
+    ::core::option::Option<unsafe extern "C" fn(context: *mut ::core::ffi::c_void)>;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct cw_fd_entry {
@@ -360,6 +362,11 @@ unsafe extern "C" {
     pub fn cw_event_clear(event: *mut cw_event) -> ::core::ffi::c_int;
     pub fn cw_event_is_set(event: *const cw_event) -> ::core::ffi::c_int;
     pub fn cw_event_destroy(event: *mut cw_event) -> ::core::ffi::c_int;
+    pub fn cw_fd_hook_set(
+        fd: ::core::ffi::c_int,
+        hook: cw_fd_hook,
+        context: *mut ::core::ffi::c_void,
+    ) -> ::core::ffi::c_int;
     pub fn cw_fd_wait_many(entries: *mut cw_fd_entry, count: usize) -> ::core::ffi::c_int;
     pub fn cw_file_open(
         stream: *mut *mut cw_stream,

@@ -139,6 +139,7 @@ unsafe extern "C" {
     pub fn cwl_state_new() -> *mut lua_State;
     pub fn cwl_state_close(L: *mut lua_State);
     pub fn cwl_resumed_by(L: *mut lua_State) -> *mut lua_State;
+    pub fn cwl_hook_current(L: *mut lua_State) -> cwl_hook;
     pub fn cwl_hook_budget(L: *mut lua_State);
     pub fn cwl_hook_steps(root: *mut lua_State, L: *mut lua_State, saved: *mut cwl_hook);
     pub fn cwl_hook_restore(L: *mut lua_State, saved: *const cwl_hook);

@@ -9,6 +9,7 @@ mod core;
 mod lua;
 pub(crate) mod os;
 mod owned;
+pub(crate) mod sigint;
 pub(crate) mod tls;
 
 use self::core as sys;

@@ -82,3 +82,17 @@ pub(crate) unsafe fn free(text: *mut c_char) {
     // SAFETY: the caller's promise.
     unsafe { libc::free(text.cast()) }
 }
+
+/// Gives the whole pages in a range of addresses back to the system.
+///
+/// # Safety
+/// The range is private memory whose contents no one needs.
+pub(crate) unsafe fn discard_pages(range: std::ops::Range<usize>) {
+    // SAFETY: any name may be asked for.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let (start, end) = (range.start.next_multiple_of(page), range.end / page * page);
+    if start < end {
+        // SAFETY: the caller's promise. A failure, as for locked pages, leaves them as they are.
+        unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_DONTNEED) };
+    }
+}

@@ -1,5 +1,6 @@
 //! The loop's reactor, and the decision when a busy loop asks it for events.
 
+use super::fd_hook::FdHook;
 use crate::Result;
 use crate::reactor::Reactor;
 use crate::runtime::IoRegistration;
@@ -15,6 +16,7 @@ pub(crate) struct IoDriver {
     /// a loop that has no timer either is deadlocked.
     outside_waits: Cell<usize>,
     last_poll: Cell<i64>,
+    pub(super) hook: RefCell<Option<FdHook>>,
 }
 
 impl IoDriver {
@@ -23,6 +25,7 @@ impl IoDriver {
             reactor: Rc::new(RefCell::new(Reactor::new()?)),
             outside_waits: Cell::new(0),
             last_poll: Cell::new(0),
+            hook: RefCell::new(None),
         })
     }
 
@@ -66,6 +69,8 @@ impl IoDriver {
     /// posted to `on_key`. With a `deadline`, it first waits for an event until then.
     pub(super) fn poll(&self, deadline: Option<i64>, on_key: impl FnMut(u64)) -> Result<()> {
         deadline.map_or(Ok(()), |deadline| self.wake_by(deadline))?;
-        self.reactor.borrow_mut().poll(deadline.is_some(), on_key)
+        self.reactor.borrow_mut().poll(deadline.is_some(), on_key)?;
+        self.call_hook_if_ready();
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 //! [`rounds`] has what the loop does in between.
 
 mod direct_switch;
+mod fd_hook;
 mod frames;
 mod free_list;
 mod io_driver;
