@@ -2,7 +2,7 @@
 
 #![cfg(feature = "core")]
 
-use coweave_lua::{Error, Function, Lua, Result, Value, coweave};
+use coweave_lua::{Error, Function, Lua, Part, Quota, Result, Value, coweave};
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -410,4 +410,25 @@ fn an_error_that_becomes_a_bare_code_is_reported_unless_it_was_seen() {
 fn a_file_that_cannot_be_read_is_no_empty_script() {
     let error = run(&Lua::new().unwrap(), "dofile('/')").unwrap_err();
     assert!(error.to_string().contains("Is a directory"), "{error}");
+}
+
+#[test]
+fn a_host_picks_the_parts_and_sets_quotas() {
+    let lua = Lua::new().unwrap();
+    lua.set_parts(&[Part::Files]);
+    lua.set_quota(Quota::Tasks, Some(0));
+    let refusal = |source| run(&lua, source).unwrap_err().to_string();
+    assert!(refusal("cw.listen()").contains("does not allow the part 'network'"));
+    assert!(refusal("cw.spawn(print)").contains("quota of 0 tasks"));
+    run(&lua, "kept = assert(cw.open('Cargo.toml'))").unwrap();
+    assert_eq!(lua.quota_used(Quota::Descriptors), 1);
+}
+
+#[test]
+fn a_shield_ends_at_the_hosts_limit() {
+    let lua = Lua::new().unwrap();
+    lua.set_shield_limit(Some(Duration::from_millis(1)));
+    let script = "cw.spawn(function() finished = cw.shield(100, cw.sleep, 60) end)";
+    run(&lua, script).unwrap();
+    assert_eq!(run(&lua, "return finished").unwrap(), [Value::Nil]);
 }

@@ -2,7 +2,7 @@
 # Luas; `make test-lua-jit`, for instance, on one.
 
 LUA_SUITE := $(sort $(wildcard tests/lua/suite/*.lua))
-LUA_HOSTS := await budget channel descriptors frames inspect lifetime reports soak
+LUA_HOSTS := await budget channel descriptors frames inspect lifetime limits reports soak
 LUA_TESTS = $(BUILD)/tests/lua
 LUA_TEST_HEADERS := tests/lua/host.h tests/c/check.h
 LUA_PAGES := $(wildcard README.md docs/*.md docs/*/*.md)
@@ -57,7 +57,7 @@ test-all: test-lua-$(1)
 test-lua-$(1): export LUA_CPATH = $(BUILD)/lib/lua/$(1)/?.so
 test-lua-$(1): $(addprefix $(LUA_TESTS)/$(1)/,$(LUA_HOSTS)) $(call lua_products,$(1))
 	$(call use_lua,$(1)) ulimit -n 4096 && lua$(1) tests/lua/main.lua $(LUA_SUITE) tests/lua/peers.lua \
-		tests/lua/spawn_failures.lua
+		tests/lua/spawn_failures.lua tests/lua/ctrl_c.lua
 	for host in $(LUA_HOSTS); do $(LUA_TESTS)/$(1)/$$$$host || exit; done
 	$(call use_lua,$(1)) lua$(1) tests/lua/examples.lua $(LUA_TESTS)/$(1) 'lua$(1) @' \
 		"$(CC) $(WARNINGS) -Iinclude @ $(BUILD)/lib/libcoweave-lua$(1).a $(STATIC) \

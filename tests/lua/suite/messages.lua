@@ -66,3 +66,8 @@ task("the traceback of an error stops growing along a chain of tasks", function(
   local _, err = pcall(last.join, last)
   assert(#cw.traceback(err) < 20000)
 end)
+
+task("a stray yield names cw.pause", function()
+  raises("call cw.pause", check.in_child, coroutine.yield)
+  raises("call cw.pause", cw.timeout, 1, function() coroutine.yield() end)
+end)
