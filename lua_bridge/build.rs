@@ -30,6 +30,7 @@ fn main() {
         "entry",
         "hook",
         "protected",
+        "reachable",
         "state",
         "traceback",
         "unprotected",

@@ -72,6 +72,9 @@ bool cwl_script_catches(lua_State *L);
 bool cwl_load_catches(lua_State *L);
 int cwl_push_error_being_unwound(lua_State *L, lua_State *root);
 
+/* reachable.c */
+int cwl_has_one_reference(lua_State *L); /* value -> whether just one place is known to hold it */
+
 /* entry.c */
 int cwl_push_function(lua_State *L, const void *function); /* captured -> closure */
 bool cwl_is_bridge_function(lua_State *L, int index);

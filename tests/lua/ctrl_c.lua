@@ -7,7 +7,7 @@ local PRELUDE = [[
   io.stdout:setvbuf("no")
   local cw = require "coweave"
   if jit then jit.off() end
-  local function forever() cw.sleep(math.huge) end
+  local function forever() cw.sleep(3600) end
   local function spin() while true do end end
   local function clean_up() cw.shield(60, function() cw.sleep(0.01) print("cleaned") end) end
 ]]

@@ -7,10 +7,11 @@ static const struct {
     const char *name;
     uint32_t value;
 } constants[] = {
-#define NAMED(name) {#name, name}
-    NAMED(CW_LUA_NETWORK),     NAMED(CW_LUA_UNIX_SOCKETS), NAMED(CW_LUA_FILES),
-    NAMED(CW_LUA_PROCESSES),   NAMED(CW_LUA_SIGNALS),      NAMED(CW_LUA_DESCRIPTORS),
-    NAMED(CW_LUA_DIAGNOSTICS), NAMED(CW_LUA_COOPERATE),    NAMED(CW_LUA_QUOTA_TASKS),
+#define NAMED(name)                                                                                \
+    { #name, name }
+    NAMED(CW_LUA_NETWORK),      NAMED(CW_LUA_UNIX_SOCKETS),      NAMED(CW_LUA_FILES),
+    NAMED(CW_LUA_PROCESSES),    NAMED(CW_LUA_SIGNALS),           NAMED(CW_LUA_DESCRIPTORS),
+    NAMED(CW_LUA_DIAGNOSTICS),  NAMED(CW_LUA_COOPERATE),         NAMED(CW_LUA_QUOTA_TASKS),
     NAMED(CW_LUA_QUOTA_MEMORY), NAMED(CW_LUA_QUOTA_DESCRIPTORS),
 };
 

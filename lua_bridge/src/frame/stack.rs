@@ -237,6 +237,12 @@ impl<'a> Frame<'a> {
         })
     }
 
+    /// 0 for a value that is no string.
+    pub fn string_length(&self, index: c_int) -> usize {
+        self.read(index, sys::LUA_TSTRING, sys::cwl_raw_length)
+            .unwrap_or(0)
+    }
+
     pub fn copy_string(&self, index: c_int) -> Option<Vec<u8>> {
         // SAFETY: the bytes are copied at once.
         unsafe { self.borrow_string(index) }.map(<[u8]>::to_vec)

@@ -72,6 +72,7 @@ pub(super) fn label(host: Option<&CStr>, port: u16) -> String {
 
 fn resolve(frame: &Frame) -> Result<c_int> {
     let name = frame.c_string(1)?;
+    frame.charge(MAX_RESOLVED * size_of_val(&EMPTY))?;
     let (mut found, mut count) = (vec![EMPTY; MAX_RESOLVED], 0);
     // SAFETY: the pointers outlive the wait, and `found` has the room.
     let mut resolve = || unsafe {

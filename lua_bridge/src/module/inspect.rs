@@ -19,6 +19,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("trace_stop", trace_stop),
 ];
 
+/// About what the core keeps for each turn of a trace.
+const TRACE_ENTRY_SIZE: usize = 64;
+
 fn flags(frame: &Frame, index: c_int) -> Result<u32> {
     match frame.optional(index, Frame::bytes)? {
         None | Some(b"text") => Ok(0),
@@ -130,8 +133,10 @@ fn report_stalls(frame: &Frame) -> Result<c_int> {
 
 fn trace_start(frame: &Frame) -> Result<c_int> {
     let capacity = frame.integer(1, 1..=u32::MAX.into())?;
+    let charge = frame.hold((capacity as usize).saturating_mul(TRACE_ENTRY_SIZE))?;
     // SAFETY: any number is valid.
     frame.check_or_raise(unsafe { sys::cw_trace_start(capacity as usize) })?;
+    frame.state().trace_memory.set(Some(charge));
     Ok(0)
 }
 
@@ -140,7 +145,8 @@ fn trace_export(frame: &Frame) -> Result<c_int> {
     unsafe { return_text(frame, |text| sys::cw_trace_export(text)) }
 }
 
-fn trace_stop(_: &Frame) -> Result<c_int> {
+fn trace_stop(frame: &Frame) -> Result<c_int> {
+    frame.state().trace_memory.take();
     // SAFETY: it takes no arguments and may be called anywhere.
     unsafe { sys::cw_trace_stop() };
     Ok(0)

@@ -4,7 +4,7 @@
 use super::lock::{self, Lock};
 use crate::frame::{Frame, Function, Push};
 use crate::handle::{Handle, Handles};
-use crate::state::{Anchor, Error, Result};
+use crate::state::{Anchor, Charge, Error, Result};
 use crate::sys::{self, Owned};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +19,8 @@ struct Pool {
     /// Emptied by closing, since a resource may refer back to its pool.
     resources: RefCell<Vec<Rc<Anchor>>>,
     index: RefCell<Index>,
+    /// For the index, which has a copy of each string.
+    _memory: Charge,
 }
 
 /// A value as `rawequal` sees it.
@@ -49,6 +51,9 @@ impl Identity {
         }
     }
 }
+
+/// About what the pool keeps for each resource.
+const ENTRY_SIZE: usize = 128;
 
 const TWO_TO_63: f64 = -(i64::MIN as f64);
 
@@ -165,7 +170,11 @@ impl Lock for Pool {
 
 fn resource_pool(frame: &Frame) -> Result<c_int> {
     let mut index = Index::default();
+    let mut size = 0;
     let resources = frame.list(1, |item| {
+        let entry = ENTRY_SIZE + frame.string_length(item);
+        frame.charge(entry)?;
+        size += entry;
         index.add(Identity::of(frame, item));
         frame.anchor(item).map(Rc::new)
     })?;
@@ -183,6 +192,7 @@ fn resource_pool(frame: &Frame) -> Result<c_int> {
         raw,
         resources: RefCell::new(resources),
         index: RefCell::new(index),
+        _memory: frame.hold(size)?,
     })
 }
 

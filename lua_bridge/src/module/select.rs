@@ -65,7 +65,9 @@ impl Case {
         if let Some(subject) = field("recv", &[])? {
             if frame.is_handle::<SharedChannel>(subject)? {
                 let channel = frame.handle::<SharedChannel>(subject)?;
-                return channel.buffer().map(|item| Case::RecvBytes(channel, item));
+                return channel
+                    .buffer(frame)
+                    .map(|item| Case::RecvBytes(channel, item));
             }
             Ok(Case::Recv(frame.handle(subject)?, None))
         } else if let Some(subject) = field("send", &["value"])? {

@@ -58,7 +58,8 @@ impl SharedChannel {
     }
 
     /// Room for one item.
-    pub(super) fn buffer(&self) -> Result<Vec<u8>> {
+    pub(super) fn buffer(&self, frame: &Frame) -> Result<Vec<u8>> {
+        frame.charge(self.item_size)?;
         let mut item = Vec::new();
         item.try_reserve_exact(self.item_size)
             .map_err(|_| Error::NoMemory)?;
@@ -68,6 +69,7 @@ impl SharedChannel {
 
     /// The string at `index`, if it is one item long.
     pub(super) fn item(&self, frame: &Frame, index: c_int) -> Result<Vec<u8>> {
+        frame.charge(self.item_size)?;
         let item = frame
             .copy_string(index)
             .ok_or_else(|| frame.wrong_type(index, "string"))?;
@@ -102,7 +104,7 @@ fn send(frame: &Frame, may_wait: bool) -> Result<c_int> {
 
 fn recv(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let channel = frame.handle::<SharedChannel>(1)?;
-    let mut item = channel.buffer()?;
+    let mut item = channel.buffer(frame)?;
     let recv = if may_wait {
         sys::cw_chan_recv
     } else {

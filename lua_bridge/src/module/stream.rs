@@ -5,10 +5,10 @@ use super::{address, framing, socket_option, writer};
 use crate::call::Wait;
 use crate::frame::{At, Frame, Function, Nil};
 use crate::handle::{Handle, Handles};
-use crate::state::{Error, Result, error};
+use crate::state::{Charge, Error, Result, error};
 use crate::sys::{self, Owned};
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::rc::Rc;
 
@@ -18,6 +18,8 @@ pub(super) const FUNCTIONS: &[Function] = &[Function::new("stream_adopt", |frame
 
 /// The most that one `read` returns, and the default limit of a line.
 pub(super) const CHUNK: usize = 64 * 1024;
+
+const USUAL_READ_AHEAD: usize = 4096;
 
 const ORIGINS: &[(&str, c_int)] = &[
     ("set", sys::os::SEEK_SET),
@@ -33,13 +35,17 @@ pub(super) struct Stream {
     pub written: Cell<u64>,
     /// The process at the other end of a pipe, which this keeps from being killed by the collector.
     pub child: Cell<Option<Rc<Owned<sys::cw_process>>>>,
+    /// The most that the core has been asked to read ahead.
+    read_ahead: Cell<usize>,
+    /// For that, and for whatever else it holds beyond `CORE_MEMORY`, until it is closed.
+    pub memory: RefCell<Vec<Charge>>,
 }
 
 impl Handle for Stream {
     const NAME: &'static str = "stream";
     const HOLDS_DESCRIPTOR: bool = true;
     /// Chiefly the room for bytes that are read ahead.
-    const CORE_MEMORY: usize = 4096 + 512;
+    const CORE_MEMORY: usize = USUAL_READ_AHEAD + 512;
     const METHODS: &'static [Function] = &[
         Function::new("copy_some_to", |frame| {
             copy(frame, sys::cw_stream_copy_some)
@@ -73,7 +79,7 @@ impl Handle for Stream {
     ];
 
     fn close(&self) {
-        let status = self.raw.try_close();
+        let status = self.try_close();
         if status < 0 {
             error::report_code(
                 status,
@@ -83,6 +89,7 @@ impl Handle for Stream {
     }
 
     fn try_close(&self) -> c_int {
+        self.memory.take();
         self.raw.try_close()
     }
 
@@ -106,7 +113,16 @@ impl Stream {
             raw: unsafe { Owned::new(sys::cw_stream_close) },
             written: Cell::new(0),
             child: Cell::new(None),
+            read_ahead: Cell::new(USUAL_READ_AHEAD),
+            memory: RefCell::default(),
         }
+    }
+
+    /// Counts `bytes` of native memory until the stream is closed.
+    pub fn hold(&self, frame: &Frame, bytes: usize) -> Result<()> {
+        let charge = frame.hold(bytes)?;
+        self.memory.borrow_mut().push(charge);
+        Ok(())
     }
 }
 
@@ -117,9 +133,25 @@ pub(super) fn receive(
     capacity: usize,
     fill: impl FnOnce(*mut sys::cw_stream, *mut u8, &mut usize) -> c_int,
 ) -> Result<(c_int, Vec<u8>)> {
-    if capacity > CHUNK {
-        frame.charge(capacity.saturating_mul(2))?; // The core may read as much ahead.
+    // The core may read as much ahead, and keeps that if the call fails.
+    let ahead = stream.read_ahead.get();
+    if capacity > ahead {
+        let more = (capacity - ahead).max(ahead / 4);
+        stream.hold(frame, more)?;
+        stream.read_ahead.set(ahead + more);
     }
+    receive_directly(frame, stream, capacity, fill)
+}
+
+/// Likewise, for a `fill` that reads nothing ahead.
+#[inline]
+fn receive_directly(
+    frame: &Frame,
+    stream: &Stream,
+    capacity: usize,
+    fill: impl FnOnce(*mut sys::cw_stream, *mut u8, &mut usize) -> c_int,
+) -> Result<(c_int, Vec<u8>)> {
+    frame.charge(capacity)?;
     let (mut bytes, mut count) = (Vec::new(), 0);
     bytes
         .try_reserve_exact(capacity)
@@ -141,7 +173,7 @@ fn read(frame: &Frame) -> Result<c_int> {
         return frame.push_results("");
     }
     // SAFETY: the buffer has room for `most` bytes.
-    let (_, bytes) = receive(frame, &stream, most, |raw, buffer, count| unsafe {
+    let (_, bytes) = receive_directly(frame, &stream, most, |raw, buffer, count| unsafe {
         sys::cw_read(raw, buffer.cast(), most, count)
     })?;
     frame.push_results((!bytes.is_empty()).then_some(&bytes[..]))
@@ -206,11 +238,11 @@ pub(super) fn joined_arguments<'f>(frame: &'f Frame, first: c_int) -> Result<Cow
     let mut data = piece(first)?;
     for index in frame.arguments_from(first + 1) {
         let more = piece(index)?;
-        frame.charge(more.len())?;
         let (mut all, start) = match data {
             Cow::Borrowed(first) => (Vec::new(), first),
             Cow::Owned(all) => (all, &[][..]),
         };
+        frame.charge(start.len() + more.len())?;
         all.try_reserve(start.len() + more.len())
             .map_err(|_| Error::NoMemory)?;
         all.extend_from_slice(start);
@@ -258,6 +290,7 @@ fn copy(
     let (from, to) = (frame.handle::<Stream>(1)?, frame.handle::<Stream>(2)?);
     let limit = frame.optional(3, |frame, index| frame.integer(index, 0..=MAX_OFFSET))?;
     let (limit, mut count) = (limit.map_or(u64::MAX, |limit| limit as u64), 0);
+    frame.charge(CHUNK)?; // For the core's buffer.
     // SAFETY: both streams are open, and `count` outlives the wait.
     let copy = |from| {
         to.raw

@@ -85,6 +85,9 @@ fn push(frame: &Frame) -> Result<c_int> {
     if let Some(module) = frame.state().module.get() {
         return frame.push(module);
     }
+    if !frame.state().is_preloaded.get() {
+        thread_reuse::begin_if_unnoticed(frame)?;
+    }
     let module = frame.push_table()?;
     for (position, (function, part)) in (0i64..).zip(functions()) {
         frame.balanced(|| {
@@ -123,8 +126,8 @@ fn set_codes(frame: &Frame, module: c_int) -> Result<()> {
 
 /// Makes `require "coweave"` find this copy of the module.
 pub(crate) fn preload(frame: &Frame) -> Result<()> {
-    let module = push(frame)?;
     frame.state().is_preloaded.set(true);
+    let module = push(frame)?;
     thread_reuse::begin(frame)?;
     let registry = frame.push_registry()?;
     if frame.is_nil(frame.get(registry, "_LOADED")?) {

@@ -4,7 +4,7 @@ use super::stream::Stream;
 use crate::call::Wait;
 use crate::frame::{At, Frame, Function, Nil};
 use crate::handle::{Handle, Handles};
-use crate::state::Result;
+use crate::state::{Part, Result};
 use crate::sys::{self, Owned, tls};
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::null;
@@ -16,6 +16,9 @@ const FUNCTIONS: &[Function] = &[
     Function::new("connect", connect),
     Function::new("info", info),
 ];
+
+/// About what a session's buffers take.
+const SESSION_MEMORY: usize = 64 * 1024;
 
 const OPTIONS: &[&str] = &[
     "certificate",
@@ -58,6 +61,8 @@ struct Config(Owned<tls::Config>);
 impl Handle for Config {
     const NAME: &'static str = "TLS configuration";
     const METHODS: &'static [Function] = &[];
+    /// Enough for a system's list of roots.
+    const CORE_MEMORY: usize = 256 * 1024;
 
     fn close(&self) {
         self.0.close();
@@ -133,6 +138,11 @@ fn config(frame: &Frame) -> Result<c_int> {
         protocols: raw_protocols.as_ptr(),
     };
 
+    let names_any = roots.is_some() || first.is_some() || raw_others.len() > 1;
+    if names_any && options.flags & tls::PEM_TEXT == 0 {
+        frame.require(Part::Files)?;
+    }
+
     let (functions, mut message) = (tls::functions(), [0; 1024]);
     // SAFETY: `config_destroy` frees any configuration.
     let config = Config(unsafe { Owned::new(functions.config_destroy) });
@@ -160,10 +170,12 @@ fn handshake(
     call: impl FnOnce(*mut *mut sys::cw_stream, *mut sys::cw_stream) -> c_int,
 ) -> Result<c_int> {
     let (plain, secured) = (frame.handle::<Stream>(1)?, Rc::new(Stream::new()));
+    secured.hold(frame, SESSION_MEMORY)?;
     let index = frame.push_handle::<Stream>(Rc::clone(&secured))?;
     let outcome = frame.wait(|| {
         // SAFETY: the place is valid and empty, and both handles free a stream in the same way.
         unsafe { secured.raw.out().write(plain.raw.take()) };
+        secured.memory.borrow_mut().extend(plain.memory.take());
         secured.child.set(plain.child.take());
         secured.raw.with(|raw| call(secured.raw.out(), raw))
     });

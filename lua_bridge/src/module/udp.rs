@@ -102,6 +102,7 @@ fn send(frame: &Frame) -> Result<c_int> {
 fn recv(frame: &Frame) -> Result<c_int> {
     let udp = frame.handle::<Udp>(1)?;
     let (mut data, mut length, mut sender) = (Vec::<u8>::new(), 0, address::EMPTY);
+    frame.charge(MAX_DATAGRAM)?;
     data.try_reserve_exact(MAX_DATAGRAM)
         .map_err(|_| Error::NoMemory)?;
     // SAFETY: the socket is open, the buffer has the room, and all outlive the wait.

@@ -17,11 +17,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("unix_listen", listen),
 ];
 
+/// Each stream counts `memory` bytes for its buffer.
 fn pair(
     frame: &Frame,
+    memory: usize,
     open: impl Fn(*mut *mut sys::cw_stream, *mut *mut sys::cw_stream) -> c_int,
 ) -> Result<c_int> {
     let (first, second) = (Stream::new(), Stream::new());
+    first.hold(frame, memory)?;
+    second.hold(frame, memory)?;
     with_descriptor_count(frame, 2, || {
         frame.check(open(first.raw.out(), second.raw.out()))
     })?;
@@ -30,22 +34,23 @@ fn pair(
 
 fn pipe(frame: &Frame) -> Result<c_int> {
     // SAFETY: both pointers are valid for writing.
-    pair(frame, |reader, writer| unsafe {
+    pair(frame, 0, |reader, writer| unsafe {
         sys::cw_pipe_open(reader, writer)
     })
 }
 
 fn socket_pair(frame: &Frame) -> Result<c_int> {
     // SAFETY: both pointers are valid for writing.
-    pair(frame, |first, second| unsafe {
+    pair(frame, 0, |first, second| unsafe {
         sys::cw_stream_pair(first, second)
     })
 }
 
 fn pair_in_memory(frame: &Frame) -> Result<c_int> {
-    let capacity = frame.optional(1, Frame::size)?.unwrap_or(0);
+    let capacity = frame.optional(1, Frame::size)?.filter(|&it| it > 0);
+    let capacity = capacity.unwrap_or(64 * 1024);
     // SAFETY: both pointers are valid for writing.
-    pair(frame, |first, second| unsafe {
+    pair(frame, capacity, |first, second| unsafe {
         sys::cw_stream_pair_in_memory(first, second, capacity)
     })
 }

@@ -8,7 +8,7 @@ use super::loading::Loading;
 use super::native_stack;
 use super::objects::Objects;
 use super::parts::Parts;
-use super::quota::{Quota, Quotas};
+use super::quota::{Charge, Quota, Quotas};
 use super::registry::{Pinned, Registry};
 use super::scopes::OpenScopes;
 use super::strict::Strict;
@@ -53,6 +53,8 @@ pub(crate) struct State {
     pub ctrl_c: CtrlC,
     pub strict: Strict,
     pub quotas: Quotas,
+    /// For the trace that a script has started.
+    pub trace_memory: Cell<Option<Charge>>,
     /// The host's or a debugger's hook, to put back when the bridge's own has done its work.
     pub saved_hook: Cell<Option<sys::cwl_hook>>,
     pub collection_limit: CollectionLimit,

@@ -121,6 +121,7 @@ unsafe extern "C" {
         L: *mut lua_State,
         root: *mut lua_State,
     ) -> ::core::ffi::c_int;
+    pub fn cwl_has_one_reference(L: *mut lua_State) -> ::core::ffi::c_int;
     pub fn cwl_push_function(
         L: *mut lua_State,
         function: *const ::core::ffi::c_void,
