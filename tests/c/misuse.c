@@ -28,6 +28,10 @@ static void ignore_switch(void *context, uint64_t task, int kind) {
     (void)context, (void)task, (void)kind;
 }
 
+static void no_hook(void *context) {
+    (void)context;
+}
+
 static cw_batch *batch;
 
 static int end_job(void *arg) {
@@ -276,6 +280,7 @@ ENTRY(ANYWHERE, 0, cw_offload_limit_set(INVALID(SIZE_MAX, 0)));
 #define FD_ENTRIES(fd) NEEDED((&(cw_fd_entry){fd, FLAGS(CW_WRITE), 0}))
 #define SLICES NEEDED((&(cw_slice){NEEDED("x"), SIZE(1)}))
 ENTRY(WAIT, 0, cw_fd_wait(FD(FD_OF(HAVE(stream))), SIDES(CW_WRITE), NULL));
+ENTRY(IN_TASK, 0, cw_fd_hook_set(FD(FD_OF(HAVE(stream))), NEEDED(no_hook), NULL));
 ENTRY(WAIT, 0, cw_fd_wait_many(FD_ENTRIES(FD(FD_OF(HAVE(stream)))), SIZE(1)));
 ENTRY(ANYWHERE, 0, cw_pipe_open(MADE(stream), MADE(peer)));
 ENTRY(ANYWHERE, 0, cw_stream_pair(MADE(stream), MADE(peer)));
