@@ -1,6 +1,6 @@
 /* A server with a task for each connection, which gives a fixed reply or an echo.
  *
- * usage: network_ours PORT reply|echo [CERTIFICATE KEY] */
+ * usage: network_ours PORT reply|echo|copy [CERTIFICATE KEY] */
 #include "../c/bench.h"
 #include "network.h"
 #include <coweave/tls.h>
@@ -28,9 +28,16 @@ static int echo(void *stream) {
     return cw_stream_close(stream);
 }
 
+static int echo_by_copy(void *stream) {
+    cw_stream_copy(stream, stream, UINT64_MAX, NULL);
+    return cw_stream_close(stream);
+}
+
 static int accept_all(void *arg) {
     char **argv = arg;
-    cw_task_fn serve = strcmp(argv[2], "echo") == 0 ? echo : reply;
+    cw_task_fn serve = strcmp(argv[2], "echo") == 0   ? echo
+                       : strcmp(argv[2], "copy") == 0 ? echo_by_copy
+                                                      : reply;
     cw_listener *listener;
     cw_stream *stream;
     check(cw_tcp_listen(&listener, "127.0.0.1", (uint16_t)atoi(argv[1])) == 0);
@@ -42,7 +49,7 @@ static int accept_all(void *arg) {
 int main(int argc, char **argv) {
     char message[512];
     if (argc != 3 && argc != 5)
-        errx(2, "usage: %s PORT reply|echo [CERTIFICATE KEY]", argv[0]);
+        errx(2, "usage: %s PORT reply|echo|copy [CERTIFICATE KEY]", argv[0]);
     if (argc == 5 &&
         cw_tls_config_create(&tls, &(cw_tls_options){.certificate = argv[3], .key = argv[4]},
                              message, sizeof message) < 0)
