@@ -32,6 +32,9 @@ VALGRIND := valgrind --quiet --error-exitcode=1 --leak-check=full --show-leak-ki
 # Valgrind turns vfork into fork, so posix_spawn cannot report a failure.
 test-valgrind-process: export CHECK_EXCLUDED := \
 	$() a_missing_directory_can_be_told_from_a_missing_program $()
+# It only pretends to lower the limit on descriptors.
+test-valgrind-passing: export CHECK_EXCLUDED := \
+	$() descriptors_that_do_not_fit_the_process_stay_unread $()
 test-valgrind-%: $(BUILD)/tests/c/%
 	@$(VALGRIND) $<
 
@@ -47,4 +50,4 @@ test-all: $(C_TESTS_WATCHED:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) 
 # What crosses threads must not look like a race to an instrumented program.
 test-all: $(addprefix test-tsan-,future offload files resolve process parallel thread_channel \
 	select_sources group_wait job_graphs pool_fairness \
-	signal_threads handing_over custom_streams shared_descriptors)
+	signal_threads handing_over spreading custom_streams shared_descriptors)
