@@ -1,7 +1,7 @@
 //! Polling a future from a task, and parking the task until the future is woken.
 
-use crate::Result;
 use crate::runtime::{PollState, Progress, Reason, RemoteWait, Task, WakeFlag, wait_always};
+use crate::{Error, Result};
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::rc::Rc;
@@ -11,13 +11,19 @@ use std::task::{Context, Poll, Waker};
 pub(super) struct Driver {
     flag: Arc<WakeFlag>,
     state: Rc<PollState>,
+    /// Registered while the task is parked. As a wait's state it would be boxed each time.
+    remote: RemoteWait,
 }
 
 impl Driver {
     pub(super) fn new() -> Driver {
         let flag = Arc::<WakeFlag>::default();
         let state = Rc::new(PollState::new(Arc::new(Arc::clone(&flag).into())));
-        Driver { flag, state }
+        Driver {
+            flag,
+            state,
+            remote: RemoteWait::default(),
+        }
     }
 
     fn is_shielded(&self) -> bool {
@@ -43,19 +49,32 @@ impl Driver {
     }
 
     /// Waits until the future is woken or the task is cancelled. It always gives way.
-    pub(super) fn park(&self) -> Result<()> {
-        wait_always(Reason::Waker, RemoteWait::default, |remote, cx| {
-            if !cx.is_first() {
-                return Progress::Done(Ok(()));
-            }
-            // The driver has two counts of the flag: its own, and its waker's.
-            Progress::Done(self.flag.register(2, remote, cx)).and_then(|is_woken| {
-                match is_woken || cx.is_cancelled() && !self.is_shielded() {
-                    true => Progress::Again,
-                    false => Progress::ParkWakeOnCancel,
+    ///
+    /// # Safety
+    /// If this is left pending, the same task repeats it, or drops the driver, before it ends.
+    pub(super) unsafe fn park(&mut self) -> Result<()> {
+        let waited = wait_always(
+            Reason::Waker,
+            || (),
+            |(), cx| {
+                if !cx.is_first() {
+                    return Progress::Done(Ok(()));
                 }
-            })
-        })
+                // SAFETY: by the contract, the registration ends with the wait.
+                let cx = unsafe { cx.for_part() };
+                // The driver has two counts of the flag: its own, and its waker's.
+                Progress::Done(self.flag.register(2, &self.remote, cx)).and_then(|is_woken| {
+                    match is_woken || cx.is_cancelled() && !self.is_shielded() {
+                        true => Progress::Again,
+                        false => Progress::ParkWakeOnCancel,
+                    }
+                })
+            },
+        );
+        if waited != Err(Error::PENDING) {
+            self.remote = RemoteWait::default();
+        }
+        waited
     }
 }
 

@@ -23,11 +23,12 @@ use std::task::Poll;
 /// ```
 pub fn block_on<F: IntoFuture>(future: F) -> Result<F::Output> {
     Task::require_stackful()?;
-    let (mut future, driver) = (pin!(future.into_future()), Driver::new());
+    let (mut future, mut driver) = (pin!(future.into_future()), Driver::new());
     loop {
         match driver.poll(future.as_mut()) {
             Poll::Ready(result) => return result,
-            Poll::Pending => driver.park()?,
+            // SAFETY: a stackful task's wait is never left pending.
+            Poll::Pending => unsafe { driver.park() }?,
         }
     }
 }
@@ -47,7 +48,8 @@ impl<E, F: Future<Output = Result<(), E>>, H: Fn(E) -> Result<()>, P> FutureTask
         loop {
             if self.is_parked {
                 set_awaiting(true);
-                self.driver.park()?;
+                // SAFETY: the loop never ends a task that is in a wait, and the last step drops the driver.
+                unsafe { self.driver.park() }?;
             }
             if let Poll::Ready(result) = self.driver.poll(self.future.as_mut()) {
                 return result?.or_else(&self.on_failure);

@@ -5,6 +5,7 @@ test-all: test-ecosystem
 test-ecosystem: $(BUILD)/tests/tls/files/made
 	CERTIFICATES=$(abspath $(<D)) $(CARGO) test --quiet --locked --package coweave-ecosystem-tests
 	$(CARGO) run --quiet --locked --package coweave-ecosystem-tests --example hyper
+	$(CARGO) run --quiet --locked --package coweave-ecosystem-tests --example own_errors
 
 lint: lint-ecosystem
 lint-ecosystem:

@@ -125,7 +125,7 @@ macro_rules! trait_tests {
                 run_async(async {
                     let in_memory = coweave::stream_pair_in_memory(1000)?;
                     for (near, far) in [tcp_pair().await?, tls_pair().await?, in_memory] {
-                        let (data, mut echoed) = (pattern(3_000_000), Vec::new());
+                        let (data, mut echoed) = (pattern(3_000_000), vec![0; 3_000_000]);
                         let (mut reader, mut writer) = split(AsyncStream::new(near));
                         let send = async {
                             writer.write_all(&data).await?;
@@ -137,8 +137,8 @@ macro_rules! trait_tests {
                             copy(&mut from, &mut to).await?;
                             to.$end().await
                         };
-                        try_join!(send, echo, reader.read_to_end(&mut echoed))?;
-                        assert!(echoed == data);
+                        try_join!(send, echo, reader.read_exact(&mut echoed))?;
+                        assert!(echoed == data && reader.read(&mut [0]).await? == 0);
                     }
                     Ok(())
                 });
@@ -174,12 +174,12 @@ macro_rules! trait_tests {
                     const READ_AND_WRITE: i32 = 2;
                     let mut file =
                         AsyncStream::new(future::file_open(&path, READ_AND_WRITE, 0).await?);
-                    let (data, mut read) = (pattern(500_000), Vec::new());
+                    let (data, mut read) = (pattern(500_000), vec![0; 500_000]);
                     let _ = poll!(Box::pin(file.read(&mut [0; 4])));
                     file.write_all(&data).await?;
                     file.flush().await?;
                     file.get_ref().seek_async(io::SeekFrom::Start(0)).await?;
-                    file.read_to_end(&mut read).await?;
+                    file.read_exact(&mut read).await?;
                     assert!(read == data && std::fs::read(&path)? == data);
                     Ok(())
                 });
