@@ -54,6 +54,8 @@ install-lua: $(call lua_products,$(LUA)) install-core
 	$(call install_filled,coweave-lua.pc,pkgconfig/coweave-lua$(LUA).pc)
 	install -D -m 755 $(BUILD)/lib/lua/$(LUA)/coweave.so "$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave.so"
 	install -D -m 644 lua_bridge/types/coweave.lua "$(DEST)/share/coweave/types/coweave.lua"
+	install -D -m 644 -t "$(DEST)/share/coweave/types/coweave" lua_bridge/types/coweave/ngx.lua \
+		lua_bridge/types/coweave/socket.lua
 
 install-lua-tls: $(call lua_tls_module,$(LUA)) install-lua install-tls
 	install -D -m 755 $< "$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave/tls.so"

@@ -20,7 +20,9 @@ struct lua_State;
  * serves this state. */
 int cw_lua_preload(struct lua_State *L);
 
-/* The module's loader, a lua_CFunction: pushes the module's table, or raises an error. */
+/* The module's loader, a lua_CFunction: pushes the module's table, or raises an error. It also
+ * makes `require` find `coweave.socket` and `coweave.ngx`, and loads one if it is given that name.
+ */
 int cw_lua_open(struct lua_State *L);
 
 /* Like lua_pcall, but the function runs in a Lua coroutine of its own, and may wait.

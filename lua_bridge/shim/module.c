@@ -5,3 +5,12 @@
 int luaopen_coweave(struct lua_State *L) {
     return cw_lua_open(L);
 }
+
+/* Lua looks for `coweave.NAME` in this file too, and passes that name to the loader. */
+int luaopen_coweave_socket(struct lua_State *L) {
+    return cw_lua_open(L);
+}
+
+int luaopen_coweave_ngx(struct lua_State *L) {
+    return cw_lua_open(L);
+}

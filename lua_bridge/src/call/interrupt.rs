@@ -65,6 +65,8 @@ pub(super) fn count_cancellation(frame: &Frame) -> Result<()> {
         return Ok(());
     };
     let interrupt = &call.interrupt;
+    let count = &interrupt.cancellations;
+    count.set(count.get().wrapping_add(1));
     interrupt.raised.set(interrupt.raised.get() + 1);
     if interrupt.raised.get() > MAX_CATCHES {
         interrupt.begin(interrupt.forced.get().unwrap_or(Reason::Cancelled));

@@ -15,6 +15,8 @@ pub(super) enum Reason {
 pub(crate) struct Interrupt {
     /// How often the present cancellation was raised.
     pub(super) raised: Cell<u32>,
+    /// How often any was, wrapping around.
+    pub cancellations: Cell<u32>,
     /// Why the hook is raising an error, if it is.
     pub(super) forced: Cell<Option<Reason>>,
     /// For each thread, the level of the shallowest frame that is clean-up.

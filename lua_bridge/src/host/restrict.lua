@@ -8,7 +8,7 @@ local registry = debug.getregistry()
 debug = { traceback = debug.traceback }
 package.loaded.debug, package.loadlib = debug, nil
 for name in pairs(package.preload) do
-  if name ~= "coweave" and not name:find("^table%.") then
+  if not name:find("^coweave") and not name:find("^table%.") then
     package.preload[name] = nil
   end
 end

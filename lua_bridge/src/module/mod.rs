@@ -31,6 +31,7 @@ mod process;
 mod resource_pool;
 mod run;
 mod scope;
+mod scripts;
 mod select;
 mod semaphore;
 mod shared_channel;

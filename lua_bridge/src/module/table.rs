@@ -2,8 +2,8 @@
 
 use super::{
     address, channel, cleanup, cooperate, descriptor, event, file, future, gather, group, inspect,
-    mutex, process, resource_pool, run, scope, select, semaphore, signals, stream, task, tcp,
-    ticker, time, udp, unix,
+    mutex, process, resource_pool, run, scope, scripts, select, semaphore, signals, stream, task,
+    tcp, ticker, time, udp, unix,
 };
 use crate::call::{require, thread_reuse};
 use crate::frame::{At, Frame, Function};
@@ -77,7 +77,11 @@ static IF_ALLOWED: Function = Function::new("coweave", |frame| {
     (function.run)(&frame)
 });
 
-pub(crate) static OPEN: Function = Function::new("require", |frame| push(frame).map(|_| 1));
+/// The loader of `coweave`, and of a module that is written in Lua if it is given the name of one.
+pub(crate) static OPEN: Function = Function::new("require", |frame| {
+    push(frame)?;
+    Ok(scripts::open(frame)?.unwrap_or(1))
+});
 
 /// Pushes the module's table.
 fn push(frame: &Frame) -> Result<c_int> {
@@ -88,6 +92,7 @@ fn push(frame: &Frame) -> Result<c_int> {
     if !frame.state().is_preloaded.get() {
         thread_reuse::begin_if_unnoticed(frame)?;
     }
+    scripts::register(frame)?;
     let module = frame.push_table()?;
     for (position, (function, part)) in (0i64..).zip(functions()) {
         frame.balanced(|| {

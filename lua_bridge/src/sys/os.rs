@@ -33,6 +33,14 @@ pub(crate) fn cpu_time() -> i64 {
     std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32).as_nanos() as i64
 }
 
+pub(crate) fn host_name() -> Option<Vec<u8>> {
+    let mut name = [0u8; 256];
+    // SAFETY: the buffer has that much room.
+    let status = unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
+    let name = CStr::from_bytes_until_nul(&name).ok()?;
+    (status == 0).then(|| name.to_bytes().to_vec())
+}
+
 /// Passes a copy of `fd` to `adopt`, which owns it if it returns 0. Returns that status, or `-errno`.
 pub(crate) fn adopt_copy(fd: c_int, adopt: impl FnOnce(c_int) -> c_int) -> c_int {
     // SAFETY: any number is either refused or copied.
