@@ -87,13 +87,15 @@ $(call lua_tls_module,%): lua_bridge/shim/tls_module.c include/coweave/lua_tls.h
 	$(CC) $(CFLAGS) -fPIC -Iinclude $(LUA_SHARED_FLAGS) -Wl,-rpath,'$$ORIGIN/../../..' $< \
 		-L$(BUILD)/lib -lcoweave-lua$* -lcoweave-tls -o $@
 
-# LuaRocks installs one file, so this module carries the bridge and the core.
-lua-rock: $(BUILD)/lua/rock/coweave.so
-$(BUILD)/lua/rock/coweave.so: lua_bridge/shim/module.c $(BUILD)/lua/rock/bridge.o $(BUILD)/coweave.o
-	echo '{ global: luaopen_coweave; local: *; };' >$(@D)/exports
+# The rock is one file, which carries the bridge and the core, and TLS unless COWEAVE_TLS is `no`.
+LUA_ROCK_TLS := $(if $(filter no,$(COWEAVE_TLS)),,lua_bridge/shim/tls_module.c $(BUILD)/tls.o)
+LUA_ROCK = $(BUILD)/lua/rock/coweave$(if $(LUA_ROCK_TLS),-tls).so
+lua-rock: $(LUA_ROCK)
+$(LUA_ROCK): lua_bridge/shim/module.c $(LUA_ROCK_TLS) $(BUILD)/lua/rock/bridge.o $(BUILD)/coweave.o
+	echo '{ global: luaopen_coweave*; local: *; };' >$(@D)/exports
 	$(CC) $(CFLAGS) -fPIC -Iinclude $(LUA_SHARED_FLAGS) \
 		-Wl,--version-script=$(@D)/exports $^ $(SYSTEM_LIBS) -o $@
-install-lua-rock: $(BUILD)/lua/rock/coweave.so
+install-lua-rock: $(LUA_ROCK)
 	install -D -m 755 $< "$(ROCK_LIBDIR)/coweave.so"
 
 # These need libclang.
@@ -107,7 +109,7 @@ lint: lint-lua
 lint-lua: $(LUA_VERSIONS:%=$(BUILD)/lua/%/cflags)
 	for flags in $^; do $(CC) -O2 $(WARNINGS) -r -nostdlib -Iinclude $$(cat $$flags) \
 		-include coweave/lua.h lua_bridge/shim/*.c -o $(BUILD)/lua/lint.o || exit; done
-	$(CARGO) clippy --locked --package coweave-lua --all-targets -- -D warnings
+	$(CARGO) clippy --locked --package coweave-lua --all-targets --features tls -- -D warnings
 	$(CARGO) clippy --locked --package coweave-lua --no-default-features -- -D warnings
 	$(CARGO) clippy --locked --package coweave-lua-tools --all-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --package coweave-lua --no-deps

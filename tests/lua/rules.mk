@@ -107,10 +107,12 @@ test-lua-cqueues: $(call lua_products,5.4)
 	LUA_CPATH='$(BUILD)/lib/lua/5.4/?.so;;' lua5.4 tests/lua/main.lua tests/lua/cqueues_echo.lua
 
 test-all: test-lua-rock
-test-lua-rock: $(BUILD)/coweave.o $(LUA_RUST)
+test-lua-rock: $(BUILD)/coweave.o $(BUILD)/tls.o $(LUA_RUST) $(BUILD)/tests/tls/files/made
 	rm -rf $(LUA_TESTS)/rocks
 	luarocks --lua-version 5.4 --tree $(abspath $(LUA_TESTS)/rocks) make >/dev/null
 	LUA_CPATH='$(LUA_TESTS)/rocks/lib/lua/5.4/?.so' lua5.4 tests/lua/main.lua $(LUA_SUITE)
+	ulimit -n 4096 && CERTIFICATES=$(CERTIFICATES) LUA_CPATH='$(LUA_TESTS)/rocks/lib/lua/5.4/?.so' \
+		lua5.4 tests/lua/main.lua tests/tls/module.lua tests/luasocket/tls.lua
 
 # The Rust API on the other Luas. An embedded one checks its API's rules in a debug build.
 test-all: test-lua-features
@@ -118,6 +120,12 @@ test-lua-features:
 	for features in lua51,embedded lua53,embedded lua55,embedded luajit; do \
 		$(CARGO) test --quiet --locked \
 		--package coweave-lua --test host --no-default-features --features core,$$features || exit; done
+
+.PHONY: test-lua-rust-tls
+test-all: test-lua-rust-tls
+test-lua-rust-tls: $(BUILD)/tests/tls/files/made
+	CERTIFICATES=$(abspath $(CERTIFICATES)) $(CARGO) test --quiet --locked --package coweave-lua \
+		--test tls --features tls
 
 # One set of bindings must be right for every Lua, whose headers declare things in different orders.
 test-all: test-lua-bindings

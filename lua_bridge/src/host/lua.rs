@@ -57,6 +57,8 @@ impl Lua {
             _owner: Some(owner),
         };
         lua.with_frame(module::preload)?;
+        #[cfg(feature = "tls")]
+        lua.with_frame(super::tls::preload)?;
         lua.load("restrict", include_str!("restrict.lua"))?
             .call(&[])?;
         Ok(lua)

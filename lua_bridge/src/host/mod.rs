@@ -4,6 +4,8 @@ mod error;
 mod lua;
 mod objects;
 mod owner;
+#[cfg(feature = "tls")]
+mod tls;
 mod value;
 
 pub use error::{Error, Raised, Result};

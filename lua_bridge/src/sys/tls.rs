@@ -79,3 +79,40 @@ pub(crate) fn functions() -> &'static Functions {
         .get()
         .expect("they are installed before the module is opened")
 }
+
+/// Installs the functions of the crate `coweave-tls`.
+#[cfg(feature = "tls")]
+pub(crate) fn install_linked() {
+    use coweave_tls as _;
+    unsafe extern "C" {
+        fn cw_tls_config_create(
+            config: *mut *mut Config,
+            options: *const Options,
+            message: *mut c_char,
+            capacity: usize,
+        ) -> c_int;
+        fn cw_tls_config_destroy(config: *mut Config) -> c_int;
+        fn cw_tls_connect(
+            secured: *mut *mut cw_stream,
+            plain: *mut cw_stream,
+            host: *const c_char,
+            config: *const Config,
+        ) -> c_int;
+        fn cw_tls_accept(
+            secured: *mut *mut cw_stream,
+            plain: *mut cw_stream,
+            config: *const Config,
+        ) -> c_int;
+        fn cw_tls_info_get(stream: *const cw_stream, info: *mut Info) -> c_int;
+    }
+    // SAFETY: they are that library's, and are linked into the same program as the bridge.
+    unsafe {
+        install(Functions {
+            config_create: cw_tls_config_create,
+            config_destroy: cw_tls_config_destroy,
+            client: cw_tls_connect,
+            server: cw_tls_accept,
+            info_get: cw_tls_info_get,
+        })
+    }
+}
