@@ -15,6 +15,7 @@ use crate::{Error, Result};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 pub(crate) struct RawStream {
     pub(crate) endpoint: Endpoint,
@@ -26,7 +27,7 @@ pub(crate) struct RawStream {
     /// The failure of a partial `std::io::Write::write`, which could only return its count.
     pub(super) write_failure: Cell<Option<Error>>,
     /// Counts the stream among the connections of the thread that took it from a shared listener.
-    pub(crate) load: Cell<Option<Arc<()>>>,
+    pub(crate) load: Cell<Option<Arc<AtomicUsize>>>,
     is_closed: Cell<bool>,
 }
 

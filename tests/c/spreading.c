@@ -113,22 +113,32 @@ static void *connect_from_a_thread(void *unused) {
     return NULL;
 }
 
-static int accept_beside_one_that_has_left(void *unused) {
+/* Accepts 20 connections, after some that it closes at once. Returns the milliseconds that it took.
+ */
+static int accept_and_time(void *short_ones) {
     cw_stream *streams[20];
-    for (int i = 0; i < 20; i++) {
-        on_another_thread(connect_from_a_thread, unused);
-        OK(cw_shared_listener_accept(shared, &streams[i]));
+    for (int i = -*(int *)short_ones; i < 20; i++) {
+        on_another_thread(connect_from_a_thread, NULL);
+        OK(i < 0 ? accept_one(NULL) : cw_shared_listener_accept(shared, &streams[i]));
     }
-    EQUAL(cw_now(), 10 * MILLISECOND);
     for (int i = 0; i < 20; i++)
         OK(cw_stream_close(streams[i]));
-    return 0;
+    return (int)(cw_now() / MILLISECOND);
 }
 
-TEST(a_loop_that_accepts_no_more_holds_the_others_up_only_once) {
+static int time_beside_a_loop_that_has_left(int short_ones) {
     share_listener();
     connect_from_a_thread(NULL);
     on_another_thread(accept_one_and_leave, NULL);
-    OK(cw_simulate(accept_beside_one_that_has_left, NULL, NULL));
+    int milliseconds = cw_simulate(accept_and_time, &short_ones, NULL);
     OK(cw_shared_listener_close(shared));
+    return milliseconds;
+}
+
+TEST(a_loop_that_accepts_no_more_holds_the_others_up_only_once) {
+    EQUAL(time_beside_a_loop_that_has_left(0), 10);
+}
+
+TEST(a_loop_whose_connections_are_short_waits_for_no_other) {
+    EQUAL(time_beside_a_loop_that_has_left(20), 0);
 }

@@ -174,8 +174,11 @@ impl Acceptor {
         }
         let mut load = None;
         let accepted = self.turns.step(&self.endpoint, place, cx, |source| {
-            load = Some(self.admit(source)?);
-            accept_live(source)
+            let granted = self.admit(source)?;
+            let socket = accept_live(source)?;
+            granted.fetch_add(socket.is_some().into(), Relaxed);
+            load = Some(granted);
+            Ok(socket)
         });
         if let Progress::Done(result) = self.conclude(accepted, on_shortage, cx) {
             streak.fetch_add(1, Relaxed);
