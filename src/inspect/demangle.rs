@@ -1,6 +1,6 @@
 //! Making the names of C++ functions readable, with the program's own C++ runtime.
 
-use crate::sys::location::Location;
+use crate::sys::location::{Location, demangle_cxx};
 use crate::{Coroutine, Options, Step};
 
 /// Demangling recurses and keeps its tables on the stack, and the caller's may be small.
@@ -8,28 +8,26 @@ const STACK_SIZE: usize = 1 << 20;
 /// A longer name stays as it is, so that the stack is sure to suffice.
 const LONGEST_NAME: usize = 2048;
 
+fn is_wanted(location: &Location) -> bool {
+    let name = &location.symbol;
+    name.starts_with("_Z") && name.len() <= LONGEST_NAME && !location.is_internal
+}
+
 /// Leaves the names mangled if there is no memory for a stack.
-pub(super) fn demangle_all(locations: &mut [Location]) {
-    let is_cxx = |it: &Location| it.symbol.starts_with("_Z") && it.symbol.len() <= LONGEST_NAME;
-    let mut locations = locations
-        .iter_mut()
-        .filter(|it| is_cxx(it) && !it.is_internal);
-    let Some(mut location) = locations.next() else {
-        return;
+pub(super) fn demangle_all(locations: Vec<Location>) -> Vec<Location> {
+    let body = |_: &_, mut locations: Vec<Location>| {
+        for location in locations.iter_mut().filter(|it| is_wanted(it)) {
+            location.symbol = demangle_cxx(std::mem::take(&mut location.symbol));
+        }
+        locations
     };
     let options = Options::new().stack_size(STACK_SIZE);
-    let Ok(demangler) =
-        Coroutine::<String, String, ()>::with_options(options, |yielder, mut name| {
-            while let Ok(next) = yielder.try_suspend(crate::sys::location::demangle_cxx(name)) {
-                name = next;
-            }
-        })
-    else {
-        return;
-    };
-    while let Ok(Step::Yielded(name)) = demangler.resume(std::mem::take(&mut location.symbol)) {
-        location.symbol = name;
-        let Some(next) = locations.next() else { break };
-        location = next;
+    let is_needed = locations.iter().any(is_wanted);
+    match is_needed.then(|| Coroutine::<_, (), _>::with_options(options, body)) {
+        Some(Ok(demangler)) => match demangler.resume(locations) {
+            Ok(Step::Done(locations)) => locations,
+            _ => unreachable!("it neither yields nor opens a scope"),
+        },
+        _ => locations,
     }
 }

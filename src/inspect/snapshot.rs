@@ -229,8 +229,7 @@ impl Snapshot {
         snapshot.addresses = fallible::collect(frames.copied())?;
         snapshot.addresses.sort_unstable();
         snapshot.addresses.dedup();
-        snapshot.locations = locate_all(&snapshot.addresses);
-        demangle_all(&mut snapshot.locations);
+        snapshot.locations = demangle_all(locate_all(&snapshot.addresses));
         Ok(snapshot)
     }
 

@@ -111,6 +111,31 @@ TEST(a_busy_script_misses_no_frame_and_a_pause_still_lasts_one) {
     OK(cw_loop_destroy(loop));
 }
 
+static int cancel_a_job_each_frame(void *pauses) {
+    do {
+        cw_group *group = open_group(0, 0);
+        cw_chan *started = int_channel(0);
+        OK(cw_spawn(group, count_pauses, pauses, NULL));
+        OK(cw_spawn(group, receive_ten, started, NULL));
+        for (int i = 0; i < 10; i++)
+            OK(cw_chan_send(started, &i));
+        OK(cw_group_cancel(group));
+        OK(cw_group_join(group));
+        OK(cw_chan_destroy(started));
+        frames++;
+    } while (cw_step_wait() == 0);
+    return 0;
+}
+
+TEST(a_script_misses_no_frame_by_cancelling_a_task_that_has_paused) {
+    int pauses = 0;
+    start(cancel_a_job_each_frame, &pauses);
+    run_frames(3);
+    EQUAL(frames, 3);
+    EQUAL(pauses, 3);
+    OK(cw_loop_destroy(loop));
+}
+
 static int wait_for_step(waiter *w) {
     (void)w;
     return cw_step_wait();

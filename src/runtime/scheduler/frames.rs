@@ -43,6 +43,11 @@ pub(crate) fn step_wait() -> Result<()> {
     })
 }
 
+/// The wait of a future that has been dropped is in no scope.
+fn is_cancelled_or_dropped(task: &Task) -> bool {
+    !task.member.is_linked() || task.was_cancelled()
+}
+
 impl Scheduler {
     /// Moves the clock on by `duration`. From the first call, nothing else moves it.
     pub(crate) fn advance(&self, duration: i64) -> Result<()> {
@@ -86,7 +91,7 @@ impl Scheduler {
             if self.ready.is_empty() {
                 break;
             }
-            // Parking and using up the budget both overwrite this. So a task that still has it after
+            // Any other wait that gives up control overwrites this. So a task that still has it after
             // its turn has paused, and pausing itself need not pay for a mark.
             self.retain_ready(&mut |task| {
                 if !task.is_future_waiter() {
@@ -94,6 +99,7 @@ impl Scheduler {
                 }
                 true
             });
+            let cancellations = self.cancellations.get();
             self.statistics.count_round();
             self.run_round();
             self.retain_ready(&mut |task| {
@@ -104,6 +110,12 @@ impl Scheduler {
                 }
                 !is_kept
             });
+            if self.cancellations.get() != cancellations {
+                // Whoever has cancelled a task that has paused may be waiting for its end.
+                for task in paused.extract_if(.., |task| is_cancelled_or_dropped(&task.get())) {
+                    self.ready.link(task.get());
+                }
+            }
         }
         for task in &paused {
             self.ready.link(task.get());

@@ -139,6 +139,7 @@ impl Wait<'_> {
             Progress::ParkWakeOnCancel => (State::Parked, Phase::Persistent),
             Progress::ParkUninterruptible => (State::Uninterruptible, Phase::Persistent),
             Progress::Again => {
+                task.reason.set(self.reason);
                 task.scheduler().enqueue(task);
                 *phase = Phase::Persistent;
                 return None;

@@ -23,13 +23,10 @@ fn give_way(task: TaskRef<'_>) -> Result<()> {
 #[inline(never)]
 fn give_way_stackless() -> Result<()> {
     wait_always(
-        Reason::Sleep,
+        Reason::Pause,
         || (),
         |(), cx| match (cx.is_first(), cx.is_cancelled()) {
-            (true, _) => {
-                cx.task.reason.set(Reason::Pause);
-                Progress::Again
-            }
+            (true, _) => Progress::Again,
             (false, true) => cx.cut_short(),
             (false, false) => Progress::Done(Ok(())),
         },
