@@ -135,6 +135,9 @@ template <unsigned M, class T> auto awaiter_for(next_value<M, T> &wanted, driver
 ///
 /// Destroying it destroys its variables. A `co_yield` fails with `errc::scope` while a `cw::scope`
 /// of the body is open.
+///
+/// GCC 12.2 destroys twice what an aggregate owns, if it is written inside the operand of a
+/// `co_yield`. Put it in a variable first.
 template <class T> class [[nodiscard]] async_generator {
     static_assert(std::is_object_v<T>, "use a pointer or std::reference_wrapper");
 

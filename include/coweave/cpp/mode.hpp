@@ -60,7 +60,7 @@ template <unsigned M, class T> return_type<M, T> unwrap(result<T> &&value) {
 }
 
 /// Returns or throws the result of a call that never waits, as its mode asks.
-template <unsigned M, class T> return_type<M, T> to_caller(mode<M>, result<T> &&value) {
+template <unsigned M, class T> auto to_caller(mode<M>, result<T> &&value) {
     static_assert(!(M & async_bit), "this call never waits, so it takes no cw::async");
     return unwrap<M>(std::move(value));
 }
