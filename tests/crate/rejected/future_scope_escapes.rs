@@ -1,4 +1,4 @@
-// E0521
+// lifetime may not live long enough
 use coweave::*;
 
 fn main() {

@@ -343,3 +343,19 @@ fn our_errors_become_io_errors_of_the_right_kind_and_convert_back() {
         assert_eq!(io::Error::from(error).kind(), kind);
     }
 }
+
+#[test]
+fn a_futures_group_returns_its_first_failure_and_reports_the_later() {
+    use coweave::future;
+    let nap = async || future::sleep(Duration::MAX).await.context("napping");
+    let group = future::try_group(async |group| {
+        group.spawn(nap()).await?;
+        let late = async { nap().await.or(Err(anyhow!("disk full"))) };
+        group.spawn(late).await?;
+        group.spawn(async { bail!(AppError::NoUser(7)) }).await
+    });
+    let reports = reports();
+    let error = try_run(|| future::block_on(group)?).unwrap_err();
+    assert!(matches!(error.downcast_ref(), Some(AppError::NoUser(7))));
+    assert_reported(&reports, &[(Error::FAILED, "disk full")]);
+}
