@@ -8,7 +8,7 @@
 //!                                                        failed, or it was cancelled while blocked
 //! ```
 
-use super::loop_pool::SharedPool;
+use super::loop_pool::{PoolHandle, SharedPool};
 use super::raw_group::RawParallel;
 use crate::countdown::{Blocked, Countdown};
 use crate::runtime::{FreeList, GroupRules, RemoteOwner, RemoteWaker, Task, TaskFn, Worker};
@@ -105,7 +105,7 @@ impl Job {
         Box::write(FREE_JOBS.with(|free| free.take()), job)
     }
 
-    pub(super) fn pool(&self) -> &Arc<SharedPool> {
+    pub(super) fn pool(&self) -> &Arc<PoolHandle> {
         &self.group.pool
     }
 

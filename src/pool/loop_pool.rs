@@ -9,6 +9,7 @@ use crate::sys::{fork, thread};
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::num::NonZero;
+use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
@@ -25,9 +26,20 @@ thread_local! {
     static OWN_GROUPS: Cell<usize> = const { Cell::new(0) };
 }
 
-/// What a pool's threads and groups share. It is aligned to keep off the cache line of its `Arc`'s count,
-/// which each group changes.
+/// A count of a pool, which the groups of one loop share. So the loops do not contend for the pool's own.
 #[repr(align(128))]
+pub(super) struct PoolHandle(Arc<SharedPool>);
+
+impl Deref for PoolHandle {
+    type Target = SharedPool;
+
+    #[inline(always)]
+    fn deref(&self) -> &SharedPool {
+        &self.0
+    }
+}
+
+/// What a pool's threads and groups share.
 pub(super) struct SharedPool {
     open_groups: Locked<usize>,
     pub(super) queues: JobQueues<Box<Job>>,
@@ -75,7 +87,7 @@ impl SharedPool {
     /// been freed, before this returns.
     pub(super) fn submit(job: Box<Job>) {
         let (own_pool, own_index) = MEMBERSHIP.get();
-        if ptr::eq(own_pool, &**job.pool()) {
+        if ptr::eq(own_pool, &*job.pool().0) {
             // SAFETY: a pool's thread has a count of it for as long as `MEMBERSHIP` is set.
             return unsafe { &*own_pool }.push(own_index, job, Source::Own);
         }
@@ -147,7 +159,9 @@ impl SharedPool {
 /// # Ok::<(), coweave::Error>(())
 /// ```
 pub struct LoopPool {
-    pub(super) shared: Arc<SharedPool>,
+    shared: Arc<SharedPool>,
+    /// One for each loop.
+    handles: Vec<Arc<PoolHandle>>,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -172,10 +186,12 @@ impl LoopPool {
                 is_closed: AtomicBool::new(false),
                 generation: fork::generation(),
             }),
+            handles: Vec::new(),
             threads: Vec::new(),
         };
         for (index, waker) in pool.shared.wakers.iter().enumerate() {
             let shared = Arc::clone(&pool.shared);
+            (pool.handles).push(Arc::new(PoolHandle(Arc::clone(&shared))));
             let name = format!("coweave-loop{index}");
             let body = move || {
                 worker::run(&shared, index);
@@ -192,6 +208,10 @@ impl LoopPool {
     /// How many loops it has.
     pub fn size(&self) -> usize {
         self.shared.size()
+    }
+
+    pub(super) fn handle(&self) -> Arc<PoolHandle> {
+        Arc::clone(&self.handles[self.shared.own_index().unwrap_or(0)])
     }
 
     /// Begins what dropping does, unless a group is open or the caller is on one of the threads.

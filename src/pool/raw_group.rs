@@ -5,7 +5,7 @@
 
 use super::group_state::{GroupState, Ticket};
 use super::job::{Job, Work};
-use super::loop_pool::{LoopPool, SharedPool, loop_index};
+use super::loop_pool::{LoopPool, PoolHandle, SharedPool, loop_index};
 use crate::owner::Owner;
 use crate::runtime::{
     Cx, GroupProxy, GroupRules, PT_WAITING, Progress, RawGroup, Reason, RemoteWait, RemoteWaker,
@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 pub(crate) struct RawParallel {
     /// First, so that ThreadSanitizer sees every use before the rest is dropped.
     pub(super) state: GroupState<Box<Job>>,
-    pub(super) pool: Arc<SharedPool>,
+    pub(super) pool: Arc<PoolHandle>,
     pub(super) isolate: bool,
     /// The opener's thread, which alone uses `proxy`. That is null unless the group is open.
     pub(super) owner: Owner,
@@ -176,7 +176,7 @@ impl RawParallel {
     pub(crate) fn open(pool: &LoopPool, limit: usize, isolate: bool) -> Result<Arc<RawParallel>> {
         let group = Arc::new(RawParallel {
             state: GroupState::new(limit),
-            pool: Arc::clone(&pool.shared),
+            pool: pool.handle(),
             isolate,
             owner: Owner::current(),
             proxy: AtomicPtr::default(),

@@ -92,6 +92,22 @@ fn a_join_outlasts_tasks_that_come_and_go_without_the_lock() {
 }
 
 #[test]
+fn a_wait_for_no_tasks_is_woken_by_the_last_to_end() {
+    check(3, || {
+        let (group, home) = (Arc::new(Group::new(0)), Loop::new());
+        assert_eq!([group.admit(), group.admit()], [Ok(()); 2]);
+        for far in [Arc::clone(&group), Arc::clone(&group)] {
+            thread::spawn(move || far.end(None, false, drop));
+        }
+        if let Some(ticket) = group.watch_empty(None, home.waker(0)) {
+            home.wait_for(0);
+            assert_eq!(group.watch_empty(Some(ticket), home.waker(0)), None);
+            group.stop_watching(ticket);
+        }
+    });
+}
+
+#[test]
 fn a_task_that_has_been_cancelled_can_spawn_no_other() {
     check(4, || {
         let (group, home) = (Arc::new(Group::new(0)), Loop::new());
