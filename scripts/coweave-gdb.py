@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import gdb
 import gdb.unwinder
 
+NAME_BYTES = 32
 WORD = 8
 MOST_AWAITS = 10_000
 SYMBOLS = ("cw_debugger_facts", "coweave::runtime::diagnostics::debugger::cw_debugger_facts")
@@ -135,9 +136,7 @@ class Library:
 
         name, frames = b"", 0
         if extras := field("extras"):
-            text = extras + self.at["extras.name"]
-            if length := number(text + WORD):
-                name = read(number(text), length)
+            name = read(extras + self.at["extras.name"], NAME_BYTES).partition(b"\0")[0]
             frames = number(extras + self.at["extras.frames"])
         body = address + self.at["task.body"]
         coro = number(body + WORD)

@@ -93,8 +93,7 @@ static bool grow(lua_State *L, int count) {
 bool cwl_reserve(lua_State *L, int count) {
     if (count > 1000000)
         return false;
-    count += CWL_SPARE;
-    return lua_gettop(L) + count <= LUA_MINSTACK || grow(L, count);
+    return grow(L, count + CWL_SPARE);
 }
 
 struct text {

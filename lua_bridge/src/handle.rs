@@ -102,14 +102,7 @@ impl Handles for Frame<'_> {
     }
 
     fn is_handle<T: Handle>(&self, index: c_int) -> Result<bool> {
-        let expected = self
-            .state()
-            .metatables
-            .borrow()
-            .get(&TypeId::of::<T>())
-            .copied();
-        let found = self.metatable_address(index)?;
-        Ok(expected.is_some_and(|pinned| pinned.address == found))
+        Ok(slot_if_handle::<T>(self, index)?.is_some())
     }
 
     fn handle<T: Handle>(&self, index: c_int) -> Result<Rc<T>> {
@@ -124,11 +117,18 @@ impl Handles for Frame<'_> {
     }
 }
 
+#[inline]
+fn slot_if_handle<T: Handle>(frame: &Frame, index: c_int) -> Result<Option<*mut Slot<T>>> {
+    let found = frame.to_userdata(index, size_of::<Slot<T>>())?;
+    let expected = frame.state().metatables.get(TypeId::of::<T>());
+    Ok(found
+        .filter(|&(_, metatable)| expected.is_some_and(|pinned| pinned.address == metatable))
+        .map(|(memory, _)| memory.cast()))
+}
+
+#[inline]
 fn slot<T: Handle>(frame: &Frame, index: c_int) -> Result<*mut Slot<T>> {
-    match frame.to_userdata(index, size_of::<Slot<T>>()) {
-        Some(memory) if frame.is_handle::<T>(index)? => Ok(memory.cast()),
-        _ => Err(frame.wrong_type(index, T::NAME)),
-    }
+    slot_if_handle::<T>(frame, index)?.ok_or_else(|| frame.wrong_type(index, T::NAME))
 }
 
 fn contents<T: Handle>(frame: &Frame, index: c_int) -> Result<Option<Rc<T>>> {
@@ -144,7 +144,7 @@ fn contents<T: Handle>(frame: &Frame, index: c_int) -> Result<Option<Rc<T>>> {
 }
 
 fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
-    if let Some(&pinned) = frame.state().metatables.borrow().get(&TypeId::of::<T>()) {
+    if let Some(pinned) = frame.state().metatables.get(TypeId::of::<T>()) {
         return Ok(pinned);
     }
     let pinned = frame.balanced(|| {
@@ -171,12 +171,10 @@ fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
         frame.pin(metatable)
     })?;
     // A finalizer may have made one meanwhile.
-    Ok(*frame
+    Ok(frame
         .state()
         .metatables
-        .borrow_mut()
-        .entry(TypeId::of::<T>())
-        .or_insert(pinned))
+        .get_or_insert(TypeId::of::<T>(), pinned))
 }
 
 fn close<T: Handle>(frame: &Frame) -> Result<c_int> {

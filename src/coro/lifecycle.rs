@@ -73,11 +73,10 @@ impl Reservation {
         let record = stack
             .top()
             .map_addr(|top| (top - size_of::<Coro>()) & !(RECORD_ALIGN - 1));
-        let mut name = [0; NAME_BYTES];
-        if !options.name.is_empty() {
-            let short = options.short_name();
-            name[..short.len()].copy_from_slice(short.as_bytes());
-        }
+        let name = match options.name {
+            [] => [0; NAME_BYTES],
+            _ => options.padded_name(),
+        };
         let has_fast_path = !options.own_fp_env && !thread.checkers.has_sanitizer;
         let coro = record.cast::<Coro>();
         thread.live.set(thread.live.get() + 1);

@@ -99,6 +99,13 @@ impl<'a> Options<'a> {
         }
     }
 
+    /// The short name, followed by at least one NUL.
+    pub(crate) fn padded_name(&self) -> [u8; super::raw::NAME_BYTES] {
+        let (mut padded, short) = ([0; super::raw::NAME_BYTES], self.short_name());
+        padded[..short.len()].copy_from_slice(short.as_bytes());
+        padded
+    }
+
     /// The part of the name that is kept: whole characters, up to any NUL.
     pub(crate) fn short_name(&self) -> &'a str {
         let head = &self.name[..self.name.len().min(super::raw::NAME_BYTES - 1)];

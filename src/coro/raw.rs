@@ -12,7 +12,7 @@ use std::ptr;
 /// Names the layout that `include/coweave/switch.h` inlines. Any change to it needs a new value;
 /// programs built with the old header then call the exported functions instead.
 pub(crate) const LAYOUT: u32 = 0x6377_0001;
-pub(super) const NAME_BYTES: usize = 32;
+pub(crate) const NAME_BYTES: usize = 32;
 
 /// What a switch out of a coroutine tells the resumer.
 pub(crate) const DONE: i32 = 0;

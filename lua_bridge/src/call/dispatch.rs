@@ -34,15 +34,20 @@ pub(crate) unsafe fn run_function(
 }
 
 /// The request for `cwl_finish`.
+#[inline]
 pub(crate) fn finish(frame: &Frame, outcome: Result<c_int>, level: ErrorLevel) -> c_int {
-    let error = match outcome {
-        Ok(_) if frame.state().is_closed() => return exit_closed(frame.state()),
+    match outcome {
+        Ok(_) if frame.state().is_closed() => exit_closed(frame.state()),
         Ok(count) => {
             assert!(count == sys::CWL_FORWARD || (0..=frame.top()).contains(&count));
-            return count;
+            count
         }
-        Err(error) => error,
-    };
+        Err(error) => finish_with_error(frame, error, level),
+    }
+}
+
+#[inline(never)]
+fn finish_with_error(frame: &Frame, error: Error, level: ErrorLevel) -> c_int {
     let request = frame.retry_after_finalizers(|| {
         frame.truncate(0);
         frame.lua().and_then(|_| push_failure(frame, &error, level))

@@ -27,27 +27,27 @@ pub(super) fn enter<T>(
         shield_watch: limits.shield_watch.or(own_watch.as_ref()),
         ..limits
     };
-    let (task, mut scope) = (sys::task_id(), null_mut());
+    let mut scope = null_mut();
     // SAFETY: the guard removes the scope and exits it. Outside a task the scope stays null, and
     // there is no wait to cancel.
     let key = unsafe {
         sys::cw_scope_enter(&mut scope, i64::MAX, 0);
         state.scopes.insert(scope)
     };
-    // SAFETY: the task's innermost call is in a frame that encloses this one, and so are the limits.
-    let call = unsafe { Call::new(state, root, scope, limits, Call::of(task)) };
+    // SAFETY: the limits are in frames that enclose the call's, and the guard exits the scope last.
+    let call = unsafe { Call::new(state, root, scope, limits) };
     state.calls.set(state.calls.get() + 1);
     let _guard = Guard {
         frame,
         call: &call,
         own_watch: own_watch.as_ref(),
-        task,
         key,
     };
     // SAFETY: the guard unregisters it.
-    if unsafe { call.register(task) }? {
+    if unsafe { call.register() }? {
         dump::add_hook();
     }
+    call.note_running();
     ctrl_c::before_running(state, &call);
     body(&call)
 }
@@ -57,7 +57,6 @@ struct Guard<'a> {
     frame: &'a Frame<'a>,
     call: &'a Call,
     own_watch: Option<&'a Rc<ShieldWatch>>,
-    task: u64,
     /// The call's scope's, in `State::scopes`.
     key: usize,
 }
@@ -66,7 +65,7 @@ impl Drop for Guard<'_> {
     fn drop(&mut self) {
         let state = self.frame.state();
         state.ctrl_c.set_running(null_mut());
-        self.call.unregister(self.task);
+        self.call.unregister();
         state.scopes.remove(self.key);
         // SAFETY: `enter` opened both, on this stack, and the script's groups have been joined.
         unsafe {

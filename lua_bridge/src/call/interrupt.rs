@@ -44,6 +44,7 @@ pub(crate) fn apply_budget(frame: &Frame) -> Result<()> {
 }
 
 /// Sets the hook again for a call that is being interrupted.
+#[inline]
 pub(super) fn after_wait(frame: &Frame) -> Result<()> {
     match Call::current(frame.state()) {
         // LuaJIT has one hook for all threads, and another task may have changed it.

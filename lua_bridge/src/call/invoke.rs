@@ -28,7 +28,11 @@ impl Invoke for Frame<'_> {
         let count = self.top() - handler - 1;
         assert!(handler >= self.argument_count() && count >= 0);
         // A <close> handler may get here while an error, already traced, is on its way out.
-        let outer_errors = self.state().unwinding.borrow_mut().remove(&lua);
+        let take_errors = || {
+            let mut unwinding = self.state().unwinding.borrow_mut();
+            (!unwinding.is_empty()).then(|| unwinding.remove(&lua))?
+        };
+        let outer_errors = take_errors();
         // SAFETY: the handler, the function and the arguments are there.
         let run = |escape: &Cell<_>| unsafe { sys::cwl_call(lua, count, handler, escape.as_ptr()) };
         let status = match call {
@@ -37,7 +41,7 @@ impl Invoke for Frame<'_> {
         };
         let errors = match outer_errors {
             Some(outer) => self.state().unwinding.borrow_mut().insert(lua, outer),
-            None => self.state().unwinding.borrow_mut().remove(&lua),
+            None => take_errors(),
         };
         let status = self.lua().and(status);
         if let Ok(sys::CWL_OK) = status {

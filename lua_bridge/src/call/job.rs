@@ -209,7 +209,8 @@ unsafe fn spawn_closure<F: FnOnce() -> c_int + 'static>(
 ) -> c_int {
     unsafe extern "C" fn start<F: FnOnce() -> c_int>(task: *mut c_void) -> c_int {
         // SAFETY: the task runs exactly when `cw_spawn` succeeded, and then owns the box.
-        unsafe { Box::from_raw(task.cast::<F>())() }
+        let task = *unsafe { Box::from_raw(task.cast::<F>()) };
+        task()
     }
     let task = Box::into_raw(Box::new(task));
     // SAFETY: the caller's promise; after a failure the box is still ours.

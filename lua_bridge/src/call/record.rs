@@ -26,8 +26,9 @@ pub(super) struct Limits<'a> {
 /// Lives on the task's stack, from an await or the start of a spawned function to its end.
 pub(crate) struct Call {
     state: Rc<State>,
+    task: u64,
     /// The call that led, through the host, to this one.
-    parent: *const Call,
+    parent: Cell<*const Call>,
     depth: Cell<u32>,
     /// The thread on which the call began.
     pub root: *mut sys::lua_State,
@@ -55,18 +56,18 @@ impl Call {
     /// A record that is not in the table yet.
     ///
     /// # Safety
-    /// `parent` and `limits` outlive it, and `scope` is null or stays open while it is registered.
+    /// `limits` outlive it, and `scope` is null or stays open while it is registered.
     pub(super) unsafe fn new(
         state: &Rc<State>,
         root: *mut sys::lua_State,
         scope: *mut sys::cw_scope,
         limits: Limits,
-        parent: Option<&Call>,
     ) -> Call {
         Call {
             state: state.clone(),
-            parent: parent.map_or(std::ptr::null(), std::ptr::from_ref),
-            depth: Cell::new(parent.map_or(0, |parent| parent.depth.get())),
+            task: sys::task_id(),
+            parent: Cell::new(std::ptr::null()),
+            depth: Cell::new(0),
             root,
             scope,
             // SAFETY: the caller's promise, and they are lent out for no longer than the call is.
@@ -80,12 +81,15 @@ impl Call {
     /// Makes this the task's innermost call. Returns whether it is the thread's first.
     ///
     /// # Safety
-    /// It is unregistered before it is moved or dropped, and before its parent is.
-    pub(super) unsafe fn register(&self, task: u64) -> Result<bool> {
+    /// It is unregistered before it is moved or dropped, and before the task's present call is.
+    pub(super) unsafe fn register(&self) -> Result<bool> {
         let insert = |calls: &RefCell<Table>| {
             let mut calls = calls.borrow_mut();
             let is_first = calls.capacity() == 0;
-            calls.insert(task, self);
+            self.parent
+                .set(calls.insert(self.task, self).unwrap_or_default());
+            self.depth
+                .set(self.parent().map_or(0, |parent| parent.depth.get()));
             is_first
         };
         CALLS
@@ -93,10 +97,11 @@ impl Call {
             .map_err(|_| Error::Misuse("the thread is ending".into()))
     }
 
-    pub(super) fn unregister(&self, task: u64) {
+    pub(super) fn unregister(&self) {
+        self.state.latest_call.set(None);
         let _ = CALLS.try_with(|calls| match self.parent() {
-            Some(parent) => calls.borrow_mut().insert(task, parent),
-            None => calls.borrow_mut().remove(&task),
+            Some(parent) => calls.borrow_mut().insert(self.task, parent),
+            None => calls.borrow_mut().remove(&self.task),
         });
     }
 
@@ -110,10 +115,28 @@ impl Call {
     }
 
     /// The running task's innermost call into this state.
+    #[inline]
     pub fn current(state: &Rc<State>) -> Option<&Call> {
-        Call::of(sys::task_id())?
+        let task = sys::task_id();
+        match state.latest_call.get() {
+            // SAFETY: `note_running` stored a registered call, and `unregister` would have cleared it.
+            Some((latest, call)) if latest == task => Some(unsafe { &*call.cast::<Call>() }),
+            _ => Call::search(task, state),
+        }
+    }
+
+    #[inline(never)]
+    fn search(task: u64, state: &Rc<State>) -> Option<&Call> {
+        Call::of(task)?
             .self_and_ancestors()
             .find(|call| call.is_of(state))
+    }
+
+    /// Notes that this, the `current` call, is about to run Lua: at its start, or after a wait.
+    #[inline]
+    pub(super) fn note_running(&self) {
+        let call = std::ptr::from_ref(self).cast();
+        self.state.latest_call.set(Some((self.task, call)));
     }
 
     /// The running task's innermost call, if another task closed its state meanwhile.
@@ -140,7 +163,7 @@ impl Call {
 
     pub fn parent(&self) -> Option<&Call> {
         // SAFETY: a parent's frame encloses its child's.
-        unsafe { self.parent.as_ref() }
+        unsafe { self.parent.get().as_ref() }
     }
 
     fn self_and_ancestors(&self) -> impl Iterator<Item = &Call> {

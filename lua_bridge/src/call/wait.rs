@@ -58,6 +58,7 @@ impl Wait for Frame<'_> {
                 stack.before_wait(self)?;
             }
             let result = body(call);
+            call.note_running();
             ctrl_c::before_running(self.state(), call);
             return result;
         }
@@ -71,6 +72,7 @@ impl Wait for Frame<'_> {
         result
     }
 
+    #[inline]
     fn check_wait(&self) -> Result<()> {
         self.refuse_in_finalizer()?;
         // SAFETY: it takes no arguments and may be called anywhere.
@@ -83,6 +85,7 @@ impl Wait for Frame<'_> {
         Ok(())
     }
 
+    #[inline]
     fn after_wait(&self, status: c_int) -> Result<c_int> {
         interrupt::after_wait(self)?;
         self.check(status)

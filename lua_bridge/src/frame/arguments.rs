@@ -17,11 +17,13 @@ impl Frame<'_> {
     }
 
     /// An error about the call as a whole.
+    #[cold]
     pub fn misuse(&self, fault: impl Display) -> Error {
         Error::Misuse(format!("{}: {fault}", self.name))
     }
 
     /// An error about one argument, or about a field that was pushed from one.
+    #[cold]
     pub fn bad_argument(&self, index: c_int, fault: impl Display) -> Error {
         let name = self.name;
         Error::Misuse(if index > self.arguments && index <= self.top() {
@@ -31,6 +33,7 @@ impl Frame<'_> {
         })
     }
 
+    #[cold]
     pub fn wrong_type(&self, index: c_int, expected: &str) -> Error {
         let found = match self.type_of(index) {
             sys::LUA_TNONE => "no value",
@@ -76,8 +79,18 @@ impl Frame<'_> {
         Ok((self.number(index)? * 1e9).ceil() as i64)
     }
 
+    #[inline]
     pub fn integer(&self, index: c_int, range: RangeInclusive<i64>) -> Result<i64> {
         let number = self.number(index)?;
+        let integer = number as i64;
+        if integer as f64 == number && range.contains(&integer) {
+            return Ok(integer);
+        }
+        Err(self.bad_integer(index, number, range))
+    }
+
+    #[cold]
+    fn bad_integer(&self, index: c_int, number: f64, range: RangeInclusive<i64>) -> Error {
         let fault = if number < 0.0 && *range.start() >= 0 {
             format!("{number:?} is negative")
         } else if number < *range.start() as f64 || number > *range.end() as f64 {
@@ -86,12 +99,10 @@ impl Frame<'_> {
                 range.start(),
                 range.end()
             )
-        } else if number.fract() != 0.0 {
-            format!("{number:?} is not an integer")
         } else {
-            return Ok(number as i64);
+            format!("{number:?} is not an integer")
         };
-        Err(self.bad_argument(index, fault.replace(".0 ", " ")))
+        self.bad_argument(index, fault.replace(".0 ", " "))
     }
 
     /// A count or a length.

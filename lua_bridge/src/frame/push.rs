@@ -205,7 +205,15 @@ impl<A: Push, B: Push, C: Push> Push for (A, B, C) {
 /// The values at a range of indices.
 impl Push for std::ops::RangeInclusive<c_int> {
     fn push(self, frame: &Frame) -> Result<()> {
-        frame.reserve((self.end() - self.start() + 1).max(0))?;
-        self.map(At).try_for_each(|value| value.push(frame))
+        let lua = frame.reserve((self.end() - self.start() + 1).max(0))?;
+        for index in self {
+            if (1..=frame.arguments).contains(&index) {
+                // SAFETY: an argument is always there, and so is the room.
+                unsafe { sys::lua_pushvalue(lua, index) };
+            } else {
+                At(index).push(frame)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -114,7 +114,18 @@ impl<'a> Frame<'a> {
     }
 
     /// Makes room for `count` more values.
+    #[inline]
     pub fn reserve(&self, count: c_int) -> Result<*mut sys::lua_State> {
+        /// `LUA_MINSTACK`: how many values any frame has room for.
+        const MIN_STACK: c_int = 20;
+        if count <= MIN_STACK - sys::CWL_SPARE - self.top() {
+            return self.lua();
+        }
+        self.grow(count)
+    }
+
+    #[cold]
+    fn grow(&self, count: c_int) -> Result<*mut sys::lua_State> {
         let lua = self.lua()?;
         // SAFETY: the thread is valid.
         if self.without_waits(|| unsafe { sys::cwl_reserve(lua, count) }) {
@@ -206,11 +217,32 @@ impl<'a> Frame<'a> {
         self.read(index, sys::LUA_TTHREAD, sys::lua_tothread)
     }
 
-    /// A full userdata's memory, if it has `size` bytes.
-    pub fn to_userdata(&self, index: c_int, size: usize) -> Option<*mut c_void> {
-        (self.read(index, sys::LUA_TUSERDATA, sys::cwl_raw_length) == Some(size))
-            // SAFETY: the index holds a userdata.
-            .then(|| unsafe { sys::lua_touserdata(self.lua, index) })
+    /// A full userdata's memory and the [`address`](Self::address) of its metatable, if it has one,
+    /// and `size` bytes, which is not 0.
+    #[inline]
+    pub fn to_userdata(
+        &self,
+        index: c_int,
+        size: usize,
+    ) -> Result<Option<(*mut c_void, *const c_void)>> {
+        let lua = self.reserve(1)?;
+        if index < 1 || (index > self.arguments && index > self.top()) {
+            return Ok(None);
+        }
+        // SAFETY: the index is in use, there is room, and what is popped was pushed here. The length
+        // of a light userdata is 0.
+        unsafe {
+            let memory = sys::lua_touserdata(lua, index);
+            if memory.is_null()
+                || sys::cwl_raw_length(lua, index) != size
+                || sys::lua_getmetatable(lua, index) == 0
+            {
+                return Ok(None);
+            }
+            let metatable = sys::lua_topointer(lua, -1);
+            sys::lua_settop(lua, -2);
+            Ok(Some((memory, metatable)))
+        }
     }
 
     /// What tells a table, function, thread or userdata from all others.

@@ -6,6 +6,7 @@ use crate::sys;
 use std::ffi::c_int;
 
 impl Frame<'_> {
+    #[inline]
     pub fn refuse_in_finalizer(&self) -> Result<()> {
         if self.in_finalizer()? {
             return Err(self.misuse("not allowed in a finalizer (__gc) or a hook, or in a metamethod that coweave calls"));
@@ -13,6 +14,7 @@ impl Frame<'_> {
         Ok(())
     }
 
+    #[inline]
     pub fn in_finalizer(&self) -> Result<bool> {
         let lua = self.reserve(0)?;
         // SAFETY: the thread is valid, and has the spare slots.
@@ -21,10 +23,19 @@ impl Frame<'_> {
 
     /// Sorts the core's status. With `?`, a failure becomes `nil, message, code`, and misuse or
     /// cancellation is raised.
+    #[inline]
     pub fn check(&self, status: c_int) -> Result<c_int> {
         self.lua()?;
+        if status >= 0 {
+            Ok(status)
+        } else {
+            self.sort_failure(status)
+        }
+    }
+
+    #[inline(never)]
+    fn sort_failure(&self, status: c_int) -> Result<c_int> {
         match status {
-            0.. => Ok(status),
             sys::CW_ECANCELED if sys::task_cancelled() => Err(Error::Cancelled),
             sys::CW_ENOTASK if sys::task_id() == 0 => {
                 Err(self.misuse("not allowed outside a task; use cw.run or cw_lua_await"))

@@ -4,7 +4,7 @@ use super::push::{At, Nil, Push};
 use super::stack::{Frame, Function};
 use crate::state::Result;
 use crate::sys;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
 impl Frame<'_> {
     pub fn push_table(&self) -> Result<c_int> {
@@ -70,20 +70,6 @@ impl Frame<'_> {
             return self.push(Nil);
         }
         Ok(self.top())
-    }
-
-    /// The [`address`](Self::address) of the value's metatable, or null.
-    pub fn metatable_address(&self, index: c_int) -> Result<*const c_void> {
-        let lua = self.reserve(1)?;
-        // SAFETY: the index is in use, there is room, and what is popped was pushed here.
-        unsafe {
-            if self.is_nil(index) || sys::lua_getmetatable(lua, index) == 0 {
-                return Ok(std::ptr::null());
-            }
-            let address = sys::lua_topointer(lua, -1);
-            sys::lua_settop(lua, -2);
-            Ok(address)
-        }
     }
 
     /// Pushes a field of the value's metatable, or nil.

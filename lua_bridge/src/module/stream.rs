@@ -152,7 +152,11 @@ fn receive_directly(
     fill: impl FnOnce(*mut sys::cw_stream, *mut u8, &mut usize) -> c_int,
 ) -> Result<(c_int, Vec<u8>)> {
     frame.charge(capacity)?;
-    let (mut bytes, mut count) = (Vec::new(), 0);
+    let (mut bytes, mut count) = (frame.state().spare_buffer.take(), 0);
+    if bytes.capacity() != capacity {
+        bytes = Vec::new();
+    }
+    bytes.clear();
     bytes
         .try_reserve_exact(capacity)
         .map_err(|_| Error::NoMemory)?;
@@ -176,7 +180,9 @@ fn read(frame: &Frame) -> Result<c_int> {
     let (_, bytes) = receive_directly(frame, &stream, most, |raw, buffer, count| unsafe {
         sys::cw_read(raw, buffer.cast(), most, count)
     })?;
-    frame.push_results((!bytes.is_empty()).then_some(&bytes[..]))
+    let results = frame.push_results((!bytes.is_empty()).then_some(&bytes[..]));
+    frame.state().spare_buffer.set(bytes);
+    results
 }
 
 fn read_line(frame: &Frame) -> Result<c_int> {

@@ -6,6 +6,7 @@ pub(crate) mod collection_limit;
 mod ctrl_c;
 pub(crate) mod error;
 pub(crate) mod loading;
+mod metatables;
 pub(crate) mod native_stack;
 mod objects;
 mod parts;

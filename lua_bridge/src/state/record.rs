@@ -5,6 +5,7 @@ use super::collection_limit::CollectionLimit;
 use super::ctrl_c::CtrlC;
 use super::error::{Error, Raised};
 use super::loading::Loading;
+use super::metatables::Metatables;
 use super::native_stack;
 use super::objects::Objects;
 use super::parts::Parts;
@@ -14,7 +15,7 @@ use super::scopes::OpenScopes;
 use super::strict::Strict;
 use super::thread_cache::ThreadCache;
 use crate::sys;
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::ManuallyDrop;
@@ -29,8 +30,7 @@ pub(crate) struct State {
     pub cancelled: Cell<Option<Pinned>>,
     /// The table that `require "coweave"` returns.
     pub module: Cell<Option<Pinned>>,
-    /// One for each type of handle.
-    pub metatables: RefCell<BTreeMap<TypeId, Pinned>>,
+    pub metatables: Metatables,
     pub objects: Objects,
 
     /// How many protected operations are under way. Lua code that runs during one, a finalizer
@@ -38,6 +38,10 @@ pub(crate) struct State {
     pub protected_depth: Cell<u32>,
     /// How many `Call`s are under way.
     pub calls: Cell<usize>,
+    /// The task that ran Lua last and its innermost `Call`, until any call ends. It saves a search.
+    pub latest_call: Cell<Option<(u64, *const ())>>,
+    /// The buffer of the latest read, for the next of the same size.
+    pub spare_buffer: Cell<Vec<u8>>,
     /// Threads that wait in a `lua_pcall` of the host's own.
     pub waiting_host_threads: RefCell<BTreeSet<*mut sys::lua_State>>,
     /// One for each call, and every shield.

@@ -25,7 +25,7 @@ use super::diagnostics::debugger::LoopEntry;
 use super::diagnostics::statistics::Statistics;
 use super::diagnostics::wait_for_graph::WaitForGraph;
 use super::remote::RemoteQueue;
-use super::task::{Task, TaskFn};
+use super::task::{Extras, Task, TaskFn};
 use crate::coro::{LoopHooks, Options, Thread};
 use crate::pointer::NodeRef;
 use crate::sys::fork;
@@ -56,6 +56,7 @@ pub(crate) struct Scheduler {
     pub(super) simulator: OnceCell<Box<Simulator>>,
     frames: Frames,
     pub(super) free_tasks: FreeList<Task>,
+    pub(super) free_extras: FreeList<Extras>,
     pub(super) free_scopes: FreeList<RawScope>,
     pub(crate) thread: &'static Thread,
     /// How many scopes have been cancelled.
@@ -112,6 +113,7 @@ impl Scheduler {
             simulator: OnceCell::new(),
             frames: Frames::default(),
             free_tasks: FreeList::new(thread),
+            free_extras: FreeList::new(thread),
             free_scopes: FreeList::new(thread),
             thread,
             cancellations: Cell::new(0),

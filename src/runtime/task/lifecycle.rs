@@ -2,9 +2,10 @@
 
 use super::{Body, Extras, State, Task, TaskFn, TaskRef, protothread};
 use crate::arch::Word;
-use crate::coro::{Coro, Options, Reservation, Thread};
+use crate::coro::{Coro, Options, Reservation};
 use crate::list::Link;
 use crate::pointer::{BackRef, OptionalRef};
+use crate::runtime::Scheduler;
 use crate::runtime::cancellation::{ScopeRef, unclosed};
 use crate::runtime::remote::end_remote_task;
 use crate::runtime::scheduler::{TimerOwner, next_id};
@@ -38,7 +39,7 @@ impl Task {
                 let size = thread.stacks.borrow_mut().reserve(DEFAULT_STACK_SIZE)?;
                 (Body::Reserved(size), None)
             }
-            Some(options) => Task::parts_for(thread, options)?,
+            Some(options) => Task::parts_for(scheduler, options)?,
         };
         let record = scheduler.free_tasks.take();
         // SAFETY: the task is boxed, and only `end` frees it. A group is on the heap, and is not left
@@ -61,9 +62,10 @@ impl Task {
 
     #[inline(never)]
     fn parts_for(
-        thread: &'static Thread,
+        scheduler: &Scheduler,
         options: &Options<'_>,
     ) -> Result<(Body, Option<Box<Extras>>)> {
+        let thread = scheduler.thread;
         let body = match Reservation::new(thread, options)? {
             Reservation::Pooled(size) if !options.own_fp_env && !options.measure_stack => {
                 Body::Reserved(size)
@@ -71,10 +73,11 @@ impl Task {
             now => Body::Stackful(now.build(thread, options, enter, ptr::null_mut())),
         };
         let extras = (!options.name.is_empty()).then(|| {
-            Box::new(Extras {
-                name: Cell::new(options.short_name().into()),
+            let extras = Extras {
+                name: Cell::new(options.padded_name()),
                 ..Extras::default()
-            })
+            };
+            Box::write(scheduler.free_extras.take(), extras)
         });
         Ok((body, extras))
     }
@@ -171,7 +174,16 @@ impl Task {
             end_remote_task(group, &task);
         }
         // SAFETY: `spawn` boxed it, and nothing points to a task that has no scope, wait or group.
-        (scheduler.free_tasks).give(unsafe { Box::from_raw(task.pointer().as_ptr()) });
+        let mut record = unsafe { Box::from_raw(task.pointer().as_ptr()) };
+        if let Some(extras) = record.extras.take() {
+            Task::free_extras(scheduler, extras);
+        }
+        scheduler.free_tasks.give(record);
+    }
+
+    #[inline(never)]
+    fn free_extras(scheduler: &Scheduler, extras: Box<Extras>) {
+        scheduler.free_extras.give(extras);
     }
 
     /// For a task that has returned with scopes open. Returns whether they are all closed.

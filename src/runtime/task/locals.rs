@@ -30,9 +30,11 @@ pub(crate) struct Locals {
 impl Locals {
     #[inline(never)]
     pub(super) fn end(&self, task: &Task) {
-        let mut values: Vec<_> = self.values.take().into_values().collect();
-        values.sort_unstable_by_key(|&(number, _)| number);
-        values.into_iter().rev().for_each(drop);
+        if self.sets.get() > 0 {
+            let mut values: Vec<_> = self.values.take().into_values().collect();
+            values.sort_unstable_by_key(|&(number, _)| number);
+            values.into_iter().rev().for_each(drop);
+        }
         for hook in [&self.held, &self.handle] {
             hook.take().inspect(|hook| hook.task_ended(task));
         }

@@ -14,7 +14,7 @@ use super::diagnostics::awaits::AwaitFrame;
 use super::scheduler::{Scheduler, TimerOwner};
 use super::wait::{Phase, Reason};
 use crate::Error;
-use crate::coro::{Coro, Options, Thread};
+use crate::coro::{Coro, NAME_BYTES, Options, Thread};
 use crate::list::{Link, Node};
 use crate::pointer::{BackRef, NodeRef, OptionalRef};
 use crate::stack::SizeClass;
@@ -87,7 +87,8 @@ impl Suspended {
 /// The fields that few tasks need, allocated on first use.
 #[derive(Default)]
 pub(crate) struct Extras {
-    pub(super) name: Cell<Box<str>>,
+    /// UTF-8, padded with NULs.
+    pub(super) name: Cell<[u8; NAME_BYTES]>,
     /// For a future's task, the call that spawned it.
     pub(crate) future_origin: Cell<Option<&'static Location<'static>>>,
     /// A stackful task's chain of awaits, or null.
@@ -241,9 +242,11 @@ impl Task {
 
     /// The reference must not be kept while the task runs, since it may rename itself.
     pub(crate) fn name(&self) -> &str {
-        // SAFETY: only `rename` changes it.
-        self.extras_if_any()
-            .map_or("", |extras| unsafe { &*extras.name.as_ptr() })
+        // SAFETY: only `rename` changes it, and `padded_name` keeps whole characters.
+        self.extras_if_any().map_or("", |extras| unsafe {
+            let mut parts = (*extras.name.as_ptr()).split(|&byte| byte == 0);
+            str::from_utf8_unchecked(parts.next().unwrap_or_default())
+        })
     }
 
     pub(crate) fn rename(&self, name: &[u8]) {
@@ -251,7 +254,7 @@ impl Task {
             name,
             ..Options::new()
         };
-        self.extras().name.set(options.short_name().into());
+        self.extras().name.set(options.padded_name());
     }
 
     /// What reports call the task.
