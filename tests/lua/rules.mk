@@ -57,7 +57,7 @@ test-all: test-lua-$(1)
 test-lua-$(1): export LUA_CPATH = $(BUILD)/lib/lua/$(1)/?.so
 test-lua-$(1): $(addprefix $(LUA_TESTS)/$(1)/,$(LUA_HOSTS)) $(call lua_products,$(1))
 	$(call use_lua,$(1)) ulimit -n 4096 && lua$(1) tests/lua/main.lua $(LUA_SUITE) tests/lua/peers.lua \
-		tests/lua/spawn_failures.lua tests/lua/ctrl_c.lua
+		tests/lua/spawn_failures.lua tests/lua/ctrl_c.lua tests/lua/thread_reuse.lua
 	for host in $(LUA_HOSTS); do $(LUA_TESTS)/$(1)/$$$$host || exit; done
 	$(call use_lua,$(1)) lua$(1) tests/lua/examples.lua $(LUA_TESTS)/$(1) 'lua$(1) @' \
 		"$(CC) $(WARNINGS) -Iinclude @ $(BUILD)/lib/libcoweave-lua$(1).a $(STATIC) \
@@ -67,12 +67,13 @@ test-lua-$(1): $(addprefix $(LUA_TESTS)/$(1)/,$(LUA_HOSTS)) $(call lua_products,
 	$(call use_lua,$(1)) tests/lua/installed $(1) $(abspath $(LUA_TESTS)/$(1)/prefix)
 
 .PHONY: test-lua-valgrind-$(1)
-test-lua-valgrind-$(1): $(addprefix $(LUA_TESTS)/$(1)/,interpreter await channel inspect lifetime reports)
+test-lua-valgrind-$(1): $(addprefix $(LUA_TESTS)/$(1)/,interpreter await channel inspect lifetime limits reports)
 	$$(VALGRIND) $$< tests/lua/main.lua $(LUA_SUITE)
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/await
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/channel
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/inspect
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/lifetime
+	$$(VALGRIND) $(LUA_TESTS)/$(1)/limits
 	$$(VALGRIND) $(LUA_TESTS)/$(1)/reports
 endef
 $(foreach version,$(LUA_VERSIONS),$(eval $(call test_lua_version,$(version))))
