@@ -153,11 +153,7 @@ pub unsafe extern "C" fn cw_listener_unlink_on_close_set(
     unlink: c_int,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| {
-        unsafe { handle(listener) }?
-            .socket
-            .set_unlink_on_close(unlink != 0)
-    })
+    boundary(|| unsafe { handle(listener)?.socket.set_unlink_on_close(unlink != 0) })
 }
 
 /// Makes present and future accepts return `CW_ECLOSED`, and frees nothing.
