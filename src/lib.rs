@@ -31,6 +31,8 @@ mod error;
 mod fallible;
 mod list;
 #[cfg(feature = "runtime")]
+mod number_map;
+#[cfg(feature = "runtime")]
 mod owner;
 mod pointer;
 #[cfg(feature = "runtime")]

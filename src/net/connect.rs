@@ -8,6 +8,7 @@ use super::resolve::Lookup;
 use crate::clock::{self, MILLISECOND};
 use crate::io::public::Stream;
 use crate::io::{Backend, RawStream, Turn};
+use crate::number_map::NumberMap;
 use crate::reactor::WRITE;
 use crate::runtime::{Cx, Progress, Reason, wait};
 use crate::sys::socket;
@@ -20,21 +21,17 @@ use std::rc::Rc;
 const ATTEMPT_DELAY: i64 = 250 * MILLISECOND;
 
 /// Alternates the two families, starting with that of the first address. Each keeps its order.
-fn interleave(mut addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+fn interleave(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
     let Some(first) = addresses.first().map(SocketAddr::is_ipv6) else {
         return addresses;
     };
-    let mut counts = [0_usize; 2];
-    let mut placed: Vec<_> = (addresses.drain(..))
-        .map(|address| {
-            let family = usize::from(address.is_ipv6() != first);
-            counts[family] += 1;
-            ((counts[family], family), address)
-        })
-        .collect();
-    placed.sort_unstable_by_key(|&(place, _)| place);
-    addresses.extend(placed.into_iter().map(|(_, address)| address));
-    addresses
+    let mut counts = [0; 2];
+    let placed = addresses.into_iter().map(|address| {
+        let is_other = address.is_ipv6() != first;
+        counts[usize::from(is_other)] += 2;
+        (counts[usize::from(is_other)] + u64::from(is_other), address)
+    });
+    NumberMap::from_iter(placed).into_values().collect()
 }
 
 /// How much a failed attempt says about why the host cannot be reached. More is higher.

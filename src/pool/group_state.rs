@@ -9,12 +9,12 @@
 
 use crate::countdown::{Countdown, Dependents};
 use crate::locked::Locked;
+use crate::number_map::NumberMap;
 use crate::runtime::RemoteWaker;
 use crate::sync::AnyWaker;
 use crate::{Error, Result};
 #[cfg(loom)]
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
-use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
@@ -34,7 +34,7 @@ struct State<J> {
     /// Whether [`GroupState::tasks`] is above 0.
     has_tasks: bool,
     /// Each has the job that it wants to spawn, unless it will submit that itself.
-    spawners: BTreeMap<Ticket, (RemoteWaker, Option<J>)>,
+    spawners: NumberMap<(RemoteWaker, Option<J>)>,
     next_ticket: Ticket,
     is_joining: bool,
     is_cancelled: bool,
@@ -49,7 +49,7 @@ struct State<J> {
     /// Wakes the opener's side when there is a new [`Status`].
     opener: Option<RemoteWaker>,
     /// The waits for it to have no tasks.
-    watchers: BTreeMap<Ticket, AnyWaker>,
+    watchers: NumberMap<AnyWaker>,
 }
 
 impl<J> State<J> {
@@ -92,7 +92,7 @@ impl<J> GroupState<J> {
     pub(super) fn new(limit: usize) -> Self {
         let state = Locked::new(State {
             has_tasks: false,
-            spawners: BTreeMap::new(),
+            spawners: NumberMap::default(),
             next_ticket: 0,
             is_joining: false,
             is_cancelled: false,
@@ -103,7 +103,7 @@ impl<J> GroupState<J> {
             was_cut_short: false,
             reports: Vec::new(),
             opener: None,
-            watchers: BTreeMap::new(),
+            watchers: NumberMap::default(),
         });
         GroupState {
             state,
@@ -175,8 +175,8 @@ impl<J> GroupState<J> {
         let withdrawn = self
             .state
             .with(|state| match gives_up || state.is_cancelled {
-                false if state.spawners.contains_key(&ticket) => Err(Error::WOULDBLOCK),
-                _ => Ok(state.spawners.remove(&ticket)),
+                false if state.spawners.get(ticket).is_some() => Err(Error::WOULDBLOCK),
+                _ => Ok(state.spawners.remove(ticket)),
             })?;
         withdrawn.map_or(Ok(()), |_| Err(Error::CANCELED))
     }
@@ -234,7 +234,7 @@ impl<J> GroupState<J> {
                     state.scopes[slot] = None;
                     state.free_slots.push(slot);
                 }
-                if let Some((_, (spawner, job))) = state.spawners.pop_first() {
+                if let Some((spawner, job)) = state.spawners.pop_first() {
                     job.map(submit);
                     return Some(spawner);
                 }
@@ -301,7 +301,7 @@ impl<J> GroupState<J> {
     }
 
     pub(super) fn stop_watching(&self, ticket: Ticket) {
-        self.state.with(|state| state.watchers.remove(&ticket));
+        self.state.with(|state| state.watchers.remove(ticket));
     }
 
     /// From now on, only the group's own tasks keep it open.

@@ -1,17 +1,17 @@
 //! Which signals the process is catching, and how many arrivals each user has taken.
 
 use crate::locked::Locked;
+use crate::number_map::NumberMap;
 use crate::sys::handle::OwnedHandle;
 use crate::sys::signal::{self, Action, HandlerNotifier};
 use crate::{Error, Result};
-use std::collections::BTreeMap;
 use std::mem;
 
 static TABLE: Locked<Option<Table>> = Locked::new(None);
 
 /// It exists while any signal is caught.
 struct Table {
-    caught: BTreeMap<i32, Caught>,
+    caught: NumberMap<Caught>,
     notifier: HandlerNotifier,
 }
 
@@ -24,7 +24,7 @@ struct Caught {
 impl Table {
     fn new() -> Result<Table> {
         Ok(Table {
-            caught: BTreeMap::new(),
+            caught: NumberMap::default(),
             notifier: HandlerNotifier::new()?,
         })
     }
@@ -44,7 +44,7 @@ impl Table {
     fn add(&mut self, number: i32) -> Result<()> {
         // Every time, since another library may have taken the signal over.
         let before = signal::install_handler(number)?;
-        let caught = self.caught.entry(number).or_insert(Caught {
+        let mut caught = self.caught.remove(number as u64).unwrap_or(Caught {
             subscriptions: 0,
             before,
         });
@@ -52,15 +52,16 @@ impl Table {
         if !before.is_ours() {
             caught.before = before;
         }
+        self.caught.insert(number as u64, caught);
         Ok(())
     }
 
     fn remove(&mut self, number: i32) -> Result<()> {
-        let caught = self.caught.get_mut(&number).ok_or(Error::STATE)?;
+        let caught = self.caught.get_mut(number as u64).ok_or(Error::STATE)?;
         caught.subscriptions -= 1;
         if caught.subscriptions == 0 {
             signal::restore(number, &caught.before);
-            self.caught.remove(&number);
+            self.caught.remove(number as u64);
         }
         Ok(())
     }

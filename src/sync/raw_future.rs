@@ -7,10 +7,10 @@
 use super::AnyWaker;
 use crate::countdown::{Countdown, Dependents};
 use crate::locked::Locked;
+use crate::number_map::NumberMap;
 use crate::runtime::{Cx, Progress, Reason, RemoteWait, wait};
 use crate::{Error, Result, report_error};
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ impl Outcome {
 struct State {
     outcome: Option<Outcome>,
     /// By ticket, which is the order of arrival.
-    waiters: BTreeMap<u64, AnyWaker>,
+    waiters: NumberMap<AnyWaker>,
     last_ticket: u64,
     /// How the promise ended, which closing the future does not change, and the jobs that wait for that.
     promised: Option<Result<()>>,
@@ -144,7 +144,7 @@ impl RawFuture {
     }
 
     pub(super) fn remove_waiter(&self, ticket: Option<u64>) {
-        ticket.inspect(|ticket| _ = self.state.with(|state| state.waiters.remove(ticket)));
+        ticket.inspect(|&ticket| _ = self.state.with(|state| state.waiters.remove(ticket)));
     }
 
     pub(crate) fn wait(self: &Arc<Self>, claim: bool) -> Result<Value> {

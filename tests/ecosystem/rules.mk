@@ -6,9 +6,10 @@ test-ecosystem: $(BUILD)/tests/tls/files/made
 	CERTIFICATES=$(abspath $(<D)) $(CARGO) test --quiet --locked --package coweave-ecosystem-tests
 	$(CARGO) run --quiet --locked --package coweave-ecosystem-tests --example hyper
 	$(CARGO) run --quiet --locked --package coweave-ecosystem-tests --example own_errors
+	$(CARGO) test --quiet --locked --package coweave --features tracing --doc tracing
 
 lint: lint-ecosystem
 lint-ecosystem:
 	$(CARGO) clippy --locked --package coweave-ecosystem-tests --all-targets -- -D warnings
 	$(CARGO) clippy --locked --package coweave --features futures-io -- -D warnings
-	$(CARGO) clippy --locked --package coweave --features tokio -- -D warnings
+	$(CARGO) clippy --locked --package coweave --features tokio,tracing -- -D warnings

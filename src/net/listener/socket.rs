@@ -3,11 +3,11 @@
 use super::balance::Balance;
 use crate::clock::{self, MILLISECOND};
 use crate::locked::Locked;
+use crate::number_map::NumberMap;
 use crate::runtime::{Cx, RemoteWait, RemoteWaker};
 use crate::sys::handle::{OwnedSource, RawSource};
 use crate::sys::socket::{self, unix::SocketFile};
 use crate::{Error, Result, report_error};
-use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering::Relaxed};
@@ -33,7 +33,7 @@ struct State {
     socket: Option<Arc<OwnedSource>>,
     file: Option<SocketFile>,
     /// What a shutdown wakes, by the address of its [`ShutdownWait`].
-    wakers: BTreeMap<usize, RemoteWaker>,
+    wakers: NumberMap<RemoteWaker>,
 }
 
 impl ListeningSocket {
@@ -43,7 +43,7 @@ impl ListeningSocket {
             state: Locked::new(State {
                 socket: Some(Arc::clone(socket)),
                 file,
-                wakers: BTreeMap::new(),
+                wakers: NumberMap::default(),
             }),
             port,
             is_tcp: socket::is_tcp(socket.borrowed().socket()),
@@ -145,8 +145,8 @@ pub(super) struct ShutdownWait {
 }
 
 impl ShutdownWait {
-    fn key(&self) -> usize {
-        ptr::from_ref(self).addr()
+    fn key(&self) -> u64 {
+        ptr::from_ref(self).addr() as u64
     }
 
     /// Fails with `CLOSED` if the shutdown has come already.
@@ -166,7 +166,7 @@ impl ShutdownWait {
 impl Drop for ShutdownWait {
     fn drop(&mut self) {
         if let Some(socket) = self.registered_with.get() {
-            socket.state.with(|state| state.wakers.remove(&self.key()));
+            socket.state.with(|state| state.wakers.remove(self.key()));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The wording of deadlock reports.
 
 use super::wait_for_graph::LockNode;
+use crate::number_map::NumberMap;
 use crate::runtime::{Scheduler, Task};
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 /// How many tasks a report names. The error hook can take a dump for the rest.
@@ -70,10 +70,10 @@ pub(in crate::runtime) fn standstill(scheduler: &Scheduler) -> String {
 pub(in crate::runtime) fn cycle(last: &Task, locks: &[&LockNode]) -> String {
     let mut report = Report::new("deadlock: these tasks wait for each other");
     report.add(last);
-    let mut seen = BTreeSet::from([last.id]);
+    let mut seen = NumberMap::from_iter([(last.id, ())]);
     for id in locks.iter().flat_map(|lock| lock.holders()) {
         if let Some((task, _)) = last.scheduler().wait_for.edge_of(id)
-            && seen.insert(id)
+            && seen.insert(id, ()).is_none()
         {
             report.add(task);
         }

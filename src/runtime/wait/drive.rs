@@ -37,11 +37,11 @@ fn drive<S: 'static, T>(
     mut step: impl for<'s> FnMut(&'s S, Cx<'s>) -> Progress<T>,
 ) -> Result<T> {
     let mut value = None;
-    let step: Step<'_> = &mut |state, cx| {
+    let step: &mut dyn Step = &mut as_step(|state, cx| {
         // SAFETY: the state was made below, or `take_wait` has checked its type.
         let state = unsafe { &*ptr::from_ref(state).cast::<S>() };
         step(state, cx).map(|done| value = Some(done))
-    };
+    });
     Task::with_current(
         #[inline(always)]
         |task| {
@@ -68,14 +68,29 @@ fn drive<S: 'static, T>(
     value.ok_or(Error::STATE)
 }
 
-type Step<'a> = &'a mut dyn for<'s> FnMut(&'s dyn Any, Cx<'s>) -> Progress<()>;
+/// A step with its types erased. A `dyn FnMut` would bring a second copy of each, for `FnOnce`.
+trait Step {
+    fn take<'s>(&mut self, state: &'s dyn Any, cx: Cx<'s>) -> Progress<()>;
+}
+
+impl<F: for<'s> FnMut(&'s dyn Any, Cx<'s>) -> Progress<()>> Step for F {
+    fn take<'s>(&mut self, state: &'s dyn Any, cx: Cx<'s>) -> Progress<()> {
+        self(state, cx)
+    }
+}
+
+/// Gives a closure the signature of a step.
+#[inline(always)]
+fn as_step<F: for<'s> FnMut(&'s dyn Any, Cx<'s>) -> Progress<()>>(step: F) -> F {
+    step
+}
 
 /// One call of a wait.
 struct Wait<'a> {
     task: TaskRef<'a>,
     refuse_cancelled: bool,
     reason: Reason,
-    step: Step<'a>,
+    step: &'a mut dyn Step,
 }
 
 impl Wait<'_> {
@@ -126,7 +141,7 @@ impl Wait<'_> {
             is_first,
             invariant: PhantomData,
         };
-        let (state, next) = match (self.step)(state, cx) {
+        let (state, next) = match self.step.take(state, cx) {
             Progress::Done(result) => {
                 task.disarm();
                 return Some(result);

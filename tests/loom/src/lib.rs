@@ -17,6 +17,9 @@ mod inbox;
 mod job_queues;
 #[path = "../../../src/locked.rs"]
 mod locked;
+#[path = "../../../src/number_map.rs"]
+#[allow(dead_code)]
+mod number_map;
 #[path = "../../../src/sync/ring.rs"]
 #[allow(dead_code)]
 mod ring;
