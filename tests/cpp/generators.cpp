@@ -58,7 +58,10 @@ TASK_TEST(an_async_generators_exception_reaches_its_consumer_once) {
 TASK_TEST(a_cancellation_unwinds_an_async_generator_and_never_looks_like_its_end) {
     token_source source = doubled(tokens_up_to(2));
     CHECK(source.next() && source.next());
-    FAILS(cw::errc::timed_out, cw::start(cw::timeout(2ms, source.next(cw::async))).join());
+    auto consumer = cw::start(cw::timeout(1h, source.next(cw::async)));
+    cw::pause();
+    consumer.cancel();
+    FAILS(cw::errc::cancelled, consumer.join());
     FAILS(cw::errc::cancelled, source.next());
     HAPPENED("d");
 }

@@ -152,4 +152,19 @@ TEST(a_cpp20_task_fails_by_its_result) {
     HAPPENED("dd");
 }
 
+static cw::async_generator<int> one_then_stuck() {
+    if (co_await cw::foreign(std::suspend_never()))
+        co_yield 1;
+    (void)co_await cw::sleep(1h, cw::async);
+}
+
+TASK_TEST(an_async_generator_that_returns_when_it_is_cut_short_has_not_ended) {
+    auto numbers = one_then_stuck();
+    CHECK(*numbers.next() == 1);
+    auto consumer = *cw::start([&] { return numbers.next(); });
+    CHECK(cw::pause() && !consumer.cancel());
+    CHECK(consumer.join().error() == cw::errc::cancelled);
+    CHECK(numbers.next().error() == cw::errc::cancelled);
+}
+
 #endif
