@@ -12,6 +12,7 @@
 #define COWEAVE_HPP
 
 #include "coweave/cpp/channel.hpp"
+#include "coweave/cpp/connection_pool.hpp"
 #include "coweave/cpp/file.hpp"
 #include "coweave/cpp/future.hpp"
 #include "coweave/cpp/gather.hpp"
@@ -26,6 +27,7 @@
 #include "coweave/cpp/parallel.hpp"
 #include "coweave/cpp/process.hpp"
 #include "coweave/cpp/resource_pool.hpp"
+#include "coweave/cpp/rwlock.hpp"
 #include "coweave/cpp/scope.hpp"
 #include "coweave/cpp/select.hpp"
 #include "coweave/cpp/select_cases.hpp"

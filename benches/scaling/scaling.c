@@ -205,6 +205,24 @@ static void resources(void) {
     OK(cw_resource_pool_destroy(pool));
 }
 
+static int read_or_write(void *state) {
+    struct object *it = state;
+    CW_PT_BEGIN(&it->pt);
+    CW_PT_AWAIT(&it->pt, it->status,
+                ((it - objects) % 8 ? cw_rwlock_read : cw_rwlock_write)(shared));
+    OK(it->status | cw_rwlock_unlock(shared));
+    CW_PT_END(&it->pt);
+}
+
+static void rwlock_queue(void) {
+    cw_group *group;
+    cw_rwlock *lock;
+    OK(cw_rwlock_create(&lock) || cw_rwlock_write(shared = lock) || cw_group_open(&group, 0, 0));
+    for (size_t i = 0; i < n; i++)
+        OK(cw_spawn_pt(group, read_or_write, &objects[i]));
+    OK(cw_pause() || cw_rwlock_unlock(lock) || cw_group_join(group) || cw_rwlock_destroy(lock));
+}
+
 static void mutexes(void) {
     for (size_t i = 0; i < n; i++) {
         OK(cw_mutex_create((cw_mutex **)&objects[i].handle));
@@ -319,6 +337,7 @@ static const struct scaling_case {
     {"dump and close nested groups that were left open", groups_left_open},
     {"wait for a pool whose holders wait for a mutex", pool_behind_mutex},
     {"give resources back", resources},
+    {"queue to read and write an rwlock", rwlock_queue},
     {"dump and unlock one task's mutexes", mutexes},
     {"set and clear task-local values", task_locals},
     {"wait on many queues at once", many_queues},

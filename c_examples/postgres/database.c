@@ -88,6 +88,14 @@ static int stop_query(PGconn *pg) {
     return status;
 }
 
+/* Its next holder then connects anew, and cannot get the reply to another's query. */
+static void close_unless_idle(struct connection *connection) {
+    if (PQtransactionStatus(connection->pg) != PQTRANS_IDLE) {
+        PQfinish(connection->pg);
+        connection->pg = NULL;
+    }
+}
+
 void database_release(struct database *database, struct connection *connection) {
     cw_scope *shield;
     if (PQtransactionStatus(connection->pg) != PQTRANS_IDLE &&
@@ -99,11 +107,7 @@ void database_release(struct database *database, struct connection *connection) 
             database_query(connection, "ROLLBACK", NULL, NULL);
         cw_scope_exit(shield);
     }
-    /* What could not be cleaned is closed, and its next holder connects anew. */
-    if (PQtransactionStatus(connection->pg) != PQTRANS_IDLE) {
-        PQfinish(connection->pg);
-        connection->pg = NULL;
-    }
+    close_unless_idle(connection);
     cw_resource_pool_release(database->pool, connection);
 }
 
@@ -113,6 +117,7 @@ int database_acquire(struct database *database, struct connection **connection) 
     if (status < 0)
         return status;
     *connection = resource;
+    close_unless_idle(*connection); /* Its last holder may have ended without releasing it. */
     if (!(*connection)->pg &&
         (status = database_connect(&(*connection)->pg, database->conninfo)) < 0)
         database_release(database, *connection);

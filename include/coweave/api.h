@@ -319,6 +319,12 @@ typedef struct cw_chan cw_chan;
 typedef struct cw_condition cw_condition;
 
 /**
+ * Connections that are opened on demand, up to a limit, and each lent to one task at a time. One whose
+ * user has failed or was cancelled is closed, and never lent again.
+ */
+typedef struct cw_connection_pool cw_connection_pool;
+
+/**
  * A function with its own stack, resumed by hand. It belongs to the thread that created it, until
  * `cw_coro_detach`.
  */
@@ -380,9 +386,15 @@ typedef struct cw_process cw_process;
 typedef struct cw_promise cw_promise;
 
 /**
- * A fixed set of resources, each lent to one task at a time.
+ * A fixed set of resources, each lent to one task at a time. For connections, see `cw_connection_pool`.
  */
 typedef struct cw_resource_pool cw_resource_pool;
+
+/**
+ * A lock that many tasks of one thread may hold for reading, or one for writing, across waits. It is
+ * first come, first served: a reader does not pass a writer that waits.
+ */
+typedef struct cw_rwlock cw_rwlock;
 
 /**
  * A stretch of a task in which waits can be cancelled together.
@@ -469,6 +481,17 @@ typedef struct cw_address {
  * Spawns the job at `index` into `group`, and returns what `cw_spawn` or `cw_spawn_pt` returned.
  */
 typedef int (*cw_batch_spawn_fn)(void *arg, struct cw_group *group, size_t index);
+
+/**
+ * Opens a connection and stores a pointer other than NULL, or returns a negative code. It may wait, and
+ * is cancelled with the acquire that needs it. For a stackless task it runs in a stackful one of its own.
+ */
+typedef int (*cw_connection_open_fn)(void *context, void **connection);
+
+/**
+ * Closes a connection. It runs outside any task, so it cannot wait.
+ */
+typedef void (*cw_connection_close_fn)(void *context, void *connection);
 
 /**
  * A coroutine's body. What it returns goes to the last resume.
@@ -1072,6 +1095,41 @@ int cw_condition_broadcast(struct cw_condition *condition);
  * Frees the condition. Tasks that wait on it get their mutex back, and `CW_ECLOSED`.
  */
 int cw_condition_destroy(struct cw_condition *condition);
+
+/**
+ * Makes a pool of at most `limit` connections, at least one, and opens none yet. It needs no loop yet.
+ */
+int cw_connection_pool_create(struct cw_connection_pool **pool,
+                              size_t limit,
+                              cw_connection_open_fn open,
+                              cw_connection_close_fn close,
+                              void *context);
+
+/**
+ * Stores in `connection` the idle one that came back last. With none it opens one, and returns the
+ * failure of that; at the limit it first waits for its turn. Unless it returns 0, nothing was taken.
+ *
+ * If the task ends without releasing it, the connection is closed. The error hook is then told, unless
+ * the task was cancelled.
+ */
+int cw_connection_pool_acquire(struct cw_connection_pool *pool,
+                               void **connection);
+
+/**
+ * Gives a connection back, with the `status` of its use. It is kept only if that is 0 and the task is
+ * not cancelled. Otherwise it is closed, since a reply may still be on its way. It never waits.
+ *
+ * Returns `CW_ESTATE` if the connection is not out, or if the caller is a task that did not acquire it.
+ */
+int cw_connection_pool_release(struct cw_connection_pool *pool,
+                               void *connection,
+                               int status);
+
+/**
+ * Closes the idle connections and frees the pool. Tasks that wait on it get `CW_ECLOSED`, those that
+ * are opening a connection once that is done and closed. A connection that is out is its holder's to close.
+ */
+int cw_connection_pool_destroy(struct cw_connection_pool *pool);
 
 /**
  * Copies until `from` ends or `limit` bytes have gone; `UINT64_MAX` is no limit. `to` stays open.
@@ -1996,9 +2054,59 @@ int cw_resource_pool_release(struct cw_resource_pool *pool,
                              void *resource);
 
 /**
+ * Like `cw_resource_pool_release`, for a resource that must not be lent again, and is the caller's from
+ * now on. `replacement` takes its place. With NULL the pool is one smaller, and once it has none left,
+ * acquires return `CW_ECLOSED`.
+ */
+int cw_resource_pool_discard(struct cw_resource_pool *pool,
+                             void *resource,
+                             void *replacement);
+
+/**
  * Frees the pool, but not its resources. Tasks that wait on it get `CW_ECLOSED`.
  */
 int cw_resource_pool_destroy(struct cw_resource_pool *pool);
+
+/**
+ * Makes a lock that no one holds. It needs no loop yet.
+ */
+int cw_rwlock_create(struct cw_rwlock **lock);
+
+/**
+ * Waits to hold the lock beside other readers. Unless it returns 0, it was not taken. Returns
+ * `CW_ESTATE` if the task holds it already, in either way.
+ *
+ * If the task ends without unlocking, its hold ends too. The error hook is then told, unless the task
+ * was cancelled.
+ */
+int cw_rwlock_read(struct cw_rwlock *lock);
+
+/**
+ * Like `cw_rwlock_read`, but waits to hold the lock alone.
+ */
+int cw_rwlock_write(struct cw_rwlock *lock);
+
+/**
+ * Like `cw_rwlock_read`, but returns `CW_EWOULDBLOCK` if it would wait, or the task holds the lock
+ * already. It needs no task.
+ */
+int cw_rwlock_try_read(struct cw_rwlock *lock);
+
+/**
+ * Like `cw_rwlock_try_read`, to hold the lock alone.
+ */
+int cw_rwlock_try_write(struct cw_rwlock *lock);
+
+/**
+ * Ends the caller's hold, of either kind. Returns `CW_ESTATE` if it has none: a task unlocks what it
+ * took itself, and code outside any task what was taken there.
+ */
+int cw_rwlock_unlock(struct cw_rwlock *lock);
+
+/**
+ * Frees the lock, held or not. Tasks that wait for it get `CW_ECLOSED`.
+ */
+int cw_rwlock_destroy(struct cw_rwlock *lock);
 
 /**
  * Opens a scope around the calling task. Once it is cancelled, or `timeout` nanoseconds have passed,

@@ -29,8 +29,8 @@ pub(crate) trait Handle: Sized + 'static {
         0
     }
 
-    /// Whether the running script may close it.
-    fn check_close(&self, _: &Frame) -> Result<()> {
+    /// Comes first when a script closes it. It may refuse, or do the part that needs Lua.
+    fn before_close(&self, _: &Frame) -> Result<()> {
         Ok(())
     }
 
@@ -179,7 +179,7 @@ fn metatable<T: Handle>(frame: &Frame) -> Result<Pinned> {
 
 fn close<T: Handle>(frame: &Frame) -> Result<c_int> {
     if let Some(value) = contents::<T>(frame, 1)? {
-        value.check_close(frame)?;
+        value.before_close(frame)?;
         frame.check(value.try_close())?;
     }
     frame.push_results(true)
@@ -188,7 +188,7 @@ fn close<T: Handle>(frame: &Frame) -> Result<c_int> {
 /// Lua ignores what `__close` returns.
 fn close_variable<T: Handle>(frame: &Frame) -> Result<c_int> {
     if let Some(value) = contents::<T>(frame, 1)? {
-        value.check_close(frame)?;
+        value.before_close(frame)?;
         value.close();
     }
     frame.push_results(true)

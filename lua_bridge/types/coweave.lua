@@ -715,6 +715,96 @@ function Semaphore:release() end
 ---@return true
 function Semaphore:close() end
 
+---Makes a lock that many tasks may hold to read, or one to write. It is first come, first served.
+---@return coweave.RwLock
+function cw.rwlock() end
+
+---@class coweave.RwLock
+local RwLock = {}
+
+---Waits to hold the lock beside other readers.
+---@return coweave.Guard? guard
+---@return string? message
+---@return integer? code
+function RwLock:read() end
+
+---Waits to hold the lock alone.
+---@return coweave.Guard? guard
+---@return string? message
+---@return integer? code
+function RwLock:write() end
+
+---Like `read`, but fails with `cw.EWOULDBLOCK` rather than wait.
+---@return coweave.Guard? guard
+---@return string? message
+---@return integer? code
+function RwLock:try_read() end
+
+---Like `write`, but fails with `cw.EWOULDBLOCK` rather than wait.
+---@return coweave.Guard? guard
+---@return string? message
+---@return integer? code
+function RwLock:try_write() end
+
+---Calls `f` while holding the lock beside other readers, and returns its results.
+---@param f function
+---@param ... any
+---@return any ...
+function RwLock:with_read(f, ...) end
+
+---Calls `f` while holding the lock alone, and returns its results.
+---@param f function
+---@param ... any
+---@return any ...
+function RwLock:with_write(f, ...) end
+
+---Ends this task's hold.
+---@return true
+function RwLock:unlock() end
+
+---Its waiters get `cw.ECLOSED`.
+---@return true
+function RwLock:close() end
+
+---Makes a pool that opens connections on demand, and closes one whose user fails or is cancelled.
+---@param limit integer
+---@param open function Returns a connection, or nil and a message.
+---@param close? function By default, the connection's method `close`.
+---@return coweave.ConnectionPool
+function cw.connection_pool(limit, open, close) end
+
+---@class coweave.ConnectionPool
+local ConnectionPool = {}
+
+---Calls `f` with a connection, and returns its results. The connection is closed if `f` raises, is
+---cancelled, has a `cw.timeout` expire, or returns nil or false and a message.
+---@param f fun(connection: any, ...: any): ...
+---@param ... any
+---@return any ...
+function ConnectionPool:with(f, ...) end
+
+---Waits for a connection.
+---@return any connection
+---@return coweave.Lease|string lease Or the message of a failure.
+---@return integer? code
+function ConnectionPool:acquire() end
+
+---Closes the idle connections, and the others as they come back. Waiters get `cw.ECLOSED`.
+---@return true
+function ConnectionPool:close() end
+
+---A task's hold on a pool's connection.
+---@class coweave.Lease
+local Lease = {}
+
+---Gives the connection back, ready for its next user.
+---@return true
+function Lease:release() end
+
+---Closes the connection, unless it was released.
+---@return true
+function Lease:close() end
+
 ---Makes a pool that lends each of `resources` to one task at a time.
 ---@param resources any[]
 ---@return coweave.ResourcePool
@@ -745,6 +835,12 @@ function ResourcePool:with(f, ...) end
 ---@param resource any
 ---@return true
 function ResourcePool:release(resource) end
+
+---Like `release`, but the resource leaves the pool, and `replacement`, if any, takes its place.
+---@param resource any
+---@param replacement? any
+---@return true
+function ResourcePool:discard(resource, replacement) end
 
 ---Its waiters get `cw.ECLOSED`. The resources are not closed.
 ---@return true

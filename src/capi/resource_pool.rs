@@ -5,7 +5,7 @@ use crate::owner::Owner;
 use crate::sync::RawResourcePool;
 use std::ffi::{c_int, c_void};
 
-/// A fixed set of resources, each lent to one task at a time.
+/// A fixed set of resources, each lent to one task at a time. For connections, see `cw_connection_pool`.
 pub struct cw_resource_pool;
 
 impl Handle for cw_resource_pool {
@@ -72,6 +72,19 @@ pub unsafe extern "C" fn cw_resource_pool_release(
 ) -> c_int {
     // SAFETY: the module's contract.
     boundary(|| unsafe { handle(pool) }?.release(resource))
+}
+
+/// Like `cw_resource_pool_release`, for a resource that must not be lent again, and is the caller's from
+/// now on. `replacement` takes its place. With NULL the pool is one smaller, and once it has none left,
+/// acquires return `CW_ECLOSED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_resource_pool_discard(
+    pool: *mut cw_resource_pool,
+    resource: *mut c_void,
+    replacement: *mut c_void,
+) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe { handle(pool) }?.discard(resource, replacement))
 }
 
 /// Frees the pool, but not its resources. Tasks that wait on it get `CW_ECLOSED`.

@@ -20,6 +20,7 @@ mod batch;
 mod channel;
 mod channel_async;
 mod condition;
+mod connection_pool;
 mod dependency;
 mod event;
 mod future;
@@ -27,12 +28,15 @@ mod gather;
 mod group_wait;
 mod mutex;
 mod raw_channel;
+mod raw_connection_pool;
 mod raw_future;
 mod raw_resource_pool;
+mod raw_rwlock;
 pub(crate) mod raw_select;
 mod raw_task_handle;
 mod resource_pool;
 mod ring;
+mod rwlock;
 mod select;
 mod select_async;
 mod select_cases;
@@ -40,12 +44,14 @@ pub(crate) mod semaphore;
 mod slots;
 mod task_handle;
 mod task_local;
+mod task_rwlock;
 pub(crate) mod ticker;
 mod typed_channel;
 
 pub(crate) mod public {
     pub use super::channel::Channel;
     pub use super::condition::Condition;
+    pub use super::connection_pool::{ConnectionPool, Lease};
     pub use super::dependency::Dependency;
     pub use super::event::Event;
     pub use super::future::{FutureValue, Promise, promise};
@@ -54,6 +60,7 @@ pub(crate) mod public {
     };
     pub use super::mutex::{Mutex, MutexGuard};
     pub use super::resource_pool::{Resource, ResourcePool};
+    pub use super::rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
     pub use super::select::Select;
     pub use super::semaphore::{Permit, Semaphore};
     pub use super::task_handle::{TaskHandle, start};
@@ -71,6 +78,7 @@ pub(crate) use typed_channel::{ByteChannel, TypedChannel, recv_as_bytes, send_as
 #[cfg(feature = "capi")]
 pub(crate) use {
     batch::Batch, condition::RawCondition, event::RawEvent, gather::run_jobs,
-    raw_channel::RawChannel, raw_resource_pool::RawResourcePool, raw_task_handle::RawTaskHandle,
-    select_cases::poll_sleep,
+    raw_channel::RawChannel, raw_connection_pool::Connector, raw_resource_pool::RawResourcePool,
+    raw_rwlock::Access, raw_task_handle::RawTaskHandle, select_cases::poll_sleep,
+    task_rwlock::TaskRwLock,
 };

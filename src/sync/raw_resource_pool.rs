@@ -1,6 +1,7 @@
 //! C's resource pool, whose resources belong to the task that took them and go back when it ends. C's
-//! mutex is such a pool of one null pointer.
+//! mutex is such a pool of one null pointer, and its connection pool one that starts with nothing but those.
 
+use super::raw_connection_pool::Connector;
 use super::slots::{SlotWait, Slots};
 use crate::fallible;
 use crate::owner::Owner;
@@ -27,12 +28,14 @@ pub(crate) struct RawResourcePool {
     /// What reports call one of the resources.
     noun: &'static str,
     resources: Box<[Resource]>,
+    /// For a connection pool.
+    pub(super) connector: Option<Connector>,
     /// The address, holder and slot of each resource that is out. A small pool does without.
     taken: RefCell<BTreeSet<(usize, u64, usize)>>,
 }
 
 struct Resource {
-    pointer: *mut c_void,
+    pointer: Cell<*mut c_void>,
     /// The number of the task that has it, while it is out.
     holder: Cell<Option<u64>>,
     /// That task's list, and the resource's index there.
@@ -42,9 +45,11 @@ struct Resource {
 
 /// What one task holds, in no order.
 #[derive(Default)]
-struct HeldList {
+pub(super) struct HeldList {
     entries: RefCell<Vec<Held>>,
     acquisitions: Cell<u64>,
+    /// Whether the task has ended holding a reader-writer lock.
+    had_rwlock: Cell<bool>,
 }
 
 struct Held {
@@ -55,7 +60,11 @@ struct Held {
 }
 
 impl HeldList {
-    fn of(task: &Task) -> Rc<HeldList> {
+    pub(super) fn note_rwlock(&self) {
+        self.had_rwlock.set(true);
+    }
+
+    pub(super) fn of(task: &Task) -> Rc<HeldList> {
         let mut held = task.extras().locals.held.borrow_mut();
         let list = held.get_or_insert_with(|| Rc::<HeldList>::default());
         (Rc::clone(list) as Rc<dyn Any>)
@@ -85,11 +94,20 @@ impl EndHook for HeldList {
         entries.sort_unstable_by_key(|held| held.order);
         for Held { pool, slot, .. } in &entries {
             pool.resources[*slot].list.take();
-            pool.give_back(*slot);
         }
-        if let Some(first) = entries.first().filter(|_| !task.ended_cancelled()) {
-            let (task, noun) = (task.label(), first.pool.noun);
-            let message = match entries.len() - 1 {
+        // Apart, since closing a connection runs the user's code, which may give another back.
+        for Held { pool, slot, .. } in &entries {
+            match pool.connector {
+                _ if pool.resources[*slot].holder.get() != Some(task.id) => {}
+                Some(_) => pool.empty(*slot),
+                None => pool.give_back(*slot),
+            }
+        }
+        let rwlock = self.had_rwlock.get().then_some("an rwlock");
+        let noun = entries.first().map(|first| first.pool.noun).or(rwlock);
+        if let Some(noun) = noun.filter(|_| !task.ended_cancelled()) {
+            let task = task.label();
+            let message = match entries.len() + usize::from(rwlock.is_some()) - 1 {
                 0 => format!("{task} ended holding {noun}, which was given back"),
                 n => format!("{task} ended holding {noun} and {n} more, which were given back"),
             };
@@ -101,7 +119,7 @@ impl EndHook for HeldList {
 impl Resource {
     fn new(pointer: *mut c_void) -> Resource {
         Resource {
-            pointer,
+            pointer: Cell::new(pointer),
             holder: Cell::new(None),
             list: Cell::default(),
             index: Cell::new(0),
@@ -110,12 +128,18 @@ impl Resource {
 }
 
 impl RawResourcePool {
-    fn with(noun: &'static str, slots: Slots, resources: Vec<Resource>) -> Rc<Self> {
+    fn with(
+        noun: &'static str,
+        slots: Slots,
+        resources: Vec<Resource>,
+        connector: Option<Connector>,
+    ) -> Rc<Self> {
         Rc::new(RawResourcePool {
             slots,
             owner: Owner::current(),
             noun,
             resources: resources.into(),
+            connector,
             taken: RefCell::default(),
         })
     }
@@ -126,12 +150,26 @@ impl RawResourcePool {
         }
         let slots = Slots::new(Reason::Resource, pointers.len(), true)?;
         let resources = fallible::collect(pointers.iter().copied().map(Resource::new))?;
-        Ok(Self::with("a pool's resource", slots, resources))
+        Ok(Self::with("a pool's resource", slots, resources, None))
+    }
+
+    pub(crate) fn on_demand(limit: usize, connector: Connector) -> Result<Rc<Self>> {
+        if limit == 0 {
+            return Err(Error::INVAL);
+        }
+        let slots = Slots::new(Reason::Resource, limit, true)?;
+        let resources = fallible::collect((0..limit).map(|_| Resource::new(ptr::null_mut())))?;
+        Ok(Self::with(
+            "a pool's connection",
+            slots,
+            resources,
+            Some(connector),
+        ))
     }
 
     pub(crate) fn mutex() -> Rc<Self> {
         let resources = vec![Resource::new(ptr::null_mut())];
-        Self::with("a mutex", Slots::one(true), resources)
+        Self::with("a mutex", Slots::one(true), resources, None)
     }
 
     /// Acquires a mutex, unless the caller would be waiting for itself.
@@ -151,17 +189,25 @@ impl RawResourcePool {
         let (holder, resource) = (holder.unwrap_or(NO_TASK), &self.resources[slot]);
         resource.holder.set(Some(holder));
         if self.resources.len() > MAX_SEARCHED {
-            (self.taken.borrow_mut()).insert((resource.pointer.addr(), holder, slot));
+            (self.taken.borrow_mut()).insert((resource.pointer.get().addr(), holder, slot));
         }
-        resource.pointer
+        resource.pointer.get()
     }
 
     pub(crate) fn acquire(self: &Rc<Self>) -> Result<*mut c_void> {
+        self.acquire_slot().map(|(_, pointer)| pointer)
+    }
+
+    pub(super) fn acquire_slot(self: &Rc<Self>) -> Result<(usize, *mut c_void)> {
         // The step hands it out: after the wait, the handle may have been freed.
         wait(
             self.slots.node.reason,
             || (SlotWait::default(), Rc::clone(self)),
-            |(state, this), cx| this.slots.step(state, cx).map(|slot| this.hand_out(slot)),
+            |(state, this), cx| {
+                this.slots
+                    .step(state, cx)
+                    .map(|slot| (slot, this.hand_out(slot)))
+            },
         )
     }
 
@@ -171,38 +217,89 @@ impl RawResourcePool {
 
     /// A task may give back what it took, and code outside any task, such as a task-local destructor,
     /// whatever is out. A pointer may be in the pool several times.
-    pub(crate) fn release(&self, pointer: *mut c_void) -> Result<()> {
+    pub(super) fn find(&self, pointer: *mut c_void) -> Result<usize> {
         let (first, last) = Task::with_current(|task| (task.id, task.id)).unwrap_or((0, u64::MAX));
         let slot = if self.resources.len() <= MAX_SEARCHED {
             let is_callers = |id| (first..=last).contains(&id);
             let mut resources = self.resources.iter();
-            resources
-                .position(|it| it.pointer == pointer && it.holder.get().is_some_and(is_callers))
+            resources.position(|it| {
+                it.pointer.get() == pointer && it.holder.get().is_some_and(is_callers)
+            })
         } else {
             let range = (pointer.addr(), first, 0)..=(pointer.addr(), last, usize::MAX);
             self.taken.borrow().range(range).next().map(|it| it.2)
         };
-        slot.map(|slot| self.give_back(slot)).ok_or(Error::STATE)
+        slot.ok_or(Error::STATE)
     }
 
-    /// Takes `slot` back from its holder, if it has one.
-    fn give_back(&self, slot: usize) {
+    pub(crate) fn release(&self, pointer: *mut c_void) -> Result<()> {
+        self.find(pointer).map(|slot| self.give_back(slot))
+    }
+
+    /// Puts `replacement` in the place of a resource that is out, or with null does without.
+    pub(crate) fn discard(&self, pointer: *mut c_void, replacement: *mut c_void) -> Result<()> {
+        let slot = self.find(pointer)?;
+        self.take_from_holder(slot);
+        self.resources[slot].pointer.set(replacement);
+        match replacement.is_null() {
+            true => self.slots.retire(slot),
+            false => self.slots.give_back(slot),
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_out(&self, slot: usize) -> bool {
+        self.resources[slot].holder.get().is_some()
+    }
+
+    /// Changes what the caller holds at `slot`.
+    pub(super) fn set_pointer(self: &Rc<Self>, slot: usize, pointer: *mut c_void) {
+        self.take_from_holder(slot);
+        self.resources[slot].pointer.set(pointer);
+        self.hand_out(slot);
+    }
+
+    /// Returns whether `slot` had a holder.
+    #[inline]
+    fn take_from_holder(&self, slot: usize) -> bool {
         let resource = &self.resources[slot];
         let Some(holder) = resource.holder.take() else {
-            return;
+            return false;
         };
         if self.resources.len() > MAX_SEARCHED {
-            (self.taken.borrow_mut()).remove(&(resource.pointer.addr(), holder, slot));
+            (self.taken.borrow_mut()).remove(&(resource.pointer.get().addr(), holder, slot));
         }
         if let Some(list) = resource.list.take().upgrade() {
             list.remove(resource.index.get());
         }
-        self.slots.give_back(slot);
+        true
     }
 
-    /// Fails the waiters, and makes the holders forget what they hold.
+    /// Takes `slot` back from its holder, if it has one.
+    pub(super) fn give_back(&self, slot: usize) {
+        if self.take_from_holder(slot) {
+            self.slots.give_back(slot);
+        }
+    }
+
+    /// Like [`give_back`](Self::give_back), and closes the slot's connection. That comes last, since
+    /// the user's code may destroy the pool.
+    pub(super) fn empty(&self, slot: usize) {
+        if self.take_from_holder(slot) {
+            let (connector, connection) = (self.connector, self.resources[slot].pointer.take());
+            self.slots.give_back_as_spare(slot);
+            connector.inspect(|it| it.close(connection));
+        }
+    }
+
+    /// Fails the waiters, makes the holders forget what they hold, and closes the idle connections.
     pub(crate) fn destroy(&self) {
         self.slots.close();
-        (0..self.resources.len()).for_each(|slot| self.give_back(slot));
+        for (slot, resource) in self.resources.iter().enumerate() {
+            match self.connector {
+                Some(connector) if !self.is_out(slot) => connector.close(resource.pointer.take()),
+                _ => self.give_back(slot),
+            }
+        }
     }
 }

@@ -90,7 +90,7 @@ impl Semaphore {
         lowlevel::wait_async(NAME, |context| self.poll_acquire(context)).await
     }
 
-    fn poll_acquire(&self, context: &Context<'_>) -> Poll<Result<Permit>> {
+    pub(super) fn poll_acquire(&self, context: &Context<'_>) -> Poll<Result<Permit>> {
         (self.0.poll_take(context)).map_ok(|()| Permit(Some(self.clone())))
     }
 

@@ -4,11 +4,11 @@
 //! In Rust a [`SlotGuard`] holds a slot, and may move from task to task. C has no destructors, so there
 //! the task holds it: see `raw_resource_pool`.
 
-use crate::Result;
 use crate::fallible;
 use crate::runtime::{Cx, LockNode, Permits, Progress, Reason, Task, Ticket, WaitEdge, wait};
+use crate::{Error, Result};
 use std::alloc::{Layout, handle_alloc_error};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 #[repr(C)]
@@ -19,6 +19,10 @@ pub(crate) struct Slots {
     permits: Permits,
     /// Last in, first out, so that a pool under light load keeps to a few warm resources.
     free: RefCell<Vec<usize>>,
+    /// The free slots that go out only when there is no other.
+    spare: RefCell<Vec<usize>>,
+    /// How many slots have not been retired.
+    count: Cell<usize>,
 }
 
 /// The state of a wait for a slot.
@@ -35,6 +39,8 @@ impl Slots {
             node: LockNode::new(reason, count, is_held_by_taker)?,
             permits: Permits::new(count),
             free: RefCell::new(fallible::collect((0..count).rev())?),
+            spare: RefCell::default(),
+            count: Cell::new(count),
         })
     }
 
@@ -46,6 +52,7 @@ impl Slots {
 
     fn pop(&self, taker: Option<&Task>) -> usize {
         let slot = self.free.borrow_mut().pop();
+        let slot = slot.or_else(|| self.spare.borrow_mut().pop());
         let slot = slot.expect("each permit stands for a free slot");
         // SAFETY: slots are in an `Rc`, and are never moved out of it.
         unsafe { self.node.note_taken(slot, taker) };
@@ -68,7 +75,10 @@ impl Slots {
 
     pub(super) fn try_take(&self) -> Result<usize> {
         if !self.permits.try_take() {
-            return Err(crate::Error::WOULDBLOCK);
+            return Err(match self.count.get() {
+                0 => Error::CLOSED,
+                _ => Error::WOULDBLOCK,
+            });
         }
         Ok(Task::with_current(|task| self.pop(Some(&task))).unwrap_or_else(|_| self.pop(None)))
     }
@@ -77,6 +87,21 @@ impl Slots {
         self.node.note_given(slot);
         self.free.borrow_mut().push(slot);
         self.permits.give();
+    }
+
+    /// Like [`give_back`](Self::give_back), for a slot that is to go out last.
+    pub(super) fn give_back_as_spare(&self, slot: usize) {
+        self.node.note_given(slot);
+        self.spare.borrow_mut().push(slot);
+        self.permits.give();
+    }
+
+    /// Takes a slot that is out away for good. With the last, waits fail rather than last for ever.
+    pub(super) fn retire(&self, slot: usize) {
+        self.node.note_given(slot);
+        if self.count.replace(self.count.get() - 1) == 1 {
+            self.close();
+        }
     }
 
     pub(super) fn close(&self) {
@@ -99,6 +124,11 @@ impl SlotGuard<'_> {
             |(state, slots), cx| slots.step(state, cx),
         )?;
         Ok(SlotGuard { slots, slot })
+    }
+
+    pub(super) fn retire(self) {
+        self.slots.retire(self.slot);
+        std::mem::forget(self);
     }
 
     pub(super) fn try_take(slots: &Slots) -> Result<SlotGuard<'_>> {

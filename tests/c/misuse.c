@@ -258,7 +258,24 @@ ENTRY(WAIT, 0, cw_resource_pool_acquire(OWN(resources), NEEDED(&pointer)));
 ENTRY(ANYWHERE, 0, cw_resource_pool_try_acquire(OWN(resources), NEEDED(&pointer)));
 ENTRY(ANYWHERE, 0, cw_resource_pool_release(OWN(resources), WRONG(&item, NULL, CW_ESTATE)));
 ENTRY(ANYWHERE, CW_ESTATE, cw_resource_pool_release(OWN(resources), two_resources[1]));
+ENTRY(ANYWHERE, 0, cw_resource_pool_discard(OWN(resources), WRONG(&item, NULL, CW_ESTATE), NULL));
 ENTRY(ANYWHERE, 0, cw_resource_pool_destroy(FREED(resources)));
+ENTRY(ANYWHERE, 0,
+      cw_connection_pool_create(MADE(connections), INVALID(ROOM(2), 0), NEEDED(open_item),
+                                NEEDED(close_item), NULL));
+ENTRY(WAIT, 0, cw_connection_pool_acquire(OWN(connections), NEEDED(&pointer)));
+ENTRY(ANYWHERE, 0,
+      cw_connection_pool_release(OWN(connections), NEEDED(WRONG(&item, &item + 1, CW_ESTATE)), 0));
+ENTRY(ANYWHERE, 0, cw_connection_pool_destroy(FREED(connections)));
+ENTRY(ANYWHERE, 0, cw_rwlock_create(MADE(rwlock)));
+ENTRY(WAIT, 0, cw_rwlock_read(OWN(rwlock)));
+ENTRY(WAIT, 0, cw_rwlock_write(OWN(rwlock)));
+ENTRY(IN_TASK, CW_ESTATE, cw_rwlock_write(OWN(read_locked)));
+ENTRY(ANYWHERE, 0, cw_rwlock_try_read(OWN(rwlock)));
+ENTRY(ANYWHERE, CW_EWOULDBLOCK, cw_rwlock_try_write(OWN(read_locked)));
+ENTRY(IN_TASK, 0, cw_rwlock_unlock(OWN(read_locked)));
+ENTRY(ANYWHERE, CW_ESTATE, cw_rwlock_unlock(OWN(rwlock)));
+ENTRY(ANYWHERE, 0, cw_rwlock_destroy(FREED(read_locked)));
 ENTRY(ANYWHERE, 0, cw_ticker_create(MADE(ticker), INVALID(INVALID(INT64_MAX - 1, 0), INT64_MIN)));
 ENTRY(WAIT, 0, cw_ticker_wait(OWN(ticker), NULL));
 ENTRY(ANYWHERE, 0, cw_ticker_destroy(FREED(ticker)));

@@ -32,6 +32,11 @@
       cw_mutex_destroy(it))                                                                        \
     X(cw_semaphore, semaphore, cw_semaphore_create(&have.semaphore, 1), cw_semaphore_destroy(it))  \
     X(cw_resource_pool, resources, make_resources(), cw_resource_pool_destroy(it))                 \
+    X(cw_connection_pool, connections, make_connections(), cw_connection_pool_destroy(it))         \
+    X(cw_rwlock, rwlock, cw_rwlock_create(&have.rwlock), cw_rwlock_destroy(it))                    \
+    X(cw_rwlock, read_locked,                                                                      \
+      cw_rwlock_create(&have.read_locked) || cw_rwlock_read(have.read_locked),                     \
+      cw_rwlock_destroy(it))                                                                       \
     X(cw_ticker, ticker, cw_ticker_create(&have.ticker, 1), cw_ticker_destroy(it))                 \
     X(cw_wait_queue, queue, cw_wait_queue_create(&have.queue), cw_wait_queue_destroy(it))          \
     X(cw_waker, waker, cw_wait("waker", poll_for_waker, &have.waker), cw_waker_release(it))        \
@@ -102,6 +107,23 @@ static int make_resources(void) {
     void *first;
     OK(cw_resource_pool_create(&have.resources, two_resources, 2));
     return cw_resource_pool_acquire(have.resources, &first);
+}
+
+static int open_item(void *context, void **connection) {
+    (void)context;
+    *connection = &item;
+    return 0;
+}
+
+static void close_item(void *context, void *connection) {
+    (void)context, (void)connection;
+}
+
+/* One is out. */
+static int make_connections(void) {
+    void *first;
+    OK(cw_connection_pool_create(&have.connections, 2, open_item, close_item, NULL));
+    return cw_connection_pool_acquire(have.connections, &first);
 }
 
 static int make_future(void) {

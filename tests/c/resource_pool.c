@@ -173,3 +173,21 @@ TASK_TEST(small_and_large_pools_take_back_repeated_pointers_in_any_order) {
     EQUAL(reports.count, 3);
     CHECK(strstr(reports.message, "and 99 more"));
 }
+
+WAIT_TEST(a_discarded_resource_is_never_lent_again) {
+    make_pool(2);
+    void *first = take(), *second = take();
+    waiter served = {.wait = acquire, .then = release}, refused = served;
+    cw_group *group = open_group(0, 0);
+    start_waiter(group, &served);
+    OK(cw_resource_pool_discard(pool, first, NULL) || cw_pause());
+    CHECK(!served.done);
+    EQUAL(cw_resource_pool_release(pool, first), CW_ESTATE);
+    OK(cw_resource_pool_discard(pool, second, &things[9]) || cw_pause());
+    CHECK(served.pointer == &things[9] && take() == &things[9]);
+    start_waiter(group, &refused);
+    OK(cw_resource_pool_discard(pool, &things[9], NULL) || cw_group_join(group));
+    EQUAL(refused.status, CW_ECLOSED);
+    EQUAL(cw_resource_pool_try_acquire(pool, &first), CW_ECLOSED);
+    OK(cw_resource_pool_destroy(pool));
+}

@@ -133,3 +133,17 @@ TASK_TEST(a_query_larger_than_the_sockets_buffers_is_sent_whole) {
     database_release(&database, connection);
     database_close(&database);
 }
+
+static int abandon_a_query(void *unused) {
+    (void)unused;
+    return database_query(acquire(), "SELECT 1, pg_sleep(3600)", NULL, NULL);
+}
+
+TASK_TEST(a_connection_that_a_cancelled_task_left_behind_gives_no_one_its_reply) {
+    database_release(&database, acquire());
+    cw_group *group = open_group(0, 0);
+    OK(cw_spawn(group, abandon_a_query, NULL, NULL) || cw_pause());
+    OK(cw_group_cancel(group) || cw_group_join(group));
+    EQUAL(number(acquire(), "SELECT 7", NULL), 7);
+    release_all();
+}

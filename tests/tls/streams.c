@@ -222,3 +222,24 @@ TASK_TEST(misuse_is_refused_and_leaves_the_plain_stream_with_the_caller) {
     EQUAL(cw_tls_info_get(client.stream, &(cw_tls_info){.size = 1}), CW_EINVAL);
     close_both();
 }
+
+static int select_readable(waiter *w) {
+    (void)w;
+    return cw_select(&(cw_case){.kind = CW_CASE_READABLE, .item = server.stream}, 1, 0, NULL);
+}
+
+WAIT_TEST(a_select_sees_the_bytes_that_are_decrypted_and_not_yet_read) {
+    connect_plainly();
+    cancel_parked(&(waiter){.wait = select_readable});
+    waiter w = {.wait = select_readable};
+    cw_group *group = open_group(0, 0);
+    start_waiter(group, &w);
+    OK(cw_select(&(cw_case){.kind = CW_CASE_WRITABLE, .item = client.stream}, 1, 0, NULL));
+    OK(cw_write(client.stream, sent, 10000, NULL) || cw_group_join(group) || w.status);
+    for (int i = 0; i < 10; i++) {
+        char piece[1000];
+        OK(select_readable(NULL) || cw_read_exact(server.stream, piece, sizeof piece, &count));
+    }
+    TIMES_OUT(select_readable(NULL));
+    close_both();
+}

@@ -10,7 +10,8 @@
 namespace cw {
 inline namespace CW_DIALECT_ {
 
-/// It owns its resources, which live until the pool and every lease are gone.
+/// It owns its resources, which live until the pool and every lease are gone. A resource goes back
+/// as it is, however its user has fared. For connections, use a `connection_pool`.
 template <class T>
 class resource_pool : public detail::owner<cw_resource_pool, cw_resource_pool_destroy> {
     struct shared {
@@ -69,6 +70,18 @@ class resource_pool : public detail::owner<cw_resource_pool, cw_resource_pool_de
         result<lease> got = acquire_with(cw_resource_pool_try_acquire, handle_, state_);
         return detail::to_caller(
             how, detail::fails_with(got, CW_EWOULDBLOCK) ? result<lease>(lease()) : std::move(got));
+    }
+
+    /// Takes a lease's resource out of the pool for good, and returns it. Once none is left,
+    /// acquires fail with `errc::closed`. To replace a resource instead, assign to it.
+    static T discard(lease broken) {
+        if (!broken)
+            detail::raise(CW_EINVAL);
+        T *const resource = broken.release();
+        if (cw_resource_pool *const handle = broken.get_deleter().pool->handle)
+            if (const int status = cw_resource_pool_discard(handle, resource, nullptr); status < 0)
+                detail::raise(status);
+        return std::move(*resource);
     }
 
   private:

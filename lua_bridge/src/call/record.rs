@@ -41,6 +41,8 @@ pub(crate) struct Call {
     /// The error that the bridge raised again most recently, with its first traceback.
     pub rethrown: RefCell<Option<Rc<Raised>>>,
     pub interrupt: Interrupt,
+    /// How many of its `cw.timeout`s and shields have cut a wait short.
+    pub timeouts: Cell<u64>,
 }
 
 type Table = HashMap<u64, *const Call, BuildHasherDefault<TaskIdHasher>>;
@@ -75,6 +77,7 @@ impl Call {
             escape: Cell::new(null_mut()),
             rethrown: RefCell::new(None),
             interrupt: Interrupt::default(),
+            timeouts: Cell::new(0),
         }
     }
 

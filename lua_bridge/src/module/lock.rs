@@ -1,4 +1,4 @@
-//! What mutexes, semaphores and resource pools share: three ways to acquire one, and the guard.
+//! What locks, semaphores and resource pools share: three ways to acquire one, and the guard.
 
 use crate::call::{Invoke, Wait};
 use crate::frame::{Frame, Function, Push};
@@ -10,7 +10,7 @@ use std::ffi::c_int;
 use std::rc::Rc;
 
 pub(super) trait Lock: Handle {
-    /// Identifies what was acquired: a pool's item, or nothing.
+    /// Identifies what is acquired: a pool's item, a kind of access, or nothing.
     type Token: Copy + Default;
 
     /// Whether only the task that acquired it may release it.
@@ -41,7 +41,7 @@ impl<T: Lock> Handle for Guard<T> {
         self.token.take().map(|token| self.lock.release(token));
     }
 
-    fn check_close(&self, frame: &Frame) -> Result<()> {
+    fn before_close(&self, frame: &Frame) -> Result<()> {
         if T::HAS_HOLDER && !self.is_closed() && ![0, self.holder].contains(&sys::task_id()) {
             return Err(frame.misuse(format_args!("another task took the {}", T::NAME)));
         }
@@ -56,8 +56,8 @@ impl<T: Lock> Handle for Guard<T> {
     }
 }
 
-fn take<T: Lock>(frame: &Frame, lock: &T, may_wait: bool) -> Result<T::Token> {
-    let (mut token, mut status) = (T::Token::default(), 0);
+fn take<T: Lock>(frame: &Frame, lock: &T, may_wait: bool, mut token: T::Token) -> Result<T::Token> {
+    let mut status = 0;
     let take = || {
         status = lock.acquire(may_wait, &mut token);
         status
@@ -71,8 +71,13 @@ fn take<T: Lock>(frame: &Frame, lock: &T, may_wait: bool) -> Result<T::Token> {
 
 /// A method that returns the item, if any, and then a guard.
 pub(super) fn acquire<T: Lock>(frame: &Frame, may_wait: bool) -> Result<c_int> {
+    acquire_as::<T>(frame, may_wait, T::Token::default())
+}
+
+/// Like `acquire`, for a lock whose token says how to take it.
+pub(super) fn acquire_as<T: Lock>(frame: &Frame, may_wait: bool, token: T::Token) -> Result<c_int> {
     let lock = frame.handle::<T>(1)?;
-    let token = take(frame, &*lock, may_wait)?;
+    let token = take(frame, &*lock, may_wait, token)?;
     let guard = Rc::new(Guard {
         lock: lock.clone(),
         token: Cell::new(Some(token)),
@@ -90,9 +95,14 @@ pub(super) fn acquire<T: Lock>(frame: &Frame, may_wait: bool) -> Result<c_int> {
 
 /// The method `with`, which holds the lock around a function.
 pub(super) fn with<T: Lock>(frame: &Frame) -> Result<c_int> {
+    with_as::<T>(frame, T::Token::default())
+}
+
+/// Like `with`, for a lock whose token says how to take it.
+pub(super) fn with_as<T: Lock>(frame: &Frame, token: T::Token) -> Result<c_int> {
     let lock = frame.handle::<T>(1)?;
     frame.callable(2)?;
-    let token = take(frame, &*lock, true)?;
+    let token = take(frame, &*lock, true, token)?;
     let outcome = frame.call(2, (lock.item(token), frame.arguments_from(3)));
     lock.release(token);
     outcome

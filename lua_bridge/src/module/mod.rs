@@ -13,6 +13,7 @@
 mod address;
 mod channel;
 mod cleanup;
+mod connection_pool;
 mod cooperate;
 mod descriptor;
 mod event;
@@ -30,6 +31,7 @@ mod passing;
 mod process;
 mod resource_pool;
 mod run;
+mod rwlock;
 mod scope;
 mod scripts;
 mod select;

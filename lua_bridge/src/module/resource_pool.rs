@@ -61,8 +61,9 @@ const TWO_TO_63: f64 = -(i64::MIN as f64);
 /// at several positions, of which the task holds only some.
 #[derive(Default)]
 struct Index {
-    /// A number for each distinct value.
-    numbers: BTreeMap<Identity, usize>,
+    /// A number for each distinct value, and at how many positions it stands.
+    numbers: BTreeMap<Identity, (usize, usize)>,
+    last_number: usize,
     /// By position: the value's number, and the task that took it last.
     positions: Vec<(usize, u64)>,
     /// The task, the value's number and the position of each loan. One that ended with its task
@@ -71,10 +72,29 @@ struct Index {
 }
 
 impl Index {
+    /// Counts one more position for `value`, and returns its number.
+    fn count(&mut self, value: Identity) -> usize {
+        self.last_number += 1;
+        let (number, count) = self.numbers.entry(value).or_insert((self.last_number, 0));
+        *count += 1;
+        *number
+    }
+
     fn add(&mut self, value: Identity) {
-        let next = self.numbers.len();
-        self.positions
-            .push((*self.numbers.entry(value).or_insert(next), 0));
+        let number = self.count(value);
+        self.positions.push((number, 0));
+    }
+
+    /// Ends the loan at `position`, where `new`, if anything, takes the place of `old`.
+    fn replace(&mut self, position: usize, old: &Identity, new: Option<Identity>) {
+        self.end_loan(position);
+        match self.numbers.get_mut(old) {
+            Some((_, count)) if *count > 1 => *count -= 1,
+            _ => _ = self.numbers.remove(old),
+        }
+        if let Some(new) = new {
+            self.positions[position].0 = self.count(new);
+        }
     }
 
     fn lend(&mut self, position: usize, task: u64) {
@@ -92,7 +112,7 @@ impl Index {
     }
 
     fn find(&self, value: &Identity, task: u64) -> Option<usize> {
-        let &number = self.numbers.get(value)?;
+        let &(number, _) = self.numbers.get(value)?;
         let mut loans = self
             .loans
             .range((task, number, 0)..=(task, number, usize::MAX));
@@ -104,6 +124,7 @@ impl Handle for Pool {
     const NAME: &'static str = "resource pool";
     const METHODS: &'static [Function] = &[
         Function::new("acquire", |frame| lock::acquire::<Pool>(frame, true)),
+        Function::new("discard", discard),
         Function::new("release", release),
         Function::new("try_acquire", |frame| lock::acquire::<Pool>(frame, false)),
         Function::new("with", lock::with::<Pool>),
@@ -196,12 +217,40 @@ fn resource_pool(frame: &Frame) -> Result<c_int> {
     })
 }
 
+const NOT_HELD: &str = "this task does not hold that resource";
+
+fn discard(frame: &Frame) -> Result<c_int> {
+    let pool = frame.handle::<Pool>(1)?;
+    let value = Identity::of(frame, frame.required(2)?);
+    let replacement = frame.optional(3, |frame, at| {
+        Ok((Identity::of(frame, at), frame.anchor(at)?))
+    })?;
+    let position = pool.index.borrow().find(&value, sys::task_id());
+    let position = position.ok_or_else(|| frame.bad_argument(2, NOT_HELD))?;
+    let resource = without_provenance_mut(position);
+    // SAFETY: the pool is open, and only compares the pointer.
+    let status = pool.raw.with(|raw| unsafe {
+        match replacement {
+            Some(_) => sys::cw_resource_pool_release(raw, resource),
+            None => sys::cw_resource_pool_discard(raw, resource, null_mut()),
+        }
+    });
+    if status != 0 {
+        return Err(frame.bad_argument(2, NOT_HELD));
+    }
+    let (identity, anchor) = replacement.unzip();
+    pool.index.borrow_mut().replace(position, &value, identity);
+    let anchor = anchor.unwrap_or_else(|| Anchor::nil(&frame.state().registry));
+    pool.resources.borrow_mut()[position] = Rc::new(anchor);
+    frame.push_results(true)
+}
+
 fn release(frame: &Frame) -> Result<c_int> {
     let pool = frame.handle::<Pool>(1)?;
     let value = Identity::of(frame, frame.required(2)?);
     let position = pool.index.borrow().find(&value, sys::task_id());
     match position.map(|position| pool.release(position)) {
         Some(0) => frame.push_results(true),
-        _ => Err(frame.bad_argument(2, "this task does not hold that resource")),
+        _ => Err(frame.bad_argument(2, NOT_HELD)),
     }
 }

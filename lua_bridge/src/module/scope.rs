@@ -54,7 +54,9 @@ fn scoped(frame: &Frame, shielded: bool) -> Result<c_int> {
         }
         is_over_limit = has_expired();
         // SAFETY: entered above, on this stack.
-        Ok((outcome, unsafe { sys::cw_scope_exit(scope) }))
+        let exit = unsafe { sys::cw_scope_exit(scope) };
+        (call.timeouts).set(call.timeouts.get() + u64::from(exit == sys::CW_ETIMEDOUT));
+        Ok((outcome, exit))
     })?;
     match (outcome, exit) {
         (Err(Error::Cancelled), _) if is_over_limit => Err(Error::Cancelled),

@@ -1,9 +1,9 @@
 //! Builds the module's table from the other files' functions and constants.
 
 use super::{
-    address, channel, cleanup, cooperate, descriptor, event, file, future, gather, group, inspect,
-    mutex, process, resource_pool, run, scope, scripts, select, semaphore, signals, stream, task,
-    tcp, ticker, time, udp, unix,
+    address, channel, cleanup, connection_pool, cooperate, descriptor, event, file, future, gather,
+    group, inspect, mutex, process, resource_pool, run, rwlock, scope, scripts, select, semaphore,
+    signals, stream, task, tcp, ticker, time, udp, unix,
 };
 use crate::call::{require, thread_reuse};
 use crate::frame::{At, Frame, Function};
@@ -18,6 +18,7 @@ const FILES: &[(&[Function], Option<Part>)] = &[
     (address::FUNCTIONS, Some(Part::Network)),
     (channel::FUNCTIONS, None),
     (cleanup::FUNCTIONS, None),
+    (connection_pool::FUNCTIONS, None),
     (cooperate::FUNCTIONS, Some(Part::Cooperate)),
     (descriptor::FUNCTIONS, Some(Part::Descriptors)),
     (event::FUNCTIONS, None),
@@ -31,6 +32,7 @@ const FILES: &[(&[Function], Option<Part>)] = &[
     (process::FUNCTIONS, Some(Part::Processes)),
     (resource_pool::FUNCTIONS, None),
     (run::FUNCTIONS, None),
+    (rwlock::FUNCTIONS, None),
     (scope::FUNCTIONS, None),
     (select::FUNCTIONS, None),
     (semaphore::FUNCTIONS, None),

@@ -101,6 +101,11 @@ pub struct cw_resource_pool {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct cw_rwlock {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct cw_scope {
     _unused: [u8; 0],
 }
@@ -525,7 +530,19 @@ unsafe extern "C" {
         pool: *mut cw_resource_pool,
         resource: *mut ::core::ffi::c_void,
     ) -> ::core::ffi::c_int;
+    pub fn cw_resource_pool_discard(
+        pool: *mut cw_resource_pool,
+        resource: *mut ::core::ffi::c_void,
+        replacement: *mut ::core::ffi::c_void,
+    ) -> ::core::ffi::c_int;
     pub fn cw_resource_pool_destroy(pool: *mut cw_resource_pool) -> ::core::ffi::c_int;
+    pub fn cw_rwlock_create(lock: *mut *mut cw_rwlock) -> ::core::ffi::c_int;
+    pub fn cw_rwlock_read(lock: *mut cw_rwlock) -> ::core::ffi::c_int;
+    pub fn cw_rwlock_write(lock: *mut cw_rwlock) -> ::core::ffi::c_int;
+    pub fn cw_rwlock_try_read(lock: *mut cw_rwlock) -> ::core::ffi::c_int;
+    pub fn cw_rwlock_try_write(lock: *mut cw_rwlock) -> ::core::ffi::c_int;
+    pub fn cw_rwlock_unlock(lock: *mut cw_rwlock) -> ::core::ffi::c_int;
+    pub fn cw_rwlock_destroy(lock: *mut cw_rwlock) -> ::core::ffi::c_int;
     pub fn cw_scope_enter(
         scope: *mut *mut cw_scope,
         timeout: i64,

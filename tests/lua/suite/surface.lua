@@ -13,15 +13,18 @@ local makers = {
     assert(near:write_fds("x", { far:fd() }))
     return select(2, far:read_fds())[1]
   end,
+  ConnectionPool = function() return cw.connection_pool(1, cw.event) end,
   Event = cw.event,
   Future = cw.future,
   Group = function() return cw.group(function(g) return g end) end,
   Guard = function() return cw.semaphore(1):acquire() end,
+  Lease = function() return select(2, cw.connection_pool(1, cw.event):acquire()) end,
   Listener = cw.listen,
   Mutex = cw.mutex,
   Process = function() return cw.process { "true" } end,
   Promise = function() return select(2, cw.future()) end,
   ResourcePool = function() return cw.resource_pool { 1 } end,
+  RwLock = cw.rwlock,
   Semaphore = function() return cw.semaphore(1) end,
   Signals = function() return cw.signals(cw.SIGUSR1) end,
   Stream = cw.stream_pair,
