@@ -51,6 +51,12 @@ impl<T> Locked<T> {
     /// Runs `use_` under the lock. It must not block or call the user's code: `fork` waits for it.
     #[inline]
     pub(crate) fn with<R>(&self, use_: impl FnOnce(&mut T) -> R) -> R {
+        self.with_inlined(use_)
+    }
+
+    /// [`with`](Self::with) for a hot path, even in a build for size.
+    #[inline(always)]
+    pub(crate) fn with_inlined<R>(&self, use_: impl FnOnce(&mut T) -> R) -> R {
         #[cfg(not(loom))]
         let _no_fork = crate::sys::fork_lock::NoFork::new();
         let mut value = self.lock();

@@ -100,13 +100,29 @@ impl State {
         true
     }
 
-    /// Brings the queues up to date after a change.
-    #[inline(never)]
+    /// Whether a receiver finds no item while senders wait behind the ready ones.
+    #[inline(always)]
+    fn is_receiver_held_up(&self) -> bool {
+        self.waiting(Side::Recv) > self.ring.len() && self.is_sender_held_up()
+    }
+
+    /// Brings the queues up to date after a change. Most changes leave them so: no one waits, or those
+    /// who do have been woken already.
+    #[inline(always)]
     fn update_waiters(&mut self, wakes: &mut WakeList) {
-        while self.waiting(Side::Recv) > self.ring.len()
-            && self.is_sender_held_up()
-            && self.send_for_first_sender(wakes)
-        {}
+        let [senders, receivers] = &self.queues;
+        if senders.len() + receivers.len() > 0
+            && !(senders.has_ready(self.available(Side::Send))
+                && receivers.has_ready(self.available(Side::Recv))
+                && !self.is_receiver_held_up())
+        {
+            self.change_waiters(wakes);
+        }
+    }
+
+    #[inline(never)]
+    fn change_waiters(&mut self, wakes: &mut WakeList) {
+        while self.is_receiver_held_up() && self.send_for_first_sender(wakes) {}
         let (room, items) = (self.available(Side::Send), self.available(Side::Recv));
         self.queues[Side::Send as usize].set_ready(room, wakes);
         self.queues[Side::Recv as usize].set_ready(items, wakes);
@@ -119,7 +135,7 @@ impl State {
         self.generation = fork::generation();
         let survivor = fork_lock::last_to_fork();
         (self.queues.iter_mut()).for_each(|queue| queue.retain(|it| it.thread == survivor));
-        self.update_waiters(wakes);
+        self.change_waiters(wakes);
     }
 
     /// Takes a waiter out. Returns whether it was a sender whose item has been moved for it.
@@ -138,16 +154,17 @@ impl State {
                 Err(Error::CLOSED)
             }
             // SAFETY: by the contract, and there is room.
-            Side::Send => (self.ring.make_room()).map(|()| unsafe { self.ring.push(item) }),
+            Side::Send => (self.ring.make_room()).map(
+                #[inline(always)]
+                |()| unsafe { self.ring.push(item) },
+            ),
             Side::Recv => {
                 // SAFETY: by the contract, the ring has an item.
                 unsafe { self.ring.pop(item) };
                 Ok(())
             }
         };
-        if self.waiting(Side::Send) + self.waiting(Side::Recv) > 0 {
-            self.update_waiters(wakes);
-        }
+        self.update_waiters(wakes);
         result
     }
 }
@@ -178,12 +195,15 @@ impl ChannelState {
     #[inline(always)]
     fn locked<R>(&self, change: impl FnOnce(&mut State, &mut WakeList) -> R) -> R {
         let mut wakes = WakeList::default();
-        let result = self.0.with(|state| {
-            if state.generation != fork::generation() {
-                state.forget_lost_waiters(&mut wakes);
-            }
-            change(state, &mut wakes)
-        });
+        let result = self.0.with_inlined(
+            #[inline(always)]
+            |state| {
+                if state.generation != fork::generation() {
+                    state.forget_lost_waiters(&mut wakes);
+                }
+                change(state, &mut wakes)
+            },
+        );
         wakes.wake();
         result
     }
@@ -192,14 +212,18 @@ impl ChannelState {
     ///
     /// # Safety
     /// `item` is valid for one item: to read for a send, and to write for a receive.
+    #[inline(always)]
     pub(super) unsafe fn try_transfer(&self, side: Side, item: *mut u8) -> Result<()> {
-        self.locked(|state, wakes| {
-            if !state.is_ready(side, None) {
-                return Err(Error::WOULDBLOCK);
-            }
-            // SAFETY: by the contract, and the caller is ready.
-            unsafe { state.transfer(side, item, wakes) }
-        })
+        self.locked(
+            #[inline(always)]
+            |state, wakes| {
+                if !state.is_ready(side, None) {
+                    return Err(Error::WOULDBLOCK);
+                }
+                // SAFETY: by the contract, and the caller is ready.
+                unsafe { state.transfer(side, item, wakes) }
+            },
+        )
     }
 
     /// Like [`try_transfer`](Self::try_transfer), for a receiver that will not go on to wait. From a
@@ -237,37 +261,41 @@ impl ChannelState {
         ticket: &mut Option<Ticket>,
         registration: Option<Registration<'_>>,
     ) -> Result<()> {
-        self.locked(|state, wakes| {
-            if let Some(Registration { waker, item }) = registration
-                && !state.can_finish(side, *ticket)
-            {
-                let (queue, thread) = (&mut state.queues[side as usize], fork_lock::this_thread());
-                match *ticket {
-                    Some(ticket) => queue.set_waker(ticket, waker()),
-                    None => *ticket = Some(queue.push(waker(), Waiter { item, thread })),
+        self.locked(
+            #[inline(always)]
+            |state, wakes| {
+                if let Some(Registration { waker, item }) = registration
+                    && !state.can_finish(side, *ticket)
+                {
+                    let (queue, thread) =
+                        (&mut state.queues[side as usize], fork_lock::this_thread());
+                    match *ticket {
+                        Some(ticket) => queue.set_waker(ticket, waker()),
+                        None => *ticket = Some(queue.push(waker(), Waiter { item, thread })),
+                    }
+                    // Joining may be what makes the caller ready, and a running task cannot be woken.
+                    state.update_waiters(wakes);
+                    if !state.can_finish(side, *ticket) {
+                        return Err(Error::WOULDBLOCK);
+                    }
                 }
-                // Joining may be what makes the caller ready, and a running task cannot be woken.
-                state.update_waiters(wakes);
-                if !state.can_finish(side, *ticket) {
-                    return Err(Error::WOULDBLOCK);
+                let is_ready = state.is_ready(side, *ticket);
+                let was_sent = ticket.take().is_some_and(|it| state.remove(side, it));
+                if is_ready && !was_sent {
+                    // SAFETY: by the contract, and the caller is ready.
+                    return unsafe { state.transfer(side, item, wakes) };
                 }
-            }
-            let is_ready = state.is_ready(side, *ticket);
-            let was_sent = ticket.take().is_some_and(|it| state.remove(side, it));
-            if is_ready && !was_sent {
-                // SAFETY: by the contract, and the caller is ready.
-                return unsafe { state.transfer(side, item, wakes) };
-            }
-            state.update_waiters(wakes);
-            was_sent.then_some(()).ok_or(Error::WOULDBLOCK)
-        })
+                state.change_waiters(wakes);
+                was_sent.then_some(()).ok_or(Error::WOULDBLOCK)
+            },
+        )
     }
 
     /// Gives up a wait. Returns whether it was a send that has taken effect already.
     pub(super) fn leave(&self, side: Side, ticket: Ticket) -> bool {
         self.locked(|state, wakes| {
             let was_sent = state.remove(side, ticket);
-            state.update_waiters(wakes);
+            state.change_waiters(wakes);
             was_sent
         })
     }
@@ -279,7 +307,7 @@ impl ChannelState {
             if discard {
                 state.ring.clear();
             }
-            state.update_waiters(wakes);
+            state.change_waiters(wakes);
         });
     }
 }

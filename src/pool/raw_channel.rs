@@ -157,16 +157,33 @@ impl RawThreadChannel {
 
     /// # Safety
     /// As for [`ByteChannel::send`] or [`ByteChannel::recv`].
+    #[inline(always)]
     unsafe fn transfer(self: &Arc<Self>, side: Side, reason: Reason, item: *mut u8) -> Result<()> {
         let mut result = Ok(());
-        let attempt = || {
+        let has_finished = finish_at_once(
+            #[inline(always)]
+            || {
+                // SAFETY: by the contract.
+                result = unsafe { self.state.try_transfer(side, item) };
+                result != Err(Error::WOULDBLOCK)
+            },
+        );
+        match has_finished {
+            true => result,
             // SAFETY: by the contract.
-            result = unsafe { self.state.try_transfer(side, item) };
-            result != Err(Error::WOULDBLOCK)
-        };
-        if finish_at_once(attempt) {
-            return result;
+            false => unsafe { self.wait_to_transfer(side, reason, item) },
         }
+    }
+
+    /// # Safety
+    /// As for [`transfer`](Self::transfer).
+    #[inline(never)]
+    unsafe fn wait_to_transfer(
+        self: &Arc<Self>,
+        side: Side,
+        reason: Reason,
+        item: *mut u8,
+    ) -> Result<()> {
         let transfer = || Transfer::new(self, side);
         // SAFETY: by the contract.
         wait(reason, transfer, |transfer, cx| unsafe {
@@ -200,6 +217,7 @@ unsafe impl ByteChannel for Arc<RawThreadChannel> {
         unsafe { self.transfer(Side::Recv, Reason::Recv, item) }
     }
 
+    #[inline(never)]
     unsafe fn try_send(&self, item: *const u8) -> Result<()> {
         // SAFETY: the contract is the same.
         unsafe { self.state.try_transfer(Side::Send, item.cast_mut()) }

@@ -29,9 +29,13 @@ impl WakeList {
 
     #[inline(always)]
     pub(super) fn wake(self) {
-        if let Some((first, more)) = self.0 {
+        #[inline(never)]
+        fn wake_all(first: AnyWaker, more: Vec<AnyWaker>) {
             first.wake();
             more.iter().for_each(AnyWaker::wake);
+        }
+        if let Some((first, more)) = self.0 {
+            wake_all(first, more);
         }
     }
 }
@@ -57,9 +61,15 @@ impl<T> WaiterQueue<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn len(&self) -> usize {
         usize::from(self.first.is_some()) + self.rest.len()
+    }
+
+    /// Whether [`set_ready`](Self::set_ready) with this count would change nothing.
+    #[inline(always)]
+    pub(super) fn has_ready(&self, count: usize) -> bool {
+        self.ready == count.min(self.len())
     }
 
     /// For a ticket that is in the queue.
