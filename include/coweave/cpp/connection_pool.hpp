@@ -120,7 +120,7 @@ class connection_pool : public detail::owner<cw_connection_pool, cw_connection_p
     template <unsigned M = 0> auto acquire(mode<M> how = mode<M>()) {
         return detail::wait(how, [handle = handle_, state = state_]() -> result<lease> {
             void *taken = nullptr;
-            if (const int status = cw_connection_pool_acquire(handle, &taken); status < 0)
+            if (const int status = cw_connection_pool_acquire(handle, &taken); status != 0)
                 return detail::failure{status};
             lease lent(state, static_cast<entry *>(taken));
             if (lent.entry_->exception)
