@@ -25,6 +25,7 @@
 #include "coweave/cpp/net.hpp"
 #include "coweave/cpp/offload.hpp"
 #include "coweave/cpp/parallel.hpp"
+#include "coweave/cpp/path.hpp"
 #include "coweave/cpp/process.hpp"
 #include "coweave/cpp/resource_pool.hpp"
 #include "coweave/cpp/rwlock.hpp"

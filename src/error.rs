@@ -285,6 +285,7 @@ impl From<io::Error> for Error {
             (Some(errno), _) => Error::from_errno(errno),
             (None, io::ErrorKind::InvalidInput) => Error::INVAL,
             (None, io::ErrorKind::OutOfMemory) => Error::NO_MEMORY,
+            (None, io::ErrorKind::BrokenPipe) => Error::EPIPE,
             (None, _) => Error::EIO,
         }
     }

@@ -101,4 +101,4 @@ pub use stack::{DEFAULT_STACK_SIZE, MAX_STACK_SIZE, MIN_STACK_SIZE};
 pub use {io::public::*, net::public::*, offload::public::*, runtime::public::*, sync::public::*};
 
 #[cfg(feature = "runtime")]
-pub use {fs::file_open, pool::public::*, process::public::*, signal::Signals};
+pub use {fs::public::*, pool::public::*, process::public::*, signal::Signals};

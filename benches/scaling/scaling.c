@@ -7,6 +7,7 @@
 #include <coweave.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 #include <valgrind/callgrind.h>
@@ -316,6 +317,29 @@ static void stacks(void) {
         OK(cw_coro_destroy(scattered(i)->handle));
 }
 
+static int write_text(void *text) {
+    OK(cw_write(shared, text, strlen(text), NULL));
+    return cw_stream_close(shared);
+}
+
+/* Returns a stream that gives `text` a byte at a time. */
+static cw_stream *trickle(char *text) {
+    cw_stream *reader;
+    OK(cw_stream_pair_in_memory(&reader, (cw_stream **)&shared, 1));
+    OK(cw_spawn(NULL, write_text, text, NULL));
+    return reader;
+}
+
+/* "aa...ab", whose second half is the delimiter: it nearly matches at every byte. */
+static void slow_delimiter(void) {
+    char *text = memset(calloc(2 * n + 1, 1), 'a', 2 * n), *before = malloc(n);
+    text[2 * n - 1] = 'b';
+    cw_stream *reader = trickle(text);
+    OK(cw_read_until(reader, text + n, n, before, n, NULL) == 0 ? 0 : CW_ESTATE);
+    OK(cw_stream_close(reader));
+    free(text), free(before);
+}
+
 static const struct scaling_case {
     const char *name;
     void (*run)(void);
@@ -342,6 +366,7 @@ static const struct scaling_case {
     {"set and clear task-local values", task_locals},
     {"wait on many queues at once", many_queues},
     {"select among many channels", many_cases},
+    {"find a long delimiter that comes a byte at a time", slow_delimiter},
     {"create and destroy coroutines", stacks},
 };
 

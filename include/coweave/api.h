@@ -126,6 +126,26 @@
 #define CW_ANY_LOOP -1
 
 /**
+ * A regular file.
+ */
+#define CW_PATH_FILE 1
+
+/**
+ * A directory.
+ */
+#define CW_PATH_DIRECTORY 2
+
+/**
+ * A symbolic link.
+ */
+#define CW_PATH_LINK 3
+
+/**
+ * A socket, a named pipe or a device.
+ */
+#define CW_PATH_OTHER 4
+
+/**
  * The child shares the parent's own.
  */
 #define CW_STDIO_INHERIT 0
@@ -679,6 +699,42 @@ typedef void (*cw_stack_free_fn)(void *context, void *memory, size_t size);
  * A C++ runtime's `__cxa_get_globals`.
  */
 typedef void *(*cw_cxx_globals_fn)(void);
+
+/**
+ * What `cw_path_stat` finds.
+ */
+typedef struct cw_path_info {
+  /**
+   * `CW_PATH_FILE`, `CW_PATH_DIRECTORY`, `CW_PATH_LINK` or `CW_PATH_OTHER`.
+   */
+  uint32_t kind;
+  /**
+   * Its permission bits, such as 0644.
+   */
+  uint32_t permissions;
+  /**
+   * Its size in bytes.
+   */
+  uint64_t size;
+  /**
+   * When its contents last changed, in nanoseconds since 1970 UTC.
+   */
+  int64_t modified;
+} cw_path_info;
+
+/**
+ * One entry of a directory.
+ */
+typedef struct cw_directory_entry {
+  /**
+   * Its name within the directory.
+   */
+  const char *name;
+  /**
+   * As in `cw_path_info`. A link is not followed.
+   */
+  uint32_t kind;
+} cw_directory_entry;
 
 /**
  * What a child gets as its standard input, output or error.
@@ -1397,17 +1453,20 @@ int cw_fd_wait_many(struct cw_fd_entry *entries,
                     size_t count);
 
 /**
- * Opens a file as a stream whose calls are made on worker threads. `flags` and `mode` are those of
- * `open(2)`.
+ * Opens a file as a stream. Whatever may block for the disk is done on worker threads. `flags` and `mode`
+ * are those of `open(2)`.
  *
  * A cancelled read ends at once, and what it would have got goes to the next. A call that changes
  * something is withdrawn if no worker has begun it, and is otherwise finished and reported.
  */
-int cw_file_open(struct cw_stream **stream, const char *path, int flags, uint32_t mode);
+int cw_file_open(struct cw_stream **stream,
+                 const char *path,
+                 int flags,
+                 uint32_t mode);
 
 /**
  * Moves a file's position to `offset` from `whence` (`SEEK_SET`, `SEEK_CUR` or `SEEK_END`), and stores
- * it, counted from the start. It waits for a worker. Any other stream gets `-ESPIPE`.
+ * it, counted from the start. It may wait for a worker. Any other stream gets `-ESPIPE`.
  */
 int cw_file_seek(struct cw_stream *stream,
                  int64_t offset,
@@ -1415,7 +1474,28 @@ int cw_file_seek(struct cw_stream *stream,
                  uint64_t *position);
 
 /**
- * Stores a file's size in bytes. It waits for a worker. Any other stream gets `-ESPIPE`.
+ * Fills `buffer` from `offset` in a file, and stores the `count`, which is less than `capacity` only at
+ * the end. The position stays as it is, and several tasks may read at once. Any other stream gets
+ * `-ESPIPE`.
+ */
+int cw_file_read_at(struct cw_stream *stream,
+                    void *buffer,
+                    size_t capacity,
+                    uint64_t offset,
+                    size_t *count);
+
+/**
+ * Writes all of `data` at `offset` in a file. The position stays as it is. Whatever the result, `count` is
+ * how many bytes were written. Any other stream gets `-ESPIPE`.
+ */
+int cw_file_write_at(struct cw_stream *stream,
+                     const void *data,
+                     size_t length,
+                     uint64_t offset,
+                     size_t *count);
+
+/**
+ * Stores a file's size in bytes. It may wait for a worker. Any other stream gets `-ESPIPE`.
  */
 int cw_file_size(struct cw_stream *stream, uint64_t *size);
 
@@ -1962,6 +2042,43 @@ int cw_read_fds(struct cw_stream *stream,
                 int *fds,
                 size_t fd_capacity,
                 size_t *fd_count);
+
+/**
+ * Stores what is at `path`, after following any symbolic link. It waits for a worker.
+ */
+int cw_path_stat(const char *path, struct cw_path_info *info);
+
+/**
+ * Like `cw_path_stat`, but describes a symbolic link itself.
+ */
+int cw_path_lstat(const char *path, struct cw_path_info *info);
+
+/**
+ * Gives a file or a directory a new path on the same file system, in place of any file that is there.
+ *
+ * If it is cancelled, it is withdrawn unless a worker has begun it, and is otherwise finished and
+ * reported. So are `cw_path_remove` and `cw_directory_create`.
+ */
+int cw_path_rename(const char *from,
+                   const char *to);
+
+/**
+ * Removes a file, a symbolic link or an empty directory.
+ */
+int cw_path_remove(const char *path);
+
+/**
+ * Makes a directory, whose parent must exist. `mode` is that of `mkdir(2)`.
+ */
+int cw_directory_create(const char *path, uint32_t mode);
+
+/**
+ * Stores a directory's entries and their `count`, without `.` and `..`, in no particular order. After
+ * them comes one whose name is NULL. One `free` of `*entries` frees the names too. It waits for a worker.
+ */
+int cw_directory_list(const char *path,
+                      struct cw_directory_entry **entries,
+                      size_t *count);
 
 /**
  * Starts the program `argv[0]` with the arguments `argv`, which end in NULL. A name with no slash is

@@ -414,6 +414,23 @@ function Stream:writer(capacity) end
 ---@return integer? code
 function Stream:write_some(text, ...) end
 
+---Reads `length` bytes from `offset` in a file, or fewer at its end, and a plain nil past that. The
+---position stays as it is.
+---@param length integer
+---@param offset integer Counted from 0.
+---@return string? bytes
+---@return string? message
+---@return integer? code
+function Stream:read_at(length, offset) end
+
+---Writes all of `text` at `offset` in a file. The position stays as it is.
+---@param text string
+---@param offset integer Counted from 0.
+---@return true? done
+---@return string? message
+---@return integer? code
+function Stream:write_at(text, offset) end
+
 ---Writes all of its arguments.
 ---@param text string|number
 ---@param ... string|number
@@ -1089,6 +1106,53 @@ function cw.pipe() end
 ---@return string? message
 ---@return integer? code
 function cw.open(path, mode, permissions) end
+
+---@alias coweave.PathKind "file"|"directory"|"link"|"other"
+---@alias coweave.PathInfo {kind: coweave.PathKind, size: integer, modified: number, permissions: integer}
+
+---Finds out what is at `path`, after following any link. `modified` is in seconds since 1970.
+---@param path string
+---@return coweave.PathInfo? info
+---@return string? message
+---@return integer? code
+function cw.stat(path) end
+
+---Like `stat`, but describes a symbolic link itself.
+---@param path string
+---@return coweave.PathInfo? info
+---@return string? message
+---@return integer? code
+function cw.lstat(path) end
+
+---Lists a directory's entries, without `.` and `..`, in no particular order.
+---@param path string
+---@return {name: string, kind: coweave.PathKind}[]? entries
+---@return string? message
+---@return integer? code
+function cw.list_directory(path) end
+
+---Makes a directory, whose parent must exist.
+---@param path string
+---@param permissions? integer 511, which is octal 777, by default. The umask applies.
+---@return true? done
+---@return string? message
+---@return integer? code
+function cw.make_directory(path, permissions) end
+
+---Gives a file or a directory a new path, in place of any file that is there.
+---@param from string
+---@param to string
+---@return true? done
+---@return string? message
+---@return integer? code
+function cw.rename(from, to) end
+
+---Removes a file, a symbolic link or an empty directory.
+---@param path string
+---@return true? done
+---@return string? message
+---@return integer? code
+function cw.remove(path) end
 
 ---@alias coweave.Stdio "inherit"|"pipe"|"null"|coweave.Stream|integer
 

@@ -1,9 +1,9 @@
 //! A `cw_stream` that is a file.
 
 use super::stream::cw_stream;
-use super::{boundary, c_string, create, handle, put};
+use super::{boundary, c_string, create, handle, put, range};
 use crate::{Error, Result};
-use std::ffi::{OsStr, c_char, c_int};
+use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::io::SeekFrom;
 use std::os::unix::ffi::OsStrExt;
 
@@ -13,8 +13,8 @@ pub(super) unsafe fn path<'a>(path: *const c_char) -> Result<&'a OsStr> {
     Ok(OsStr::from_bytes(unsafe { c_string(path) }?.to_bytes()))
 }
 
-/// Opens a file as a stream whose calls are made on worker threads. `flags` and `mode` are those of
-/// `open(2)`.
+/// Opens a file as a stream. Whatever may block for the disk is done on worker threads. `flags` and `mode`
+/// are those of `open(2)`.
 ///
 /// A cancelled read ends at once, and what it would have got goes to the next. A call that changes
 /// something is withdrawn if no worker has begun it, and is otherwise finished and reported.
@@ -34,7 +34,7 @@ pub unsafe extern "C" fn cw_file_open(
 }
 
 /// Moves a file's position to `offset` from `whence` (`SEEK_SET`, `SEEK_CUR` or `SEEK_END`), and stores
-/// it, counted from the start. It waits for a worker. Any other stream gets `-ESPIPE`.
+/// it, counted from the start. It may wait for a worker. Any other stream gets `-ESPIPE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_file_seek(
     stream: *mut cw_stream,
@@ -54,7 +54,48 @@ pub unsafe extern "C" fn cw_file_seek(
     })
 }
 
-/// Stores a file's size in bytes. It waits for a worker. Any other stream gets `-ESPIPE`.
+/// Fills `buffer` from `offset` in a file, and stores the `count`, which is less than `capacity` only at
+/// the end. The position stays as it is, and several tasks may read at once. Any other stream gets
+/// `-ESPIPE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_file_read_at(
+    stream: *mut cw_stream,
+    buffer: *mut c_void,
+    capacity: usize,
+    offset: u64,
+    count: *mut usize,
+) -> c_int {
+    // SAFETY: the module's contract.
+    boundary(|| unsafe {
+        let read = handle(stream)?.read_at(&mut *range(buffer.cast(), capacity)?, offset);
+        put(count, read.unwrap_or(0));
+        read.map(drop)
+    })
+}
+
+/// Writes all of `data` at `offset` in a file. The position stays as it is. Whatever the result, `count` is
+/// how many bytes were written. Any other stream gets `-ESPIPE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cw_file_write_at(
+    stream: *mut cw_stream,
+    data: *const c_void,
+    length: usize,
+    offset: u64,
+    count: *mut usize,
+) -> c_int {
+    let mut written = 0;
+    // SAFETY: the module's contract.
+    unsafe {
+        let status = boundary(|| {
+            let data = &*range(data.cast_mut().cast(), length)?;
+            handle(stream)?.write_at(data, offset, &mut written)
+        });
+        put(count, written);
+        status
+    }
+}
+
+/// Stores a file's size in bytes. It may wait for a worker. Any other stream gets `-ESPIPE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_file_size(stream: *mut cw_stream, size: *mut u64) -> c_int {
     // SAFETY: the module's contract.

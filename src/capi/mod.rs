@@ -36,6 +36,7 @@ mod options;
 mod owned;
 mod parallel;
 mod passing;
+mod path;
 mod process;
 mod raw;
 mod resource_pool;

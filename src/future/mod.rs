@@ -44,6 +44,7 @@ mod driver;
 mod group;
 mod members;
 mod nested;
+mod paths;
 mod scope;
 mod task;
 mod timeout;
@@ -52,6 +53,7 @@ mod waits;
 #[cfg(any(feature = "futures-io", feature = "tokio"))]
 pub use async_stream::AsyncStream;
 pub use group::{Group, group, try_group};
+pub use paths::*;
 pub use scope::{scope, try_scope, try_shield, try_timeout};
 pub use task::{block_on, spawn};
 pub use timeout::{shield, timeout};

@@ -58,7 +58,7 @@ impl Stream {
         let (fd, description) = adopt_with(fd, describe_stream)?;
         let handle = OwnedHandle::from(fd);
         let backend = match description.kind {
-            Kind::File => Ok(Backend::File(OpenFile::new())),
+            Kind::File => Ok(Backend::File(OpenFile::new(None))),
             // Even TCP, since its owner may have put TLS on it, which reads record by record.
             Kind::Socket => Ok(Backend::Socket),
             _ => Pipe::adopt(&handle).map(Backend::Pipe),

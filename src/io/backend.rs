@@ -20,11 +20,11 @@ pub(crate) enum Backend {
 }
 
 impl Backend {
-    /// What suits something that `open` has just given, in non-blocking mode.
-    pub(crate) fn for_opened(kind: Kind) -> Result<Backend> {
+    /// What suits something that `open` has just given, in non-blocking mode. See [`OpenFile::new`].
+    pub(crate) fn for_opened(kind: Kind, cached_size: Option<u64>) -> Result<Backend> {
         match kind {
             Kind::Directory => Err(Error::EISDIR),
-            Kind::File => Ok(Backend::File(OpenFile::new())),
+            Kind::File => Ok(Backend::File(OpenFile::new(cached_size))),
             Kind::Socket => Ok(Backend::Socket),
             Kind::Fifo | Kind::Device => Ok(Backend::Pipe(Pipe::nonblocking())),
         }

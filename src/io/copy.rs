@@ -12,6 +12,7 @@
 //! Small pieces always take the buffer, which costs fewer system calls.
 
 use super::backend::Backend;
+use super::file::OpenFile;
 use super::file_splice::FileSplice;
 use super::raw_stream::{Access, RawStream};
 use super::staging::Staging;
@@ -25,10 +26,12 @@ use crate::sys::splice::{self, SplicePipe};
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::rc::Rc;
-use std::{fmt, mem};
+use std::{fmt, io, mem};
 
 /// The least size of a piece after which the next is spliced.
 const BULK: usize = 16 * 1024;
+/// The least rest of a file that is worth a pipe and a trip to a worker.
+const FILE_BULK: u64 = 256 * 1024;
 /// A step gives way to the other tasks after this many bytes, or this many calls.
 const BYTES_PER_STEP: u64 = 1 << 20;
 const CALLS_PER_STEP: usize = 64;
@@ -186,7 +189,7 @@ impl Transfer {
             }
             let spliced = match &from.backend {
                 _ if !staging.is_bulk.get() => Progress::Done(Ok(false)),
-                Backend::File(_) => self.splice_file(most, cx),
+                Backend::File(file) => self.splice_file(file, most, cx),
                 _ => Progress::Done(self.splice_in(most)),
             };
             spliced.and_then(|has_spliced| match has_spliced {
@@ -246,14 +249,15 @@ impl Transfer {
     }
 
     /// Done with whether it has made a move through the file's pipe.
-    fn splice_file<'s>(&'s self, most: usize, cx: Cx<'s>) -> Progress<bool> {
+    fn splice_file<'s>(&'s self, file: &OpenFile, most: usize, cx: Cx<'s>) -> Progress<bool> {
         let splice = &self.file_splice;
-        let is_wanted = self.can_splice_out() && (splice.is_begun() || most >= BULK);
+        let left = (most as u64).min(file.known_remainder().unwrap_or(u64::MAX));
+        let is_wanted = (splice.is_begun() || left >= FILE_BULK) && self.can_splice_out();
         splice
             .fill(&self.from, is_wanted, most, cx)
             .and_then(|has_bytes| {
                 if !has_bytes {
-                    // The same file would refuse again, or is at its end.
+                    // The file is near its end, or would refuse again.
                     self.may_splice.set(false);
                     return Progress::Done(Ok(false));
                 }
@@ -347,7 +351,21 @@ impl fmt::Display for CopyError {
     }
 }
 
-impl std::error::Error for CopyError {}
+impl std::error::Error for CopyError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.error)
+    }
+}
+
+impl From<CopyError> for io::Error {
+    /// If some bytes went out, the result holds the `CopyError`, so that the count is not lost.
+    fn from(failure: CopyError) -> io::Error {
+        match failure.count {
+            0 => failure.error.into(),
+            _ => io::Error::new(failure.error.io_kind(), failure),
+        }
+    }
+}
 
 impl From<CopyError> for Error {
     fn from(failure: CopyError) -> Error {

@@ -170,12 +170,19 @@ impl Disk {
         Ok(u64::from(!fetched.is_empty()))
     }
 
-    /// Makes one write of what is left of `piece`, and returns how much of it has been written.
-    pub(super) fn write(&self, file: BorrowedHandle<'_>, piece: &Piece) -> Result<u64> {
+    /// Makes one write of what is left of `piece`, and returns how much of it has been written. With an
+    /// `offset`, it goes there and not to the position.
+    pub(super) fn write(
+        &self,
+        file: BorrowedHandle<'_>,
+        piece: &Piece,
+        offset: Option<u64>,
+    ) -> Result<u64> {
         let mut fetched = self.lock();
         if !piece.is_finished() {
             self.rewind(file, &mut fetched)?;
-            let written = file.write(&piece.bytes[piece.next.load(SeqCst)..]);
+            let rest = &piece.bytes[piece.next.load(SeqCst)..];
+            let written = offset.map_or_else(|| file.write(rest), |at| file.write_at(rest, at));
             tsan_release(piece);
             match written? {
                 0 => return Err(Error::EIO), // Trying again would never end.
@@ -188,7 +195,7 @@ impl Disk {
     /// Writes a piece for which no caller waits. A failure is [deferred](Self::defer), and ends it.
     pub(super) fn write_all(&self, file: BorrowedHandle<'_>, piece: &Piece) {
         while !piece.is_finished() {
-            if let Err(error) = self.write(file, piece) {
+            if let Err(error) = self.write(file, piece, None) {
                 self.defer(error);
                 let _no_write_under_way = self.lock();
                 piece.next.store(piece.bytes.len(), SeqCst);
@@ -237,6 +244,32 @@ fn read_from_inside_a_block(file: BorrowedHandle<'_>, space: &mut [u8]) -> Resul
     let end = file.read_at(space, position - skipped as u64)?.max(skipped);
     file.seek(SeekFrom::Current((end - skipped) as i64))?;
     Ok(skipped..end)
+}
+
+/// Reads `length` bytes from `offset` on, or as many as there are.
+pub(super) fn read_range(file: BorrowedHandle<'_>, offset: u64, length: usize) -> Result<Vec<u8>> {
+    let size = (length.min(READ_SIZE * 4) + DIRECT_ALIGNMENT).next_multiple_of(DIRECT_ALIGNMENT);
+    let ((mut room, start), mut bytes) = (aligned_room(size)?, Vec::new());
+    room.resize(start + size, 0);
+    let space = &mut room[start..];
+    while bytes.len() < length {
+        let (at, most) = (offset + bytes.len() as u64, size.min(length - bytes.len()));
+        let got = match file.read_at(&mut space[..most], at) {
+            // Direct I/O takes only whole blocks.
+            Err(Error::EINVAL) => {
+                let skipped = (at % DIRECT_ALIGNMENT as u64) as usize;
+                let end = file.read_at(space, at - skipped as u64)?;
+                skipped..end.clamp(skipped, skipped + most)
+            }
+            count => 0..count?,
+        };
+        if got.is_empty() {
+            break;
+        }
+        bytes.try_reserve(got.len())?;
+        bytes.extend_from_slice(&space[got]);
+    }
+    Ok(bytes)
 }
 
 /// A copy of some bytes to write, which a worker can own.

@@ -1,13 +1,15 @@
-//! Waiting for the calls on an open file, which run on worker threads.
+//! Waiting for the calls on an open file, which run on worker threads unless the
+//! [cache](super::file_cache) can answer them.
 //!
 //! A worker owns all that it touches, so neither closing the stream nor leaving a wait can take
 //! memory or the file from under it.
 
 use super::backend::Backend;
 use super::disk::{Disk, Piece};
+use super::file_cache::CacheAccess;
 use super::raw_stream::{Access, RawStream};
 use super::read_buffer::ReadBuffer;
-use crate::runtime::{Cx, Permits, Progress, Reason, wait};
+use crate::runtime::{Cx, Permits, Progress, Reason, finish_at_once, wait};
 use crate::sys::fork;
 use crate::sys::handle::{BorrowedHandle, OwnedSource};
 use crate::{Error, Result};
@@ -88,19 +90,22 @@ pub(crate) struct OpenFile {
     /// See [`file_polling`](super::file_polling).
     pub(super) unwritten: RefCell<Option<Arc<Piece>>>,
     /// How many bytes a handover has dropped that the caller of `fill_buf` may yet consume.
-    handed_over: Cell<usize>,
+    pub(super) handed_over: Cell<usize>,
+    pub(super) cache: CacheAccess,
     /// The fork generation of the process that last used the file.
     generation: Cell<u32>,
 }
 
 impl OpenFile {
-    pub(super) fn new() -> OpenFile {
+    /// `cached_size` is the size of a file that has just been opened, if it may be read from the cache.
+    pub(super) fn new(cached_size: Option<u64>) -> OpenFile {
         fork::watch();
         OpenFile {
             turn: Permits::new(1),
             disk: RefCell::default(),
             unwritten: RefCell::default(),
             handed_over: Cell::new(0),
+            cache: cached_size.map(CacheAccess::new).unwrap_or_default(),
             generation: Cell::new(fork::generation()),
         }
     }
@@ -111,6 +116,13 @@ impl OpenFile {
             self.disk.take(); // A worker of the parent's had locked it.
         }
         Arc::clone(&self.disk.borrow())
+    }
+
+    /// Whether no worker has the file, no worker's result is on its way, and nothing is to be written.
+    pub(super) fn is_idle(&self) -> bool {
+        self.generation.get() == fork::generation()
+            && Arc::strong_count(&self.disk.borrow()) == 1
+            && self.unwritten().is_none()
     }
 
     /// What `poll_write` has taken, unless it has been written.
@@ -125,6 +137,7 @@ impl OpenFile {
         stream: &RawStream,
         work: Work,
     ) -> impl FnOnce() -> Result<Receipt> + Send + use<> {
+        self.restore_position(stream);
         let disk = self.disk();
         let job = Job {
             handovers: disk.handovers(),
@@ -137,7 +150,8 @@ impl OpenFile {
 
     /// Drops what was read ahead, for a call that uses the position. Returns how many bytes could have
     /// been consumed until now.
-    fn forget_ahead(&self, stream: &RawStream) -> usize {
+    pub(super) fn forget_ahead(&self, stream: &RawStream) -> usize {
+        self.restore_position(stream);
         let disk = self.disk();
         if !disk.can_rewind() {
             return 0;
@@ -167,6 +181,7 @@ impl OpenFile {
     /// Like [`hand_over`](Self::hand_over), for a caller that cannot fail or block. While a task is
     /// in a call on the file, there is no one position to show.
     pub(super) fn show_position(&self, stream: &RawStream) {
+        self.restore_position(stream);
         if self.turn.is_free() {
             (self.hand_over(stream, false)).unwrap_or_else(|error| self.disk().defer(error));
         }
@@ -198,6 +213,13 @@ impl OpenFile {
         cx: Cx<'s>,
     ) -> Progress<usize> {
         self.handed_over.set(0);
+        if self.can_read_cached(&access.stream)
+            && let Ok(room) = ahead.room()
+            && let Some(count) = self.read_cached(&access.stream, room)
+        {
+            ahead.commit(count);
+            return Progress::Done(Ok(count));
+        }
         let fetch = || {
             let handovers = self.disk().handovers();
             let work: Work =
@@ -220,7 +242,7 @@ impl OpenFile {
     }
 
     /// Makes a call that is finished and reported once a worker has begun it.
-    fn change<'s>(
+    pub(super) fn change<'s>(
         &self,
         access: &'s Access,
         prepare: &mut dyn FnMut() -> Work,
@@ -247,7 +269,7 @@ impl OpenFile {
             Box::new(move |disk, file| {
                 Outcome::Store(
                     disk.take_deferred()
-                        .and_then(|()| disk.write(file, &piece?)),
+                        .and_then(|()| disk.write(file, &piece?, None)),
                 )
             })
         };
@@ -272,7 +294,12 @@ impl Access {
 }
 
 impl RawStream {
-    fn on_file(self: &Rc<Self>, prepare: &dyn Fn(&OpenFile, &RawStream) -> Work) -> Result<u64> {
+    /// Gives the answer that is `cached`, or else waits for the work that `prepare` gives.
+    fn on_file(
+        self: &Rc<Self>,
+        cached: &dyn Fn(&OpenFile, &RawStream) -> Option<u64>,
+        prepare: &dyn Fn(&OpenFile, &RawStream) -> Work,
+    ) -> Result<u64> {
         wait(
             Reason::File,
             || Access::new(self),
@@ -280,22 +307,49 @@ impl RawStream {
                 let Backend::File(file) = &access.stream.backend else {
                     return Progress::Done(Err(Error::ESPIPE));
                 };
-                access
-                    .claim_to_change(NEITHER, cx)
-                    .and_then(|()| file.change(access, &mut || prepare(file, &access.stream), cx))
+                access.claim_to_change(NEITHER, cx).and_then(|()| {
+                    match cached(file, &access.stream) {
+                        Some(answer) => Progress::Done(Ok(answer)),
+                        None => file.change(access, &mut || prepare(file, &access.stream), cx),
+                    }
+                })
             },
         )
     }
 
+    /// Lets `attempt` answer a call on a file that no wait is using, without making a wait's state.
+    #[inline(always)]
+    pub(super) fn on_file_at_once<T>(
+        &self,
+        attempt: impl FnOnce(&OpenFile) -> Option<T>,
+    ) -> Option<T> {
+        let mut answer = None;
+        if let Backend::File(file) = &self.backend
+            && file.turn.is_free()
+        {
+            finish_at_once(|| {
+                answer = attempt(file);
+                answer.is_some()
+            });
+        }
+        answer
+    }
+
     pub(crate) fn seek(self: &Rc<Self>, target: SeekFrom) -> Result<u64> {
-        self.on_file(&|open, stream| {
+        let cached = |open: &OpenFile, stream: &RawStream| open.seek_cached(stream, target);
+        if let Some(position) = self.on_file_at_once(|open| cached(open, self)) {
+            return Ok(position);
+        }
+        self.on_file(&cached, &|open, stream| {
             open.forget_ahead(stream);
             Box::new(move |disk, file| Outcome::Query(disk.seek(file, target)))
         })
     }
 
     pub(crate) fn size(self: &Rc<Self>) -> Result<u64> {
-        self.on_file(&|_, _| Box::new(|_, file| Outcome::Query(file.size())))
+        self.on_file(&OpenFile::size_cached, &|_, _| {
+            Box::new(|_, file| Outcome::Query(file.size()))
+        })
     }
 
     pub(crate) fn sync(self: &Rc<Self>) -> Result<()> {
@@ -303,6 +357,6 @@ impl RawStream {
             let synced = disk.take_deferred().and_then(|()| file.sync());
             Outcome::Store(synced.map(|()| 0))
         };
-        self.on_file(&|_, _| Box::new(sync)).map(drop)
+        self.on_file(&|_, _| None, &|_, _| Box::new(sync)).map(drop)
     }
 }

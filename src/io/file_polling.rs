@@ -31,6 +31,7 @@ fn poll_step<T>(
         context.poll_again(); // Another poll of this wait may have been pending on the same job.
     }
     let Some(Progress::Done(result)) = progress else {
+        stream.watch_shutdown(context, direction);
         return Poll::Pending;
     };
     context.release_state::<Access>(key);

@@ -4,7 +4,7 @@ use crate::lowlevel::{Context, WaitQueue};
 use crate::{Error, Result, Stream, Transport};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::io::Read;
+use std::io::{self, Read};
 use std::rc::Rc;
 use std::task::Poll;
 
@@ -58,7 +58,7 @@ impl Transport for End {
 
     fn poll_write(&mut self, context: &Context<'_>, data: &[u8]) -> Poll<Result<usize>> {
         if self.outgoing.is_reader_gone.get() {
-            return Poll::Ready(Err(Error::EPIPE));
+            return Poll::Ready(Err(Error::from(io::Error::from(io::ErrorKind::BrokenPipe))));
         }
         let mut bytes = self.outgoing.bytes.borrow_mut();
         let count = data.len().min(self.outgoing.capacity - bytes.len());

@@ -9,6 +9,7 @@
 //! | `framing`, `delimiter`, `writer` | reads that take all or nothing, and the buffered writer |
 //! | `copy`, `staging`, `file_splice` | copying from one stream to another |
 //! | `pipe`, `file`, `file_polling`, `disk`, `custom` | what each backend needs beyond a socket's calls |
+//! | `file_cache`, `file_offsets` | a file's reads that need no worker, and its calls at an offset |
 //! | `sharing` | handing a stream's source to a child or to the user |
 //! | `passing` | descriptors that go with the bytes of a Unix socket |
 //! | `memory` | the stream in memory, which is a transport like any user's |
@@ -25,6 +26,8 @@ mod disk;
 mod endpoint;
 mod fd_wait;
 mod file;
+mod file_cache;
+mod file_offsets;
 mod file_polling;
 mod file_splice;
 mod framing;

@@ -38,8 +38,22 @@ impl RawStream {
                 context.release_state::<Access>(key);
                 Poll::Ready(result)
             }
-            _ => Poll::Pending,
+            _ => {
+                self.watch_shutdown(context, direction);
+                Poll::Pending
+            }
         }
+    }
+
+    /// For a poll that is pending on something other than the source. The queue for a turn wakes no task
+    /// that is running, so without this a wait that went on to shut `direction` itself would never learn.
+    pub(super) fn watch_shutdown(&self, context: &Context<'_>, direction: u32) {
+        let registration = &self.endpoint.registration;
+        context.with_state(
+            (Rc::as_ptr(registration).addr(), direction),
+            || (Waiter::default(), Rc::clone(registration)),
+            |(waiter, _), cx| registration.join_unregistered(direction, waiter, cx),
+        );
     }
 
     /// Makes `attempt`. If it is pending, the task is also woken when `direction` is ready or shut.

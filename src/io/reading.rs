@@ -1,6 +1,7 @@
 //! Waiting for a stream's bytes and lines.
 
 use super::backend::Backend;
+use super::file::OpenFile;
 use super::raw_stream::{Access, RawStream};
 use super::read_buffer::ReadBuffer;
 use crate::reactor::READ;
@@ -9,7 +10,19 @@ use crate::sys::handle::BorrowedSource;
 use crate::{Error, Result};
 use std::rc::Rc;
 
+/// A smaller read of a cached file reads ahead, since the next one then needs no system call.
+const LEAST_UNBUFFERED: usize = 4096;
+
 impl RawStream {
+    /// Reads a cached file straight into `space`, if that is large and nothing has been read ahead.
+    #[inline(never)]
+    fn read_unbuffered(&self, file: &OpenFile, space: &mut [u8]) -> Option<usize> {
+        let is_possible = space.len() >= LEAST_UNBUFFERED
+            && !self.endpoint.is_shut(READ)
+            && self.ahead.try_borrow().is_ok_and(|ahead| ahead.is_empty());
+        is_possible.then(|| file.read_cached(self, space))?
+    }
+
     /// One non-blocking read from a socket or pipe.
     #[inline(always)]
     pub(super) fn receive(&self, source: BorrowedSource<'_>, space: &mut [u8]) -> Result<usize> {
@@ -33,6 +46,9 @@ impl RawStream {
     pub(crate) fn read(self: &Rc<Self>, space: &mut [u8]) -> Result<usize> {
         if space.is_empty() {
             return Err(Error::INVAL); // The count would look like the end.
+        }
+        if let Some(count) = self.on_file_at_once(|file| self.read_unbuffered(file, space)) {
+            return Ok(count);
         }
         wait(
             Reason::Read,
@@ -85,6 +101,11 @@ impl RawStream {
 impl Access {
     #[inline(always)]
     pub(super) fn step_bytes<'s>(&'s self, space: &mut [u8], cx: Cx<'s>) -> Progress<usize> {
+        if let Backend::File(file) = &self.stream.backend
+            && let Some(count) = self.stream.read_unbuffered(file, space)
+        {
+            return Progress::Done(Ok(count));
+        }
         let mut ahead = self.stream.ahead.borrow_mut();
         let filled = match self.stream.backend {
             _ if ahead.has_answer() => Progress::Done(Ok(())),

@@ -3,10 +3,11 @@
 use super::Context;
 use super::queue::Place;
 use super::sweep_map::SweepMap;
-use crate::runtime::{Cx, Progress, Reason, RemoteWait, WakeFlag};
+use crate::runtime::{Cx, IoRegistration, Progress, Reason, RemoteWait, Waiter, WakeFlag};
 use crate::{Error, Result};
 use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -113,6 +114,11 @@ impl Registrations {
             return Err(Error::CLOSED);
         }
         let mut is_due = self.is_due.get() || self.places.any(|place| !place.is_queued());
+        // A stream's queue has passed over the task, since the poll itself shut or closed the stream.
+        is_due |= self.states.any(|part| {
+            let place = part.downcast_ref::<(Waiter, Rc<IoRegistration>)>();
+            place.is_some_and(|(waiter, _)| !waiter.is_queued())
+        });
         if let Some((flag, remote)) = self.flag.get() {
             is_due |= flag.register(1, remote, cx)?;
         }

@@ -41,6 +41,10 @@ pub(super) fn status(source: RawSource) -> Result<libc::stat> {
     }
 }
 
+pub(super) fn status_of(fd: BorrowedFd<'_>) -> Result<libc::stat> {
+    status(fd.as_raw_fd().into())
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     /// A regular file or a disk.
@@ -69,15 +73,21 @@ pub(crate) fn describe(source: BorrowedSource<'_>) -> Result<Description> {
 /// Fails with `EBADF` if the source is not open.
 pub(crate) fn describe_raw(source: RawSource) -> Result<Description> {
     let status = status(source)?;
-    let kind = match status.st_mode & libc::S_IFMT {
+    let identity = Identity(status.st_dev, status.st_ino);
+    Ok(Description {
+        kind: kind_of(&status),
+        identity,
+    })
+}
+
+pub(super) fn kind_of(status: &libc::stat) -> Kind {
+    match status.st_mode & libc::S_IFMT {
         libc::S_IFREG | libc::S_IFBLK => Kind::File,
         libc::S_IFDIR => Kind::Directory,
         libc::S_IFSOCK => Kind::Socket,
         libc::S_IFIFO => Kind::Fifo,
         _ => Kind::Device,
-    };
-    let identity = Identity(status.st_dev, status.st_ino);
-    Ok(Description { kind, identity })
+    }
 }
 
 pub(super) fn control(fd: BorrowedFd<'_>, command: c_int, argument: c_int) -> Result<c_int> {

@@ -2,13 +2,13 @@
 
 use super::descriptor::{self, Kind};
 use super::handle::{BorrowedHandle, OwnedHandle};
-use super::uninterrupted;
+use super::{page_cache, uninterrupted};
 use crate::{Error, Result, fallible};
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::mem::ManuallyDrop;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::{ffi::OsStrExt, fs::FileExt};
 use std::path::Path;
 
@@ -23,6 +23,14 @@ pub(crate) struct OpenOptions {
     pub(crate) mode: u32,
 }
 
+/// What an open has given.
+pub(crate) struct Opened {
+    pub(crate) handle: OwnedHandle,
+    pub(crate) kind: Kind,
+    /// The size of a file that may be [read from the cache](super::page_cache).
+    pub(crate) cached_size: Option<u64>,
+}
+
 /// A path in the system's encoding.
 pub(crate) struct NativePath(CString);
 
@@ -35,6 +43,10 @@ impl NativePath {
 
     pub(crate) fn new(path: &Path) -> Result<NativePath> {
         fallible::c_string(path.as_os_str().as_bytes()).map(NativePath)
+    }
+
+    pub(super) fn as_c_str(&self) -> &CStr {
+        &self.0
     }
 }
 
@@ -54,16 +66,34 @@ impl OpenOptions {
 
     /// Opens a file without waiting for anyone: not for a FIFO's other end, nor for a process that
     /// holds a lease, in which case it fails with `EAGAIN`. A pipe or device is left non-blocking.
-    pub(crate) fn open(self, path: &NativePath) -> Result<(OwnedHandle, Kind)> {
+    #[allow(clippy::unnecessary_cast, reason = "`dev_t` differs between systems")]
+    pub(crate) fn open(self, path: &NativePath) -> Result<Opened> {
         let fd = descriptor::open(&path.0, self.flags | libc::O_NONBLOCK, self.mode)?;
-        let kind = descriptor::describe(fd.as_fd().into())?.kind;
-        // A descriptor that only stands for a path has no mode to set.
-        let has_flag = || descriptor::is_nonblocking(fd.as_fd());
-        if kind == Kind::File && !self.is_nonblocking() && has_flag()? {
-            descriptor::set_nonblocking(fd.as_fd(), false)?;
-        }
-        Ok((fd.into(), kind))
+        let status = descriptor::status_of(fd.as_fd())?;
+        let is_local = is_regular(&status) && page_cache::learn(fd.as_fd(), status.st_dev as u64);
+        self.finish(fd, &status, is_local)
     }
+
+    /// Gives a file that was opened non-blocking the mode that was asked for.
+    pub(super) fn finish(self, fd: OwnedFd, status: &libc::stat, is_local: bool) -> Result<Opened> {
+        let kind = descriptor::kind_of(status);
+        if kind == Kind::File && !self.is_nonblocking() {
+            match descriptor::control(fd.as_fd(), libc::F_SETFL, self.flags) {
+                Ok(_) | Err(Error::EBADF) => {} // One that only stands for a path has no mode to set.
+                Err(error) => return Err(error),
+            }
+        }
+        let uses_cache = is_local && is_regular(status) && self.reads_from_cache();
+        Ok(Opened {
+            handle: fd.into(),
+            kind,
+            cached_size: uses_cache.then_some(status.st_size as u64),
+        })
+    }
+}
+
+fn is_regular(status: &libc::stat) -> bool {
+    status.st_mode & libc::S_IFMT == libc::S_IFREG
 }
 
 impl BorrowedHandle<'_> {
@@ -84,6 +114,10 @@ impl BorrowedHandle<'_> {
 
     pub(crate) fn write(self, data: &[u8]) -> Result<usize> {
         self.as_file(|mut file| file.write(data))
+    }
+
+    pub(crate) fn write_at(self, data: &[u8], offset: u64) -> Result<usize> {
+        self.as_file(|file| file.write_at(data, offset))
     }
 
     pub(crate) fn seek(self, target: SeekFrom) -> Result<u64> {

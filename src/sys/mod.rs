@@ -20,6 +20,10 @@ pub(crate) mod library;
 pub(crate) mod location;
 pub(crate) mod memory;
 #[cfg(feature = "runtime")]
+mod page_cache;
+#[cfg(feature = "runtime")]
+pub(crate) mod path;
+#[cfg(feature = "runtime")]
 pub(crate) mod pipe;
 #[cfg(feature = "runtime")]
 pub(crate) mod poller;

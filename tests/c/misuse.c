@@ -338,6 +338,15 @@ ENTRY(IN_POLL, 0, cw_stream_poll_shutdown(SHARED(stream), POLLED));
 ENTRY(WAIT, 0, cw_file_open(MADE(file), NEEDED("/dev/null"), O_RDONLY, UINT32_MAX));
 ENTRY(WAIT, 0, cw_file_seek(OWN(file), INVALID(0, INT64_MIN), INVALID(SEEK_SET, -1), NULL));
 ENTRY(WAIT, -ESPIPE, cw_file_seek(OWN(stream), 0, SEEK_SET, NULL));
+#define OFFSET INVALID(0, UINT64_MAX)
+ENTRY(WAIT, 0, cw_file_read_at(OWN(file), NEEDED(buffer), SIZE(1), OFFSET, NULL));
+ENTRY(WAIT, 0, cw_file_write_at(OWN(file), NEEDED("x"), SIZE(1), OFFSET, NULL));
+ENTRY(WAIT, 0, cw_path_stat(NEEDED("."), NULL));
+ENTRY(WAIT, 0, cw_path_lstat(NEEDED("."), NULL));
+ENTRY(WAIT, -ENOENT, cw_path_rename(NEEDED(""), NEEDED("")));
+ENTRY(WAIT, -ENOENT, cw_path_remove(NEEDED("")));
+ENTRY(WAIT, -EEXIST, cw_directory_create(NEEDED("."), UINT32_MAX));
+ENTRY(WAIT, 0, cw_directory_list(NEEDED("."), MADE(entries), NULL));
 ENTRY(WAIT, 0, cw_file_size(OWN(file), NULL));
 ENTRY(WAIT, -ESPIPE, cw_file_sync(OWN(stream)));
 

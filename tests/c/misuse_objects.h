@@ -44,6 +44,7 @@
     X(cw_promise, promise, make_promise(), cw_promise_complete(it, NULL))                          \
     X(cw_writer, writer, make_stream() || cw_writer_create(&have.writer, have.stream, 0),          \
       cw_writer_destroy(it))                                                                       \
+    X(cw_directory_entry, entries, 0, (free(it), 0))                                               \
     X(cw_stream, stream, make_stream(), cw_stream_close(it))                                       \
     X(cw_stream, peer, 0 /* It comes with the stream or the listener. */, cw_stream_close(it))     \
     X(cw_stream, unix_stream, make_unix_stream(), cw_stream_close(it))                             \

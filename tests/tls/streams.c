@@ -243,3 +243,41 @@ WAIT_TEST(a_select_sees_the_bytes_that_are_decrypted_and_not_yet_read) {
     TIMES_OUT(select_readable(NULL));
     close_both();
 }
+
+static int copy_out(void *plain) {
+    OK(cw_stream_copy(server.stream, plain, UINT64_MAX, NULL));
+    return cw_stream_shutdown(plain, CW_WRITE);
+}
+
+static int copy_back(void *plain) {
+    for (uint64_t copied = 1; copied > 0;)
+        OK(cw_stream_copy_some(plain, server.stream, UINT64_MAX, &copied));
+    return cw_stream_shutdown(server.stream, CW_WRITE);
+}
+
+TASK_TEST(a_secured_stream_is_framed_and_copied_in_both_directions) {
+    cw_stream *near, *far;
+    cw_writer *writer;
+    char head[8];
+    for (size_t i = 0; i < LARGE; i++)
+        sent[i] = (char)(i * 7 % 251);
+    connect_plainly();
+    OK(cw_writer_create(&writer, client.stream, 0));
+    OK(cw_writer_write(writer, "head\r\n", 6, NULL));
+    OK(cw_writer_flush(writer));
+    OK(cw_writer_destroy(writer));
+    OK(cw_write_some(client.stream, "!", 1, NULL));
+    OK(cw_peek(server.stream, head, 7, 7, NULL));
+    OK(cw_read_until(server.stream, "\r\n", 2, head, sizeof head, &count));
+    CHECK(count == 4 && cw_read_exact(server.stream, &byte, 1, NULL) == 0 && byte == '!');
+
+    OK(cw_stream_pair(&near, &far));
+    cw_group *group = open_group(0, 0);
+    OK(cw_spawn(group, write_all, client.stream, NULL));
+    OK(cw_spawn(group, copy_out, near, NULL));
+    OK(cw_spawn(group, copy_back, far, NULL));
+    OK(cw_spawn(group, read_all, client.stream, NULL));
+    OK(cw_group_join(group));
+    OK(cw_stream_close(near) || cw_stream_close(far));
+    OK(cw_stream_close(client.stream) || cw_stream_close(server.stream));
+}

@@ -1,6 +1,6 @@
-//! `cw.open`, which opens a file as a stream.
+//! `cw.open`, which opens a file as a stream, and reading and writing one at an offset.
 
-use super::stream::Stream;
+use super::stream::{MAX_OFFSET, Stream, receive};
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
 use crate::handle::Handles;
@@ -37,4 +37,26 @@ fn open(frame: &Frame) -> Result<c_int> {
     with_descriptors(frame, || frame.wait(open))
         .map_err(|error| error.about(path.to_string_lossy()))?;
     frame.return_handle(file)
+}
+
+pub(super) fn read_at(frame: &Frame) -> Result<c_int> {
+    let (file, length) = (frame.handle::<Stream>(1)?, frame.size(2)?);
+    let offset = frame.integer(3, 0..=MAX_OFFSET)? as u64;
+    // SAFETY: the buffer has room for `length` bytes.
+    let (_, bytes) = receive(frame, &file, length, |raw, buffer, count| unsafe {
+        sys::cw_file_read_at(raw, buffer.cast(), length, offset, count)
+    })?;
+    frame.push_results((length == 0 || !bytes.is_empty()).then_some(&bytes[..]))
+}
+
+pub(super) fn write_at(frame: &Frame) -> Result<c_int> {
+    let (file, data) = (frame.handle::<Stream>(1)?, frame.bytes(2)?);
+    let (offset, mut count) = (frame.integer(3, 0..=MAX_OFFSET)? as u64, 0);
+    let (start, length) = (data.as_ptr().cast(), data.len());
+    // SAFETY: an argument outlives the wait, and so does `count`.
+    let write = |raw| unsafe { sys::cw_file_write_at(raw, start, length, offset, &mut count) };
+    let outcome = frame.wait(|| file.raw.with(write));
+    file.written.set(count as u64);
+    outcome?;
+    frame.push_results(true)
 }

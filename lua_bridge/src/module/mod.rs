@@ -28,6 +28,7 @@ mod lock;
 mod mutex;
 mod outcome;
 mod passing;
+mod path;
 mod process;
 mod resource_pool;
 mod run;

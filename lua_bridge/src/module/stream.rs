@@ -28,7 +28,7 @@ const ORIGINS: &[(&str, c_int)] = &[
 ];
 
 /// The largest offset that every Lua can write exactly.
-const MAX_OFFSET: i64 = 1 << 53;
+pub(super) const MAX_OFFSET: i64 = 1 << 53;
 
 pub(super) struct Stream {
     pub raw: Owned<sys::cw_stream>,
@@ -63,6 +63,7 @@ impl Handle for Stream {
         }),
         Function::new("read", read),
         Function::new("read_fds", super::passing::read_fds),
+        Function::new("read_at", super::file::read_at),
         Function::new("read_exact", framing::read_exact),
         Function::new("read_line", read_line),
         Function::new("read_until", framing::read_until),
@@ -72,6 +73,7 @@ impl Handle for Stream {
         Function::new("size", size),
         Function::new("sync", sync),
         Function::new("write", write),
+        Function::new("write_at", super::file::write_at),
         Function::new("write_fds", super::passing::write_fds),
         Function::new("write_some", write_some),
         Function::new("writer", writer::create),

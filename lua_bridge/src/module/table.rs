@@ -23,6 +23,7 @@ const FILES: &[(&[Function], Option<Part>)] = &[
     (descriptor::FUNCTIONS, Some(Part::Descriptors)),
     (event::FUNCTIONS, None),
     (file::FUNCTIONS, Some(Part::Files)),
+    (super::path::FUNCTIONS, Some(Part::Files)),
     (future::FUNCTIONS, None),
     (gather::FUNCTIONS, None),
     (group::FUNCTIONS, None),

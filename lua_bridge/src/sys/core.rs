@@ -17,6 +17,9 @@ pub const CW_YIELDED: i32 = 1;
 pub const CW_ISOLATE: i32 = 2;
 pub const CW_JSON: i32 = 1;
 pub const CW_LISTEN_REUSE_PORT: i32 = 1;
+pub const CW_PATH_FILE: i32 = 1;
+pub const CW_PATH_DIRECTORY: i32 = 2;
+pub const CW_PATH_LINK: i32 = 3;
 pub const CW_STDIO_INHERIT: i32 = 0;
 pub const CW_STDIO_PIPE: i32 = 1;
 pub const CW_STDIO_NULL: i32 = 2;
@@ -220,6 +223,20 @@ pub type cw_stall_hook = ::core::option::Option<
 >;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct cw_path_info {
+    pub kind: u32,
+    pub permissions: u32,
+    pub size: u64,
+    pub modified: i64,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct cw_directory_entry {
+    pub name: *const ::core::ffi::c_char,
+    pub kind: u32,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct cw_stdio {
     pub mode: u32,
     pub fd: ::core::ffi::c_int,
@@ -385,6 +402,20 @@ unsafe extern "C" {
         whence: ::core::ffi::c_int,
         position: *mut u64,
     ) -> ::core::ffi::c_int;
+    pub fn cw_file_read_at(
+        stream: *mut cw_stream,
+        buffer: *mut ::core::ffi::c_void,
+        capacity: usize,
+        offset: u64,
+        count: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_file_write_at(
+        stream: *mut cw_stream,
+        data: *const ::core::ffi::c_void,
+        length: usize,
+        offset: u64,
+        count: *mut usize,
+    ) -> ::core::ffi::c_int;
     pub fn cw_file_size(stream: *mut cw_stream, size: *mut u64) -> ::core::ffi::c_int;
     pub fn cw_file_sync(stream: *mut cw_stream) -> ::core::ffi::c_int;
     pub fn cw_read_exact(
@@ -492,6 +523,25 @@ unsafe extern "C" {
         fds: *mut ::core::ffi::c_int,
         fd_capacity: usize,
         fd_count: *mut usize,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_path_stat(
+        path: *const ::core::ffi::c_char,
+        info: *mut cw_path_info,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_path_lstat(
+        path: *const ::core::ffi::c_char,
+        info: *mut cw_path_info,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_path_rename(
+        from: *const ::core::ffi::c_char,
+        to: *const ::core::ffi::c_char,
+    ) -> ::core::ffi::c_int;
+    pub fn cw_path_remove(path: *const ::core::ffi::c_char) -> ::core::ffi::c_int;
+    pub fn cw_directory_create(path: *const ::core::ffi::c_char, mode: u32) -> ::core::ffi::c_int;
+    pub fn cw_directory_list(
+        path: *const ::core::ffi::c_char,
+        entries: *mut *mut cw_directory_entry,
+        count: *mut usize,
     ) -> ::core::ffi::c_int;
     pub fn cw_process_spawn_with_fds(
         process: *mut *mut cw_process,

@@ -117,6 +117,16 @@ impl IoRegistration {
         Ok(())
     }
 
+    /// Has the task woken by [`wake`](Self::wake), and by the source only if others wait for that.
+    pub(crate) fn join_unregistered<'s>(
+        self: &Rc<Self>,
+        direction: u32,
+        waiter: &'s Waiter,
+        cx: Cx<'s>,
+    ) {
+        self.queues.join(direction, waiter, cx);
+    }
+
     /// Has the source wake this loop, if it does not already.
     #[inline]
     pub(crate) fn register_with(self: &Rc<Self>, scheduler: &Scheduler) -> Result<()> {

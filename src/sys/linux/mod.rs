@@ -10,6 +10,8 @@ pub(super) mod library;
 pub(super) mod limits;
 pub(super) mod memory;
 #[cfg(feature = "runtime")]
+pub(super) mod page_cache;
+#[cfg(feature = "runtime")]
 pub(super) mod poller;
 #[cfg(feature = "runtime")]
 pub(super) mod process;

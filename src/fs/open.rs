@@ -15,7 +15,7 @@ use std::path::Path;
 /// often. A blocking open could not be cancelled, and would keep a worker for up to 45 seconds.
 const LEASE_RETRY_INTERVAL: i64 = 10 * MILLISECOND;
 
-/// Opens a file as a stream whose calls are made on worker threads. `flags` and `mode` are those of
+/// Opens a file as a stream. Whatever may block for the disk is done on worker threads. `flags` and `mode` are those of
 /// `open(2)`. To use a [`std::fs::File`] instead, [adopt](Stream::adopt) it.
 ///
 /// A cancelled read ends at once, and what it would have got goes to the next. A call that changes
@@ -39,7 +39,14 @@ fn open(path: &Path, options: OpenOptions) -> Result<Stream> {
         let path = NativePath::new(path);
         move || options.open(&path?)
     };
-    let (handle, kind) = wait(Reason::File, Call::default, |call, cx| {
+    let opened = wait(Reason::File, Call::default, |call, cx| {
+        if cx.is_first()
+            && let Some(opened) = NativePath::new(path)
+                .ok()
+                .and_then(|it| options.open_cached(&it))
+        {
+            return Progress::Done(opened);
+        }
         let progress = if options.has_effect() {
             call.step_to_end(cx, prepare)
         } else {
@@ -52,8 +59,11 @@ fn open(path: &Path, options: OpenOptions) -> Result<Stream> {
             other => other,
         }
     })?;
-    let stream = RawStream::new(handle, Backend::for_opened(kind)?);
-    if kind == Kind::Fifo && options.is_read_only() {
+    let stream = RawStream::new(
+        opened.handle,
+        Backend::for_opened(opened.kind, opened.cached_size)?,
+    );
+    if opened.kind == Kind::Fifo && options.is_read_only() {
         // Until its first writer comes, a read would report the end.
         stream.endpoint.registration.not_ready(READ);
     }

@@ -1,0 +1,133 @@
+/* The processor time of relaying bytes over loopback, beside bare loops of blocking splice and
+ * sendfile calls. The sender and the receiver are other processes, whose time does not count. */
+#include "rounds.h"
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MIB = 1 << 20, TOTAL_MIB = 512, FILE_MIB = 64, PIPE_SIZE = 256 << 10 /* the library's */ };
+static char block[PIPE_SIZE], path[] = "/tmp/coweave-bench-XXXXXX";
+
+static void send_all(int fd) {
+    for (size_t left = (size_t)TOTAL_MIB * MIB; left > 0; left -= sizeof block)
+        check(write(fd, block, sizeof block) == sizeof block);
+}
+
+static void receive_all(int fd) {
+    size_t total = 0;
+    for (ssize_t count; (count = read(fd, block, sizeof block)) > 0;)
+        total += (size_t)count;
+    check(total == (size_t)TOTAL_MIB * MIB);
+}
+
+/* Returns a connection to a new process that runs `peer` on the other end. */
+static int connect_to(void (*peer)(int), int flags) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    check(bind(listener, (void *)&address, size) == 0 && listen(listener, 1) == 0);
+    check(getsockname(listener, (void *)&address, &size) == 0);
+    if (fork() == 0) {
+        int fd = socket(AF_INET, SOCK_STREAM, 0);
+        check(connect(fd, (void *)&address, size) == 0);
+        peer(fd);
+        _exit(0);
+    }
+    int fd = accept4(listener, NULL, NULL, flags);
+    check(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0);
+    close(listener);
+    return fd;
+}
+
+static cw_stream *stream_to(void (*peer)(int)) {
+    cw_stream *stream;
+    check(cw_stream_adopt(&stream, connect_to(peer, SOCK_NONBLOCK)) == 0);
+    return stream;
+}
+
+/* Returns the microseconds for each MiB since `start`, once the peers have ended well. */
+static double finish(double start) {
+    double taken = nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - start;
+    for (int status; wait(&status) > 0;)
+        check(status == 0);
+    return taken / 1000 / TOTAL_MIB;
+}
+
+static double bare_splice(void) {
+    int from = connect_to(send_all, 0), to = connect_to(receive_all, 0), ends[2];
+    double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    check(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, PIPE_SIZE) > 0);
+    for (ssize_t held, sent; (held = splice(from, NULL, ends[1], NULL, PIPE_SIZE, 0)) > 0;)
+        for (; held > 0; held -= sent)
+            check((sent = splice(ends[0], NULL, to, NULL, (size_t)held, 0)) > 0);
+    close(ends[0]), close(ends[1]), close(from), close(to);
+    return finish(start);
+}
+
+static double relay(int (*copy)(cw_stream *, cw_stream *, uint64_t, uint64_t *)) {
+    cw_stream *from = stream_to(send_all), *to = stream_to(receive_all);
+    double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    for (uint64_t count = 1; count > 0;)
+        check(copy(from, to, UINT64_MAX, &count) == 0);
+    cw_stream_close(from), cw_stream_close(to);
+    return finish(start);
+}
+
+static double whole_copy(void) {
+    return relay(cw_stream_copy);
+}
+
+static double partial_copies(void) {
+    return relay(cw_stream_copy_some);
+}
+
+static double bare_sendfile(void) {
+    int to = connect_to(receive_all, 0);
+    double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    for (int i = 0; i < TOTAL_MIB / FILE_MIB; i++) {
+        int file = open(path, O_RDONLY);
+        while (sendfile(to, file, NULL, FILE_MIB * MIB) > 0) {
+        }
+        close(file);
+    }
+    close(to);
+    return finish(start);
+}
+
+static double file_copy(void) {
+    cw_stream *to = stream_to(receive_all), *file;
+    double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    for (int i = 0; i < TOTAL_MIB / FILE_MIB; i++) {
+        check(cw_file_open(&file, path, O_RDONLY, 0) == 0);
+        check(cw_stream_copy(file, to, UINT64_MAX, NULL) == 0);
+        cw_stream_close(file);
+    }
+    cw_stream_close(to);
+    return finish(start);
+}
+
+static void row(const char *work, double (*ours)(void), const char *name, double (*peer)(void)) {
+    double took[2];
+    compare(ours, peer, took);
+    printf("| %s | %.1f | %.1f, %s | %.2f |\n", work, took[0], took[1], name, took[0] / took[1]);
+}
+
+static int table(void *arg) {
+    puts("| processor µs for each MiB | coweave | bare loop | ratio |\n|---|---|---|---|");
+    row("TCP to TCP, `cw_stream_copy`", whole_copy, "`splice`", bare_splice);
+    row("TCP to TCP, `cw_stream_copy_some`", partial_copies, "`splice`", bare_splice);
+    row("a cached file to TCP", file_copy, "`sendfile`", bare_sendfile);
+    return arg != NULL;
+}
+
+int main(void) {
+    int file = mkstemp(path);
+    for (size_t left = FILE_MIB * MIB; left > 0; left -= sizeof block)
+        check(write(file, block, sizeof block) == sizeof block);
+    int status = cw_run(table, NULL);
+    unlink(path);
+    return status != 0;
+}
