@@ -3,7 +3,7 @@
 #include "rounds.h"
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <netinet/tcp.h>
+#include <sched.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,29 +23,55 @@ static void receive_all(int fd) {
     check(total == (size_t)TOTAL_MIB * MIB);
 }
 
-/* Returns a connection to a new process that runs `peer` on the other end. */
-static int connect_to(void (*peer)(int), int flags) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    check(bind(listener, (void *)&address, size) == 0 && listen(listener, 1) == 0);
-    check(getsockname(listener, (void *)&address, &size) == 0);
+/* The relay has one core and its peers another, so that no round differs in where they run. */
+static int cores[2];
+
+static void move_to_core(int core) {
+    cpu_set_t one = {0};
+    CPU_SET(core, &one);
+    check(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+static void choose_cores(void) {
+    cpu_set_t allowed;
+    check(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &allowed))
+            cores[0] = cores[1], cores[1] = core;
+    move_to_core(cores[1]);
+}
+
+/* Returns a listener, to which a new process connects and then runs `peer`. */
+static cw_listener *listen_for(void (*peer)(int)) {
+    cw_listener *listener;
+    check(cw_tcp_listen(&listener, "127.0.0.1", 0) == 0);
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)cw_listener_port(listener)),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
     if (fork() == 0) {
+        move_to_core(cores[0]);
         int fd = socket(AF_INET, SOCK_STREAM, 0);
-        check(connect(fd, (void *)&address, size) == 0);
+        check(connect(fd, (void *)&address, sizeof address) == 0);
         peer(fd);
         _exit(0);
     }
-    int fd = accept4(listener, NULL, NULL, flags);
-    check(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0);
-    close(listener);
-    return fd;
+    return listener;
 }
 
 static cw_stream *stream_to(void (*peer)(int)) {
+    cw_listener *listener = listen_for(peer);
     cw_stream *stream;
-    check(cw_stream_adopt(&stream, connect_to(peer, SOCK_NONBLOCK)) == 0);
+    check(cw_listener_accept(listener, &stream) == 0);
+    cw_listener_close(listener);
     return stream;
+}
+
+/* A socket with the same options as a stream's, in blocking mode. */
+static int socket_to(void (*peer)(int)) {
+    cw_stream *stream = stream_to(peer);
+    int fd = dup(cw_stream_fd(stream));
+    check(cw_stream_close(stream) == 0 && fcntl(fd, F_SETFL, 0) == 0);
+    return fd;
 }
 
 /* Returns the microseconds for each MiB since `start`, once the peers have ended well. */
@@ -57,7 +83,7 @@ static double finish(double start) {
 }
 
 static double bare_splice(void) {
-    int from = connect_to(send_all, 0), to = connect_to(receive_all, 0), ends[2];
+    int from = socket_to(send_all), to = socket_to(receive_all), ends[2];
     double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     check(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, PIPE_SIZE) > 0);
     for (ssize_t held, sent; (held = splice(from, NULL, ends[1], NULL, PIPE_SIZE, 0)) > 0;)
@@ -85,7 +111,7 @@ static double partial_copies(void) {
 }
 
 static double bare_sendfile(void) {
-    int to = connect_to(receive_all, 0);
+    int to = socket_to(receive_all);
     double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     for (int i = 0; i < TOTAL_MIB / FILE_MIB; i++) {
         int file = open(path, O_RDONLY);
@@ -127,6 +153,7 @@ int main(void) {
     int file = mkstemp(path);
     for (size_t left = FILE_MIB * MIB; left > 0; left -= sizeof block)
         check(write(file, block, sizeof block) == sizeof block);
+    choose_cores();
     int status = cw_run(table, NULL);
     unlink(path);
     return status != 0;

@@ -50,12 +50,15 @@ struct Transfer {
     needs_flush: Cell<bool>,
     /// False once the kernel has refused.
     may_splice: Cell<bool>,
+    /// Whether `from` and `to` can be spliced, if this step has asked.
+    are_spliceable: [Cell<Option<bool>>; 2],
 }
 
 impl RawStream {
     /// Whether a splice on the source is sure not to block.
     fn can_splice(&self) -> bool {
         let check = |source: BorrowedSource<'_>| match self.backend {
+            Backend::Tcp if !self.is_shared() => Ok(true),
             Backend::Tcp | Backend::Socket => match source.handle().is_nonblocking()? {
                 // One of a pair starts in blocking mode, which is ours to change until it is shared.
                 false if !self.is_shared() => source.handle().set_nonblocking(true).map(|()| true),
@@ -91,6 +94,7 @@ impl RawStream {
             has_ended: Cell::new(false),
             needs_flush: Cell::new(false),
             may_splice: Cell::new(splice::IS_AVAILABLE),
+            are_spliceable: Default::default(),
         };
         wait(Reason::Copy, state, |transfer, cx| {
             let progress = transfer.step(goal, limit, cx);
@@ -108,6 +112,7 @@ impl Transfer {
     /// Done once `goal` bytes have gone out, or all that there are.
     fn step<'s>(&'s self, goal: u64, limit: u64, cx: Cx<'s>) -> Progress<()> {
         let before = self.total.get();
+        self.are_spliceable.iter().for_each(|known| known.set(None));
         for _ in 0..CALLS_PER_STEP {
             let total = self.total.get();
             let most = (limit - total).min(i32::MAX as u64) as usize;
@@ -164,8 +169,19 @@ impl Transfer {
         self.needs_flush.set(true);
     }
 
+    fn can_splice(&self, stream: &RawStream, known: &Cell<Option<bool>>) -> bool {
+        if self.may_splice.get() && known.get().is_none() {
+            known.set(Some(stream.can_splice()));
+        }
+        self.may_splice.get() && known.get() == Some(true)
+    }
+
+    fn can_splice_in(&self) -> bool {
+        self.can_splice(&self.from.stream, &self.are_spliceable[0])
+    }
+
     fn can_splice_out(&self) -> bool {
-        self.may_splice.get() && self.to.stream.can_splice()
+        self.can_splice(&self.to.stream, &self.are_spliceable[1])
     }
 
     /// Makes one move: sends up to `most` of the bytes that have been read, or else reads some.
@@ -176,7 +192,8 @@ impl Transfer {
         }
         if staging.has_piped_bytes() && self.can_splice_out() {
             let mut drain = |target: BorrowedSource<'_>| {
-                let drained = staging.drain_pipe(&mut |pipe| pipe.drain(target, most));
+                let drained =
+                    staging.drain_pipe(&mut |pipe, length| pipe.drain(target, most.min(length)));
                 drained.unwrap_or(Ok(0))
             };
             return self.splice_out(&mut drain, cx);
@@ -234,7 +251,8 @@ impl Transfer {
     fn splice_in(&self, most: usize) -> Result<bool> {
         let (from, staging) = (&self.from.stream, self.staging());
         let is_ready = from.endpoint.registration.ready(READ) != 0;
-        if !is_ready || staging.has_piped_bytes() || !self.can_splice_out() || !from.can_splice() {
+        if !is_ready || staging.has_piped_bytes() || !self.can_splice_out() || !self.can_splice_in()
+        {
             return Ok(false);
         }
         let fill = |pipe: &SplicePipe| from.endpoint.with_source(|source| pipe.fill(source, most));

@@ -77,7 +77,7 @@ impl FileSplice {
         else {
             return Ok(0);
         };
-        let count = pipe.drain(target, most)?;
+        let count = pipe.drain(target, most.min(self.length.get()))?;
         self.length.set(self.length.get() - count);
         file.disk().skip(count);
         Ok(count)

@@ -27,7 +27,7 @@ impl RawStream {
     #[inline(always)]
     pub(super) fn receive(&self, source: BorrowedSource<'_>, space: &mut [u8]) -> Result<usize> {
         if let Some(staging) = self.staging.get()
-            && let Some(piped) = staging.drain_pipe(&mut |pipe| pipe.read(space))
+            && let Some(piped) = staging.drain_pipe(&mut |pipe, _| pipe.read(space))
         {
             return piped.inspect(|&count| charge_for_bytes(count));
         }

@@ -102,14 +102,15 @@ impl Staging {
         filled
     }
 
-    /// Has `drain` take some of the piped bytes, and returns their count. `None` if there are none.
+    /// Has `drain` take some of the piped bytes, whose number it is told, and returns its count. `None` if
+    /// there are none.
     #[inline(never)]
     pub(super) fn drain_pipe(
         &self,
-        drain: &mut dyn FnMut(&SplicePipe) -> Result<usize>,
+        drain: &mut dyn FnMut(&SplicePipe, usize) -> Result<usize>,
     ) -> Option<Result<usize>> {
         let (pipe, length) = self.pipe.take()?;
-        let drained = drain(&pipe);
+        let drained = drain(&pipe, length);
         self.keep_pipe(pipe, length.saturating_sub(drained.unwrap_or(0)));
         Some(drained)
     }

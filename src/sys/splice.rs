@@ -60,10 +60,14 @@ impl SplicePipe {
         uninterrupted(|| os::splice::splice(file.as_fd(), offset, writer, most))
     }
 
-    /// Moves bytes out to a pipe, or to a socket that is in non-blocking mode. It raises no SIGPIPE.
+    /// Moves bytes out to a pipe, or to a socket that is in non-blocking mode. The pipe must hold
+    /// `most` bytes. It raises no SIGPIPE.
     pub(crate) fn drain(&self, target: BorrowedSource<'_>, most: usize) -> Result<usize> {
         let splice = || os::splice::splice(self.reader.as_fd(), None, target.as_fd(), most);
-        sigpipe::suppressed(target.as_fd().as_raw_fd(), splice)
+        // A splice that meets a closed target part of the way raises the signal, and returns its count.
+        let may_have_raised =
+            |sent: &Result<usize>| *sent != Ok(most) && *sent != Err(Error::EAGAIN);
+        sigpipe::suppressed_if(target.as_fd().as_raw_fd(), splice, may_have_raised)
     }
 
     /// Copies bytes out. The pipe must hold some.

@@ -4,7 +4,16 @@ use std::os::fd::RawFd;
 use std::{mem, ptr};
 
 /// Runs `write` with SIGPIPE blocked, and takes back the signal if the write raised it.
-pub(crate) fn suppressed<T>(_: RawFd, write: impl FnOnce() -> T) -> T {
+pub(crate) fn suppressed<T>(fd: RawFd, write: impl FnOnce() -> T) -> T {
+    suppressed_if(fd, write, |_| true)
+}
+
+/// Like [`suppressed`], but saves a system call unless the result says that the write `may_have_raised` it.
+pub(crate) fn suppressed_if<T>(
+    _: RawFd,
+    write: impl FnOnce() -> T,
+    may_have_raised: impl FnOnce(&T) -> bool,
+) -> T {
     // SAFETY: a zeroed set is valid, and every pointer is to a local or may be null.
     unsafe {
         let [mut pipe, mut before, mut pending] = mem::zeroed::<[libc::sigset_t; 3]>();
@@ -16,7 +25,7 @@ pub(crate) fn suppressed<T>(_: RawFd, write: impl FnOnce() -> T) -> T {
             && libc::sigpending(&mut pending) == 0
             && libc::sigismember(&pending, libc::SIGPIPE) == 1;
         let result = write();
-        if !hosts {
+        if !hosts && may_have_raised(&result) {
             libc::sigtimedwait(
                 &pipe,
                 ptr::null_mut(),

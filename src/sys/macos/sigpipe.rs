@@ -21,3 +21,12 @@ pub(crate) fn suppressed<T>(fd: RawFd, write: impl FnOnce() -> T) -> T {
     }
     result
 }
+
+/// Here the result makes no difference.
+pub(crate) fn suppressed_if<T>(
+    fd: RawFd,
+    write: impl FnOnce() -> T,
+    _: impl FnOnce(&T) -> bool,
+) -> T {
+    suppressed(fd, write)
+}
