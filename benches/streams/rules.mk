@@ -6,7 +6,7 @@ STREAM_BENCH := $(addprefix $(BUILD)/bench/,copy files)
 bench: bench-copy bench-files
 bench-copy: $(BUILD)/bench/copy
 	@$<
-# The second folder is on another mount than the root, where an open takes a longer way.
+# The second folder is on tmpfs, which cannot tell what is cached, so its reads go to workers.
 bench-files: $(BUILD)/bench/files $(BUILD)/bench/tokio_files
 	@$^ $(abspath $(BUILD))/bench /dev/shm
 

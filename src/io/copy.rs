@@ -269,8 +269,9 @@ impl Transfer {
     /// Done with whether it has made a move through the file's pipe.
     fn splice_file<'s>(&'s self, file: &OpenFile, most: usize, cx: Cx<'s>) -> Progress<bool> {
         let splice = &self.file_splice;
-        let left = (most as u64).min(file.known_remainder().unwrap_or(u64::MAX));
-        let is_wanted = (splice.is_begun() || left >= FILE_BULK) && self.can_splice_out();
+        let left =
+            || (most as u64).min(file.remainder_cached(&self.from.stream).unwrap_or(u64::MAX));
+        let is_wanted = self.can_splice_out() && (splice.is_begun() || left() >= FILE_BULK);
         splice
             .fill(&self.from, is_wanted, most, cx)
             .and_then(|has_bytes| {

@@ -17,8 +17,9 @@ const MAX_READ: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct CacheAccess {
-    /// False for a file that is not local, and once its file system has refused.
-    is_usable: Cell<bool>,
+    is_local: bool,
+    /// Whether the file system has said that it cannot tell what is cached, as tmpfs does.
+    refuses_reads: Cell<bool>,
     /// The size that the file had when it was last asked.
     size: Cell<u64>,
     /// The position after what has been read ahead, while the kernel's is out of date.
@@ -29,7 +30,8 @@ impl CacheAccess {
     /// For a local file of this size that has just been opened.
     pub(super) fn new(size: u64) -> CacheAccess {
         CacheAccess {
-            is_usable: Cell::new(true),
+            is_local: true,
+            refuses_reads: Cell::new(false),
             size: Cell::new(size),
             position: Cell::new(Some(0)),
         }
@@ -47,6 +49,9 @@ impl CacheAccess {
     /// Reads some of `space`, which is not empty. Zero is the end, and `None` leaves it to a worker.
     #[inline]
     fn read(&self, stream: &RawStream, space: &mut [u8], offset: u64) -> Option<usize> {
+        if self.refuses_reads.get() {
+            return None;
+        }
         let length = space.len().min(MAX_READ);
         let read = stream.endpoint.with_source(|source| {
             match source.handle().read_cached(&mut space[..length], offset)? {
@@ -55,7 +60,7 @@ impl CacheAccess {
             }
         });
         if let Err(Error::EOPNOTSUPP | Error::ENOSYS | Error::EPERM) = read {
-            self.is_usable.set(false);
+            self.refuses_reads.set(true);
         }
         read.ok().inspect(|&count| charge_for_bytes(count))
     }
@@ -64,7 +69,7 @@ impl CacheAccess {
 impl OpenFile {
     #[inline]
     fn may_use_cache(&self, stream: &RawStream) -> bool {
-        self.cache.is_usable.get()
+        self.cache.is_local
             && !stream.is_shared()
             && (self.cache.position.get().is_some() || self.is_idle())
     }
@@ -103,18 +108,14 @@ impl OpenFile {
         Some(count)
     }
 
-    /// How many bytes are left to read, if that is known without asking. The file may have changed.
-    pub(super) fn known_remainder(&self) -> Option<u64> {
-        Some(
-            self.cache
-                .size
-                .get()
-                .saturating_sub(self.cache.position.get()?),
-        )
+    /// How many bytes are left to read, if that can be had without a worker.
+    pub(super) fn remainder_cached(&self, stream: &RawStream) -> Option<u64> {
+        let position = self.cache.position.get()?;
+        Some(self.size_cached(stream)?.saturating_sub(position))
     }
 
     pub(super) fn can_read_cached(&self, stream: &RawStream) -> bool {
-        self.take_position(stream).is_some()
+        !self.cache.refuses_reads.get() && self.take_position(stream).is_some()
     }
 
     /// Fills `space` from `offset` on, or reads up to the end, if all of that is cached.
