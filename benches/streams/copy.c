@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MIB = 1 << 20, TOTAL_MIB = 512, FILE_MIB = 64, PIPE_SIZE = 256 << 10 /* the library's */ };
-static char block[PIPE_SIZE], path[] = "/tmp/coweave-bench-XXXXXX";
+enum { MIB = 1 << 20, TOTAL_MIB = 512, FILE_MIB = 64, PIPE_SIZE = MIB /* the library's */ };
+static char block[MIB / 4], path[] = "/tmp/coweave-bench-XXXXXX";
 
 static void send_all(int fd) {
     for (size_t left = (size_t)TOTAL_MIB * MIB; left > 0; left -= sizeof block)

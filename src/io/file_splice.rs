@@ -15,8 +15,6 @@ use std::cell::{Cell, OnceCell};
 use std::io::SeekFrom;
 use std::sync::Arc;
 
-const PIPE_SIZE: usize = 1 << 20;
-
 /// The part of a copy's state that it needs when it is from a file.
 #[derive(Default)]
 pub(super) struct FileSplice {
@@ -43,7 +41,7 @@ impl FileSplice {
         if !self.is_filling.get() && (!is_wanted || self.length.get() > 0) {
             return Progress::Done(Ok(is_wanted));
         }
-        let pipe = (self.pipe).get_or_init(|| SplicePipe::open(PIPE_SIZE).map(Arc::new));
+        let pipe = (self.pipe).get_or_init(|| SplicePipe::open().map(Arc::new));
         let (Some(pipe), Backend::File(file)) = (pipe, &access.stream.backend) else {
             return Progress::Done(Ok(false));
         };

@@ -13,7 +13,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 const BUFFER_SIZE: usize = 64 * 1024;
-const PIPE_SIZE: usize = 256 * 1024;
 
 /// A thread's empty buffer and pipe. They last until every stream that was copied from is closed.
 #[derive(Default)]
@@ -94,7 +93,7 @@ impl Staging {
         fill: impl FnOnce(&SplicePipe) -> Result<usize>,
     ) -> Result<usize> {
         let spare = (self.spares().pipe.take()).filter(|it| it.1 == fork::generation());
-        let Some(pipe) = (spare.map(|it| it.0)).or_else(|| SplicePipe::open(PIPE_SIZE)) else {
+        let Some(pipe) = (spare.map(|it| it.0)).or_else(SplicePipe::open) else {
             return Ok(0);
         };
         let filled = fill(&pipe);

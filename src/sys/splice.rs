@@ -8,15 +8,16 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use os::splice::IS_AVAILABLE;
 
-/// The most capacity that all of a process's splice pipes have together. Linux gives a user 64 MiB of
-/// pipes, after which every new pipe of any of that user's programs is tiny.
-const TOTAL_CAPACITY: usize = 32 << 20;
-static CAPACITY_IN_USE: AtomicUsize = AtomicUsize::new(0);
+/// The largest that Linux allows by default. The fewer the calls, the less each byte costs.
+const CAPACITY: usize = 1 << 20;
+/// The most that a process has at once. Linux gives a user 64 MiB of pipes, after which every new pipe of
+/// any of that user's programs is tiny.
+const MAX_OPEN: usize = 32;
+static OPEN: AtomicUsize = AtomicUsize::new(0);
 
 pub(crate) struct SplicePipe {
     reader: OwnedHandle,
     writer: OwnedHandle,
-    capacity: usize,
 }
 
 /// Whether a splice failed because of the kind of its source or target, so that a read or write may not.
@@ -29,19 +30,15 @@ pub(crate) fn is_refusal(error: Error) -> bool {
 
 impl SplicePipe {
     /// `None` if no pipe is to be had at present.
-    pub(crate) fn open(capacity: usize) -> Option<SplicePipe> {
-        if CAPACITY_IN_USE.load(Relaxed) + capacity > TOTAL_CAPACITY {
+    pub(crate) fn open() -> Option<SplicePipe> {
+        if OPEN.load(Relaxed) >= MAX_OPEN {
             return None;
         }
         let [reader, writer] = pipe::open().ok()?;
         // A pipe that keeps its first size works too, with more calls.
-        let _ = os::splice::resize(writer.as_fd(), capacity);
-        CAPACITY_IN_USE.fetch_add(capacity, Relaxed);
-        Some(SplicePipe {
-            reader,
-            writer,
-            capacity,
-        })
+        let _ = os::splice::resize(writer.as_fd(), CAPACITY);
+        OPEN.fetch_add(1, Relaxed);
+        Some(SplicePipe { reader, writer })
     }
 
     /// Moves bytes in from a pipe, or from a socket that is in non-blocking mode.
@@ -78,6 +75,6 @@ impl SplicePipe {
 
 impl Drop for SplicePipe {
     fn drop(&mut self) {
-        CAPACITY_IN_USE.fetch_sub(self.capacity, Relaxed);
+        OPEN.fetch_sub(1, Relaxed);
     }
 }
