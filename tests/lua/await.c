@@ -365,3 +365,14 @@ TEST(a_deadlock_is_raised_by_run) {
     EQUAL(reports, 1);
     lua_close(L);
 }
+
+LUA_TEST(a_cosocket_that_a_cancelled_await_left_in_mid_reply_is_not_pooled_by_the_next) {
+    script("ngx, listener = require 'coweave.ngx', assert(cw.listen())\n"
+           "sock = assert(ngx.socket.connect('127.0.0.1', listener:port()))\n"
+           "peer = assert(listener:accept())\n"
+           "peer:write('first half\\n')");
+    int ended;
+    EQUAL(await_within(100 * MS, "sock:receive() cw.sleep(math.huge)", &ended), CW_ECANCELED);
+    script("sock:setkeepalive()\n"
+           "assert(sock:connect('127.0.0.1', listener:port()) and sock:getreusedtimes() == 0)");
+}

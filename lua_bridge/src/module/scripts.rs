@@ -6,6 +6,7 @@ use crate::frame::{At, Frame, Function};
 use crate::state::{Part, Result};
 use crate::sys;
 use std::ffi::{CString, c_int};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 macro_rules! scripts {
@@ -53,10 +54,20 @@ const NATIVE: &[Function] = &[
     }),
 ];
 
-/// The task's number, and how many of its waits have raised a cancellation.
+/// A number for the running task, or for the host's present await in it, and how many of its waits
+/// have raised a cancellation.
 fn cancellations(frame: &Frame) -> Result<c_int> {
-    let count = Call::current(frame.state()).map_or(0, |call| call.interrupt.cancellations.get());
-    frame.push_results((sys::task_id() as i64, i64::from(count)))
+    static NEXT_SERIAL: AtomicUsize = AtomicUsize::new(1);
+    let Some(Call { interrupt, .. }) = Call::current(frame.state()) else {
+        // The host ran this code with a lua_pcall of its own, so nothing is counted.
+        return frame.push_results((-(sys::task_id() as i64), 0));
+    };
+    if interrupt.serial.get() == 0 {
+        let serial = NEXT_SERIAL.fetch_add(1, Ordering::Relaxed);
+        interrupt.serial.set(serial);
+    }
+    let count = i64::from(interrupt.cancellations.get());
+    frame.push_results((interrupt.serial.get() as i64, count))
 }
 
 /// Puts a loader for each module in `package.preload`, if the state has that.
