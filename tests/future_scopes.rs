@@ -159,7 +159,10 @@ fn a_group_in_a_shield_is_not_cancelled_from_outside() {
 fn members_borrow_start_in_order_and_spawn_others() {
     run_async(async || {
         let order = RefCell::new(Vec::new());
-        let note = async |n| Ok(order.borrow_mut().push(n));
+        let note = async |n| {
+            order.borrow_mut().push(n);
+            Ok(())
+        };
         let value = future::group(async |group| {
             group.spawn(note(1)).await?;
             group.spawn(async { group.spawn(note(3)).await }).await?;

@@ -27,9 +27,11 @@ pub struct Group<'group, 'env: 'group, E = Error> {
     lifetimes: PhantomData<(&'group mut &'group (), &'env mut &'env ())>,
 }
 
+type BoxedFuture<'group, E> = Pin<Box<dyn Future<Output = Result<(), E>> + 'group>>;
+
 struct Member<'group, E> {
     /// `None` once it has ended.
-    future: Option<Pin<Box<dyn Future<Output = Result<(), E>> + 'group>>>,
+    future: Option<BoxedFuture<'group, E>>,
     /// Whether it is the block that opened the group, whose failure is never isolated.
     is_block: bool,
     _place: Option<Permit>,

@@ -154,7 +154,8 @@ macro_rules! trait_tests {
                     // A read that was abandoned before its scope was cancelled leaves no mark.
                     future::scope(async |scope| {
                         assert!(poll!(Box::pin(near.read(&mut buffer))).is_pending());
-                        Ok(scope.cancel())
+                        scope.cancel();
+                        Ok(())
                     })
                     .await?;
                     far.write_async(b"next\nline\n").await?;

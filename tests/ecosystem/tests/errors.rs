@@ -187,9 +187,9 @@ fn a_scope_that_cancels_itself_keeps_the_context_and_a_shield_keeps_it_out() {
 fn an_isolated_group_reports_each_failure_with_its_system_error() {
     let reports = reports();
     let open = || {
-        Ok(drop(
-            std::fs::File::open("/no/such/file").context("opening the log")?,
-        ))
+        std::fs::File::open("/no/such/file")
+            .map(drop)
+            .context("opening the log")
     };
     let options = GroupOptions::new().isolate();
     let result: anyhow::Result<()> = try_run(|| options.try_run(|group| group.spawn(open)));
@@ -307,7 +307,7 @@ fn an_expired_certificate_comes_out_as_itself() {
     let connect = || io::Result::Ok(coweave_tls::connect(near, "localhost", Some(&client))?);
     let result = try_run(|| {
         try_group(|group| {
-            group.spawn(|| Ok(drop(coweave_tls::accept(far, &server))))?;
+            group.spawn(|| coweave_tls::accept(far, &server).map(drop).or(Ok(())))?;
             group.spawn(|| connect().map(drop).context("fetching the index"))
         })
     });
