@@ -142,13 +142,11 @@ impl<'group, E: From<Error> + Send + 'static> ParallelGroup<'group, '_, E> {
         let keep = |first| drop(self.failure.with(|slot| slot.replace(first)));
         let body = move || body().or_else(|it| task_failure(&*self.raw, it, self.summarize, keep));
         let work = boxed(move || catch_task_panic(body, |payload| self.keep_panic(payload)));
-        // SAFETY: a task takes the box exactly when its spawn succeeds.
-        let discard = |_: &Error| {
-            _ = work
-                .discard
-                .map(|discard| unsafe { discard(work.argument) })
-        };
-        spawn(work).inspect_err(discard).map_err(E::from)
+        spawn(work).map_err(|error| {
+            // SAFETY: a task takes the box exactly when its spawn succeeds.
+            (work.discard).inspect(|discard| unsafe { discard(work.argument) });
+            E::from(error)
+        })
     }
 
     /// Keeps a task's panic for the join, if it is the first. Another is dropped outside the lock.

@@ -169,7 +169,9 @@ impl RemoteQueue {
     /// Lets the group of a remote task that is in its first turn cancel it.
     #[inline]
     pub(super) fn link_running_task(&self) {
-        self.unlinked.take().map(Unlinked::link);
+        if let Some(task) = self.unlinked.take() {
+            task.link();
+        }
     }
 
     /// Acts on a key that has come through the queue.
