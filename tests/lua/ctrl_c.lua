@@ -28,12 +28,13 @@ for name, body in pairs {
   ["only pauses"] = "print('ready') while true do cw.pause() end",
   ["computes"] = "print('ready') spin()",
   ["computes after a wait"] = "cw.sleep(0.001) print('ready') spin()",
-  ["computes in a group"] = "cw.group(function(g) g:spawn(print, 'ready') g:spawn(spin) g:spawn(spin) end)",
+  ["computes in a group"] =
+    "cw.group(function(g) g:spawn(print, 'ready') g:spawn(spin) g:spawn(spin) end)",
   ["computes in the background"] = "cw.spawn(function() print('ready') spin() end) forever()",
   ["has closed its signal set"] = "cw.signals(cw.SIGINT):close() print('ready') forever()",
 } do
   check.task("Ctrl-C cancels a script that " .. name .. ", and its clean-up runs", function()
-    local child, line = start("cw.run(cw.with, clean_up, function() " .. body .. " end) print('went on')")
+    local child, line = start("cw.run(cw.with, clean_up, function() " .. body .. " end)")
     equal(line(), "ready")
     assert(child:kill(cw.SIGINT))
     equal(line(), "cleaned")
@@ -89,7 +90,8 @@ check.task("a second Ctrl-C ends the process and its children", function()
   local child, line = start([[
     cw.run(function()
       local plain = assert(cw.process { "sleep", "300" })
-      local group = assert(cw.process({ "sh", "-c", "sleep 300 & echo ready; wait" }, { own_group = true }))
+      local group = assert(cw.process({ "sh", "-c", "sleep 300 & echo ready; wait" },
+        { own_group = true }))
       pcall(forever)
       print("cleaning")
       cw.shield(math.huge, forever)

@@ -8,6 +8,8 @@ local TASKS, MEMORY = host.CW_LUA_QUOTA_TASKS, host.CW_LUA_QUOTA_MEMORY
 local DESCRIPTORS = host.CW_LUA_QUOTA_DESCRIPTORS
 local ALL_PARTS, MEBIBYTE = 255, 1024 * 1024
 
+local HOST = "127.0.0.1"
+
 local cases = {}
 
 --- The manual's table of parts: for each flag, or 0 for "always", the set of its functions.
@@ -71,12 +73,13 @@ end
 
 function cases.every_way_to_open_a_descriptor_counts()
   local path, other_path = check.unused_path(), check.unused_path()
-  local tcp, unix, udp = assert(cw.listen()), assert(cw.unix_listen(path)), assert(cw.udp_bind())
-  local stream = assert(cw.connect("localhost", tcp:port()))
+  local tcp, unix, udp =
+    assert(cw.listen(HOST)), assert(cw.unix_listen(path)), assert(cw.udp_bind(HOST))
+  local stream = assert(cw.connect(HOST, tcp:port()))
   for _, way in ipairs {
     { 1, tcp.accept, tcp },
-    { 1, cw.connect, "localhost", tcp:port() },
-    { 1, cw.listen },
+    { 1, cw.connect, HOST, tcp:port() },
+    { 1, cw.listen, HOST },
     { 1, cw.listener_adopt, tcp:fd() },
     { 1, cw.open, "README.md" },
     { 2, cw.pipe },
@@ -86,7 +89,7 @@ function cases.every_way_to_open_a_descriptor_counts()
     { 1, cw.stream_adopt, stream:fd() },
     { 2, cw.stream_pair },
     { 1, cw.udp_adopt, udp:fd() },
-    { 1, cw.udp_bind },
+    { 1, cw.udp_bind, HOST },
     { 1, cw.udp_connect, "127.0.0.1", select(2, udp:local_address()) },
     { 1, cw.unix_connect, path },
     { 1, cw.unix_listen, other_path },
@@ -160,6 +163,14 @@ function cases.every_large_allocation_counts()
     cases = function() cw.try_select(many(100000, function() return false end)) end,
     pair = function() cw.stream_pair_in_memory(MEBIBYTE) end,
     trace = function() cw.trace_start(MEBIBYTE) end,
+    replacements = function()
+      local pool = cw.resource_pool(many(8, function(i) return i end))
+      many(8, function(i) return pool:acquire() and i end)
+      many(8, function(i) pool:discard(i, text .. i) end)
+    end,
+    connections = function() cw.connection_pool(100000, print) end,
+    frame = function() cw.pipe():read_exact(MEBIBYTE) end,
+    writer = function() cw.pipe():writer(MEBIBYTE) end,
     errors = function()
       many(100, function()
         local future, promise = cw.future()
@@ -175,7 +186,7 @@ function cases.every_large_allocation_counts()
       end))
     end,
     datagrams = function()
-      local udp = assert(cw.udp_bind())
+      local udp = assert(cw.udp_bind(HOST))
       cw.gather(many(20, function() return function() udp:recv() end end))
     end,
     line = function()
@@ -197,7 +208,8 @@ function cases.every_large_allocation_counts()
     end,
   } do
     local _, err = pcall(cw.timeout, 20, allocate)
-    assert(tostring(err):find("over the host's quota of 1048576 bytes"), name .. ": " .. tostring(err))
+    assert(tostring(err):find("over the host's quota of 1048576 bytes"),
+      name .. ": " .. tostring(err))
     check.collect()
   end
 end

@@ -1,5 +1,5 @@
--- A stock interpreter's tasks reuse coroutines, unless a script could tell. That is decided when the
--- module is loaded, so each test starts another interpreter.
+-- A stock interpreter's tasks reuse coroutines, unless a script could tell. That is decided when
+-- the module is loaded, so each test starts another interpreter.
 local check = require "check"
 local cw = require "coweave"
 
@@ -22,8 +22,10 @@ end)
 for place, keep in pairs {
   ["a local"] = "local running = coroutine.running",
   ["a global"] = "running = coroutine.running",
-  ["an upvalue"] = "running = (function(f) return function() return f() end end)(coroutine.running)",
-  ["a key"] = "local set = { [coroutine.running] = 1 } local function running() return next(set)() end",
+  ["an upvalue"] =
+    "running = (function(f) return function() return f() end end)(coroutine.running)",
+  ["a key"] =
+    "local set = { [coroutine.running] = 1 } local function running() return next(set)() end",
   ["a metatable"] = "local running = setmetatable({}, { __call = coroutine.running })",
   ["a suspended coroutine"] = [[
     local get = coroutine.wrap(function(f) while true do coroutine.yield(f) end end)
@@ -37,7 +39,7 @@ for place, keep in pairs {
       return chain()
     end]],
 } do
-  check.task("a copy of coroutine.running in " .. place .. " never gives two tasks one coroutine", function()
+  check.task("no coroutine is reused while " .. place .. " holds coroutine.running", function()
     check.equal(output_of(keep .. [[ ;
       local cw, seen, count = require "coweave", {}, 0
       local function note()

@@ -1,6 +1,6 @@
 //! `cw.open`, which opens a file as a stream, and reading and writing one at an offset.
 
-use super::stream::{MAX_OFFSET, Stream, receive};
+use super::stream::{MAX_OFFSET, Stream, receive_directly};
 use crate::call::{Wait, with_descriptors};
 use crate::frame::{Frame, Function};
 use crate::handle::Handles;
@@ -43,7 +43,7 @@ pub(super) fn read_at(frame: &Frame) -> Result<c_int> {
     let (file, length) = (frame.handle::<Stream>(1)?, frame.size(2)?);
     let offset = frame.integer(3, 0..=MAX_OFFSET)? as u64;
     // SAFETY: the buffer has room for `length` bytes.
-    let (_, bytes) = receive(frame, &file, length, |raw, buffer, count| unsafe {
+    let (_, bytes) = receive_directly(frame, &file, length, |raw, buffer, count| unsafe {
         sys::cw_file_read_at(raw, buffer.cast(), length, offset, count)
     })?;
     frame.push_results((length == 0 || !bytes.is_empty()).then_some(&bytes[..]))

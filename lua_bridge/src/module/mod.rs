@@ -42,6 +42,7 @@ mod signals;
 mod simple_handle;
 mod socket_option;
 mod stream;
+mod stream_methods;
 mod table;
 mod task;
 mod tcp;

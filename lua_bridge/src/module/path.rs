@@ -72,16 +72,14 @@ fn list_directory(frame: &Frame) -> Result<c_int> {
     })?;
     // SAFETY: after a success there are that many entries, whose names end in a NUL.
     let entries = unsafe { std::slice::from_raw_parts(listing.0, listing.1) };
+    frame.charge(size_of_val(entries))?;
     let table = frame.push_table()?;
     for (entry, position) in entries.iter().zip(1i64..) {
         frame.balanced(|| {
             let item = frame.push_table()?;
             // SAFETY: as above.
-            frame.set(
-                item,
-                "name",
-                unsafe { CStr::from_ptr(entry.name) }.to_bytes(),
-            )?;
+            let name = unsafe { CStr::from_ptr(entry.name) };
+            frame.set(item, "name", name.to_bytes())?;
             frame.set(item, "kind", kind_name(entry.kind))?;
             frame.set(table, position, At(item))
         })?;

@@ -21,6 +21,8 @@ struct Pool {
     index: RefCell<Index>,
     /// For the index, which has a copy of each string.
     _memory: Charge,
+    /// By position, for the copies of replacements.
+    replacements: RefCell<BTreeMap<usize, Charge>>,
 }
 
 /// A value as `rawequal` sees it.
@@ -214,6 +216,7 @@ fn resource_pool(frame: &Frame) -> Result<c_int> {
         resources: RefCell::new(resources),
         index: RefCell::new(index),
         _memory: frame.hold(size)?,
+        replacements: RefCell::default(),
     })
 }
 
@@ -222,6 +225,7 @@ const NOT_HELD: &str = "this task does not hold that resource";
 fn discard(frame: &Frame) -> Result<c_int> {
     let pool = frame.handle::<Pool>(1)?;
     let value = Identity::of(frame, frame.required(2)?);
+    let charge = frame.hold(frame.string_length(3))?;
     let replacement = frame.optional(3, |frame, at| {
         Ok((Identity::of(frame, at), frame.anchor(at)?))
     })?;
@@ -238,6 +242,7 @@ fn discard(frame: &Frame) -> Result<c_int> {
     if status != 0 {
         return Err(frame.bad_argument(2, NOT_HELD));
     }
+    pool.replacements.borrow_mut().insert(position, charge);
     let (identity, anchor) = replacement.unzip();
     pool.index.borrow_mut().replace(position, &value, identity);
     let anchor = anchor.unwrap_or_else(|| Anchor::nil(&frame.state().registry));

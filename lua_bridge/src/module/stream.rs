@@ -1,25 +1,20 @@
-//! Streams of bytes: sockets, pipes and files.
+//! Streams of bytes: sockets, pipes and files. `stream_methods` lists what scripts can call.
 
-use super::descriptor::{self, Descriptor};
-use super::{address, framing, socket_option, writer};
+use super::{address, descriptor};
 use crate::call::Wait;
 use crate::frame::{At, Frame, Function, Nil};
-use crate::handle::{Handle, Handles};
-use crate::state::{Charge, Error, Result, error};
+use crate::handle::Handles;
+use crate::state::{Charge, Error, Result};
 use crate::sys::{self, Owned};
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::rc::Rc;
 
-pub(super) const FUNCTIONS: &[Function] = &[Function::new("stream_adopt", |frame| {
-    descriptor::adopt(frame, Stream::new(), |new| &new.raw, sys::cw_stream_adopt)
-})];
-
 /// The most that one `read` returns, and the default limit of a line.
 pub(super) const CHUNK: usize = 64 * 1024;
 
-const USUAL_READ_AHEAD: usize = 4096;
+pub(super) const USUAL_READ_AHEAD: usize = 4096;
 
 const ORIGINS: &[(&str, c_int)] = &[
     ("set", sys::os::SEEK_SET),
@@ -39,72 +34,6 @@ pub(super) struct Stream {
     read_ahead: Cell<usize>,
     /// For that, and for whatever else it holds beyond `CORE_MEMORY`, until it is closed.
     pub memory: RefCell<Vec<Charge>>,
-}
-
-impl Handle for Stream {
-    const NAME: &'static str = "stream";
-    const HOLDS_DESCRIPTOR: bool = true;
-    /// Chiefly the room for bytes that are read ahead.
-    const CORE_MEMORY: usize = USUAL_READ_AHEAD + 512;
-    const METHODS: &'static [Function] = &[
-        Function::new("copy_some_to", |frame| {
-            copy(frame, sys::cw_stream_copy_some)
-        }),
-        Function::new("copy_to", |frame| copy(frame, sys::cw_stream_copy)),
-        Function::new("fd", descriptor::fd::<Stream>),
-        Function::new("get_option", socket_option::get::<Stream>),
-        Function::new("lines", lines),
-        Function::new("local_address", |frame| {
-            return_address(frame, sys::cw_stream_local_address)
-        }),
-        Function::new("peek", framing::peek),
-        Function::new("peer_address", |frame| {
-            return_address(frame, sys::cw_stream_peer_address)
-        }),
-        Function::new("read", read),
-        Function::new("read_fds", super::passing::read_fds),
-        Function::new("read_at", super::file::read_at),
-        Function::new("read_exact", framing::read_exact),
-        Function::new("read_line", read_line),
-        Function::new("read_until", framing::read_until),
-        Function::new("seek", seek),
-        Function::new("set_option", socket_option::set::<Stream>),
-        Function::new("shutdown", shutdown),
-        Function::new("size", size),
-        Function::new("sync", sync),
-        Function::new("write", write),
-        Function::new("write_at", super::file::write_at),
-        Function::new("write_fds", super::passing::write_fds),
-        Function::new("write_some", write_some),
-        Function::new("writer", writer::create),
-        Function::new("written", written),
-    ];
-
-    fn close(&self) {
-        let status = self.try_close();
-        if status < 0 {
-            error::report_code(
-                status,
-                error::explain(status, Some("closing a stream")).into(),
-            );
-        }
-    }
-
-    fn try_close(&self) -> c_int {
-        self.memory.take();
-        self.raw.try_close()
-    }
-
-    fn is_closed(&self) -> bool {
-        self.raw.is_closed()
-    }
-}
-
-impl Descriptor for Stream {
-    fn fd(&self) -> c_int {
-        // SAFETY: the stream is open.
-        self.raw.with(|raw| unsafe { sys::cw_stream_fd(raw) })
-    }
 }
 
 impl Stream {
@@ -147,7 +76,7 @@ pub(super) fn receive(
 
 /// Likewise, for a `fill` that reads nothing ahead.
 #[inline]
-fn receive_directly(
+pub(super) fn receive_directly(
     frame: &Frame,
     stream: &Stream,
     capacity: usize,
@@ -172,7 +101,7 @@ fn receive_directly(
     Ok((status, bytes))
 }
 
-fn read(frame: &Frame) -> Result<c_int> {
+pub(super) fn read(frame: &Frame) -> Result<c_int> {
     let stream = frame.handle::<Stream>(1)?;
     let most = frame.optional(2, Frame::size)?.unwrap_or(CHUNK).min(CHUNK);
     if most == 0 {
@@ -187,12 +116,12 @@ fn read(frame: &Frame) -> Result<c_int> {
     results
 }
 
-fn read_line(frame: &Frame) -> Result<c_int> {
+pub(super) fn read_line(frame: &Frame) -> Result<c_int> {
     let stream = frame.handle::<Stream>(1)?;
     next_line(frame, &stream, frame.optional(2, Frame::size)?)
 }
 
-fn lines(frame: &Frame) -> Result<c_int> {
+pub(super) fn lines(frame: &Frame) -> Result<c_int> {
     /// A `for` loop would take a failure for the end, so this raises it, as `io.lines` does.
     static NEXT: Function = Function::new("lines", |frame| {
         let stream = frame.handle::<Stream>(1)?;
@@ -273,7 +202,7 @@ pub(super) fn send(
     outcome.map(|_| count)
 }
 
-fn write(frame: &Frame) -> Result<c_int> {
+pub(super) fn write(frame: &Frame) -> Result<c_int> {
     let stream = frame.handle::<Stream>(1)?;
     // SAFETY: the range is `data`'s.
     send(frame, &stream, 2, |raw, data, count| unsafe {
@@ -282,7 +211,7 @@ fn write(frame: &Frame) -> Result<c_int> {
     frame.push_results(true)
 }
 
-fn write_some(frame: &Frame) -> Result<c_int> {
+pub(super) fn write_some(frame: &Frame) -> Result<c_int> {
     let stream = frame.handle::<Stream>(1)?;
     // SAFETY: the range is `data`'s.
     let count = send(frame, &stream, 2, |raw, data, count| unsafe {
@@ -291,7 +220,7 @@ fn write_some(frame: &Frame) -> Result<c_int> {
     frame.push_results(count as i64)
 }
 
-fn copy(
+pub(super) fn copy(
     frame: &Frame,
     copy: unsafe extern "C" fn(*mut sys::cw_stream, *mut sys::cw_stream, u64, *mut u64) -> c_int,
 ) -> Result<c_int> {
@@ -299,9 +228,9 @@ fn copy(
     let limit = frame.optional(3, |frame, index| frame.integer(index, 0..=MAX_OFFSET))?;
     let (limit, mut count) = (limit.map_or(u64::MAX, |limit| limit as u64), 0);
     frame.charge(CHUNK)?; // For the core's buffer.
-    // SAFETY: both streams are open, and `count` outlives the wait.
     let copy = |from| {
         to.raw
+            // SAFETY: both streams are open, and `count` outlives the wait.
             .with(|to| unsafe { copy(from, to, limit, &mut count) })
     };
     let outcome = frame.wait(|| from.raw.with(copy));
@@ -311,11 +240,11 @@ fn copy(
 }
 
 /// Cancellation is raised, so `write` cannot return how far it got.
-fn written(frame: &Frame) -> Result<c_int> {
+pub(super) fn written(frame: &Frame) -> Result<c_int> {
     frame.push_results(frame.handle::<Stream>(1)?.written.get() as i64)
 }
 
-fn shutdown(frame: &Frame) -> Result<c_int> {
+pub(super) fn shutdown(frame: &Frame) -> Result<c_int> {
     let stream = frame.handle::<Stream>(1)?;
     let sides = descriptor::sides_or_both(frame, 2)?;
     // SAFETY: the stream is open.
@@ -324,7 +253,7 @@ fn shutdown(frame: &Frame) -> Result<c_int> {
     frame.push_results(true)
 }
 
-fn return_address(
+pub(super) fn return_address(
     frame: &Frame,
     get: unsafe extern "C" fn(*const sys::cw_stream, *mut sys::cw_address) -> c_int,
 ) -> Result<c_int> {
@@ -333,7 +262,7 @@ fn return_address(
     address::push_results(frame, |out| stream.raw.with(|raw| unsafe { get(raw, out) }))
 }
 
-fn seek(frame: &Frame) -> Result<c_int> {
+pub(super) fn seek(frame: &Frame) -> Result<c_int> {
     let file = frame.handle::<Stream>(1)?;
     let whence = frame.optional(2, |frame, index| frame.choice(index, ORIGINS))?;
     let offset = frame.optional(3, |frame, index| {
@@ -350,7 +279,7 @@ fn seek(frame: &Frame) -> Result<c_int> {
     frame.push_results(position as i64)
 }
 
-fn size(frame: &Frame) -> Result<c_int> {
+pub(super) fn size(frame: &Frame) -> Result<c_int> {
     let (file, mut size) = (frame.handle::<Stream>(1)?, 0);
     frame.wait(|| {
         file.raw
@@ -360,7 +289,7 @@ fn size(frame: &Frame) -> Result<c_int> {
     frame.push_results(size as i64)
 }
 
-fn sync(frame: &Frame) -> Result<c_int> {
+pub(super) fn sync(frame: &Frame) -> Result<c_int> {
     let file = frame.handle::<Stream>(1)?;
     // SAFETY: the stream is open.
     frame.wait(|| file.raw.with(|raw| unsafe { sys::cw_file_sync(raw) }))?;

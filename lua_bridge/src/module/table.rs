@@ -3,7 +3,7 @@
 use super::{
     address, channel, cleanup, connection_pool, cooperate, descriptor, event, file, future, gather,
     group, inspect, mutex, process, resource_pool, run, rwlock, scope, scripts, select, semaphore,
-    signals, stream, task, tcp, ticker, time, udp, unix,
+    signals, stream_methods, task, tcp, ticker, time, udp, unix,
 };
 use crate::call::{require, thread_reuse};
 use crate::frame::{At, Frame, Function};
@@ -38,7 +38,7 @@ const FILES: &[(&[Function], Option<Part>)] = &[
     (select::FUNCTIONS, None),
     (semaphore::FUNCTIONS, None),
     (signals::FUNCTIONS, Some(Part::Signals)),
-    (stream::FUNCTIONS, None),
+    (stream_methods::FUNCTIONS, None),
     (task::FUNCTIONS, None),
     (ticker::FUNCTIONS, None),
     (time::FUNCTIONS, None),

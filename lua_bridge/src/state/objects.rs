@@ -14,13 +14,16 @@ pub(crate) trait Object {
     fn holds_descriptor(&self) -> bool;
 }
 
+/// A value, with the charge for its memory.
+type Entry = (Rc<dyn Object>, Charge);
+
 /// The values, by the address of each userdata.
 ///
 /// Finalizers alone would leak: Lua skips one that it has no memory to call, and none of ours runs
 /// once the state is marked as closed, which a Rust host does before `lua_close`.
 #[derive(Default)]
 pub(crate) struct Objects {
-    values: RefCell<BTreeMap<usize, (Rc<dyn Object>, Charge)>>,
+    values: RefCell<BTreeMap<usize, Entry>>,
     /// Every value that holds a descriptor, and some that no longer do. There are many ways to
     /// close a handle, and asking these when it matters spares each way from keeping a count.
     descriptor_holders: RefCell<Vec<Weak<dyn Object>>>,
@@ -29,9 +32,8 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
-    /// Finalizes the value that was at this address, if any. A value comes with the charge for its
-    /// memory.
-    pub fn replace(&self, address: usize, value: Option<(Rc<dyn Object>, Charge)>) {
+    /// Finalizes the value that was at this address, if any.
+    pub fn replace(&self, address: usize, value: Option<Entry>) {
         let old = match value {
             Some(value) => self.values.borrow_mut().insert(address, value),
             None => self.values.borrow_mut().remove(&address),

@@ -42,7 +42,7 @@ task("a partial write returns its count", function()
   equal(list(far:read()), "nil")
 end)
 
-task("a writer holds small writes until a flush, and keeps its stream from the collector", function()
+task("a writer holds small writes until a flush, and keeps its stream alive", function()
   local far, writer
   check.in_child(function()
     local near

@@ -46,7 +46,8 @@ end
 
 task("connections are opened on demand up to the limit, and closed with the pool", function()
   local pool, closed = numbered_pool(3)
-  equal(list(pool:with(tostring), pool:with(function() return nil end), pool:with(tostring)), "1 nil 1")
+  equal(list(pool:with(tostring), pool:with(function() return nil end), pool:with(tostring)),
+    "1 nil 1")
   cw.group(function(g)
     for _ = 1, 50 do g:spawn(pool.with, pool, function() cw.sleep(0.001) end) end
   end)

@@ -39,8 +39,8 @@ test("a strict run returns if every failure was received", function()
 end)
 
 test("a strict run's error has the traceback of the task that failed", function()
-  local _, text = xpcall(function() cw.run({ strict = true }, cw.spawn, function() error("lost") end) end,
-    cw.traceback)
+  local function run() cw.run({ strict = true }, cw.spawn, function() error("lost") end) end
+  local _, text = xpcall(run, cw.traceback)
   check.contains(text, "lost")
   check.contains(text, "passed on by")
 end)
