@@ -19,7 +19,7 @@ use std::task::{Context, Poll, ready};
 /// itself. They fail with an `E`, which [`try_group`] lets you choose.
 ///
 /// They all run in the task that awaits the group, and share its number and its task-local values.
-pub struct Group<'group, 'env: 'group, E = Error> {
+pub struct Group<'group, 'env: 'group, E: 'env = Error> {
     /// They borrow the group, so [`Closer`] drops them while it is still whole.
     members: Members<Member<'group, E>>,
     state: State<E>,

@@ -29,7 +29,7 @@ use std::sync::Arc;
 ///     group.spawn(move || Ok(println!("{borrowed}")))
 /// });
 /// ```
-pub struct ParallelGroup<'group, 'env: 'group, E = Error> {
+pub struct ParallelGroup<'group, 'env: 'group, E: 'env = Error> {
     pub(super) raw: Arc<RawParallel>,
     panic: Locked<Option<Payload>>,
     /// The group's failure, if that is an error of the user's own type.

@@ -24,7 +24,9 @@ use std::rc::Rc;
 ///     group.spawn(move || Ok(println!("{borrowed}")))
 /// });
 /// ```
-pub struct Group<'group, 'env: 'group, E = Error> {
+// `E: 'env` tells the compiler that a borrow need only last for `'env`. Without it, the lifetime in an `E`
+// such as `Box<dyn Error>` is a second bound on `'group`, and every borrow must be `'static`.
+pub struct Group<'group, 'env: 'group, E: 'env = Error> {
     pub(crate) raw: Rc<RawGroup>,
     isolate: bool,
     panic: Cell<Option<Payload>>,

@@ -359,3 +359,22 @@ fn a_futures_group_returns_its_first_failure_and_reports_the_later() {
     assert!(matches!(error.downcast_ref(), Some(AppError::NoUser(7))));
     assert_reported(&reports, &[(Error::FAILED, "disk full")]);
 }
+
+#[test]
+fn tasks_that_fail_with_a_boxed_error_may_borrow() {
+    use coweave::future;
+    type Boxed = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+    let (pool, text) = (LoopPool::new(1).unwrap(), String::from("seven"));
+    let parse = || -> Boxed { Ok(text.parse::<u8>().map(drop)?) };
+    let results = coweave::run(|| {
+        let members = future::try_group(async |group| group.spawn(async { parse() }).await);
+        Ok([
+            try_group(|group| group.spawn(parse)),
+            pool.try_group(|group| group.spawn(parse)),
+            future::block_on(members)?,
+        ])
+    });
+    for result in results.unwrap() {
+        assert!(result.unwrap_err().is::<std::num::ParseIntError>());
+    }
+}
