@@ -240,8 +240,8 @@ class ShowStack(gdb.Command):
 
     @staticmethod
     def show(task: Task, options: str) -> None:
-        for level, (function, place) in enumerate(task.awaits):
-            print(f"#{level:<2} co_await in {function} at {place}")
+        for depth, (function, place) in enumerate(task.awaits):
+            print(f"#{depth:<2} co_await in {function} at {place}")
         if task.body != "stackful" and task.awaits:
             return
         if task.body != "stackful":

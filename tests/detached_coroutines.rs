@@ -9,7 +9,7 @@ fn detached_counter(token: &Arc<()>) -> DetachedCoroutine<(), u32, ()> {
     let token = Arc::clone(token);
     let mut counter = Coroutine::new(move |yielder, ()| {
         let _held = token;
-        (1..).for_each(|number| yielder.suspend(number));
+        (1..100).for_each(|number| yielder.suspend(number));
     })
     .unwrap();
     assert_eq!(counter.next(), Some(1));
