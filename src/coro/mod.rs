@@ -30,6 +30,7 @@ mod typed;
 
 pub use options::Options;
 pub use overflow::install_overflow_handler;
+#[cfg(feature = "runtime")]
 pub(crate) use raw::NAME_BYTES;
 pub use raw::Status;
 pub use typed::{Coroutine, DetachedCoroutine, Generator, Step, Yielder};
