@@ -289,11 +289,8 @@ fn kill(frame: &Frame) -> Result<c_int> {
 fn detach(frame: &Frame) -> Result<c_int> {
     let process = frame.handle::<Process>(1)?;
     // SAFETY: the handle is open. If the call frees it, it is forgotten below.
-    frame.check(
-        process
-            .raw
-            .with(|raw| unsafe { sys::cw_process_detach(raw) }),
-    )?;
+    let detach = |raw| unsafe { sys::cw_process_detach(raw) };
+    frame.check(process.raw.with(detach))?;
     process.raw.take();
     drop(process.pipes.take()); // Those that the script has kept stay open.
     frame.push_results(true)
