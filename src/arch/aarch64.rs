@@ -178,7 +178,7 @@ pub(crate) unsafe extern "C" fn call_as_if_from(
 /// `status`.
 ///
 /// # Safety
-/// `from` is writable and is not `to`. `to` is new or was saved on this thread, has not been
+/// `from` is writable. `to` is the same, or else is new or was saved on this thread, has not been
 /// continued since, and its stack is intact.
 #[inline(always)]
 pub(crate) unsafe fn switch(
@@ -192,11 +192,12 @@ pub(crate) unsafe fn switch(
     // predicates, x30, and x18 where the platform leaves it to compilers.
     unsafe {
         asm!(
-            "ldp x6, x7, [x3]",
             "mov x4, sp",
             "adr x5, 2f",
             "stp x4, x5, [x2]",
             "stp x29, x19, [x2, #16]",
+            // Only now: a task that is the next to run switches to itself.
+            "ldp x6, x7, [x3]",
             // Until the jump, this function's unwind table would describe the wrong stack. End
             // any backtrace that a signal takes here.
             ".cfi_remember_state",
