@@ -216,7 +216,7 @@ static int read_or_write(void *state) {
 }
 
 static void rwlock_queue(void) {
-    cw_group *group;
+    cw_group *group = NULL;
     cw_rwlock *lock;
     OK(cw_rwlock_create(&lock) || cw_rwlock_write(shared = lock) || cw_group_open(&group, 0, 0));
     for (size_t i = 0; i < n; i++)

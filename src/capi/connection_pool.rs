@@ -76,8 +76,8 @@ pub unsafe extern "C" fn cw_connection_pool_release(
     status: c_int,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| {
-        Rc::clone(&*unsafe { handle(pool) }?).release_connection(required(connection)?, status == 0)
+    boundary(|| unsafe {
+        Rc::clone(&*handle(pool)?).release_connection(required(connection)?, status == 0)
     })
 }
 

@@ -121,7 +121,7 @@ WAIT_TEST(an_acquire_can_be_cancelled_while_it_opens_or_queues) {
     make_pool(1);
     OK(cw_event_clear(answering));
     cancel_parked(&(waiter){.wait = acquire});
-    void *held;
+    void *held = NULL;
     OK(cw_event_set(answering) || cw_connection_pool_acquire(pool, &held));
     cancel_parked(&(waiter){.wait = acquire});
     waiter a = {.wait = acquire, .then = release, .name = 'a'}, b = a;
@@ -154,7 +154,7 @@ TASK_TEST(a_cancelled_task_cannot_keep_its_connection) {
 
 TASK_TEST(an_idle_connection_goes_out_before_another_is_opened) {
     make_pool(2);
-    void *kept, *broken;
+    void *kept = NULL, *broken = NULL;
     OK(cw_connection_pool_acquire(pool, &kept) || cw_connection_pool_acquire(pool, &broken));
     OK(cw_connection_pool_release(pool, kept, 0) || cw_connection_pool_release(pool, broken, -EIO));
     OK(query(NULL));
@@ -164,7 +164,7 @@ TASK_TEST(an_idle_connection_goes_out_before_another_is_opened) {
 
 WAIT_TEST(destroying_the_pool_ends_the_acquires_that_open_and_queue) {
     make_pool(2);
-    void *held;
+    void *held = NULL;
     OK(cw_connection_pool_acquire(pool, &held) || cw_event_clear(answering));
     waiter opening = {.wait = acquire}, queued = opening;
     cw_group *group = open_group(0, 0);
