@@ -3,11 +3,27 @@
  * coweave, so a script loads the module from LUA_CPATH. */
 #include <lauxlib.h>
 #include <lualib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
+static lua_State *L;
+
+static void raise_interruption(lua_State *thread, lua_Debug *event) {
+    (void)event;
+    lua_sethook(thread, NULL, 0, 0);
+    luaL_error(thread, "interrupted!");
+}
+
+/* As in a stock interpreter, the first Ctrl-C raises an error in the main coroutine, and the second
+ * ends the process. */
+static void on_ctrl_c(int number) {
+    signal(number, SIG_DFL);
+    lua_sethook(L, raise_interruption, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, 1);
+}
+
 int main(int argc, char **argv) {
-    lua_State *L = luaL_newstate();
+    L = luaL_newstate();
     luaL_openlibs(L);
     if (argc < 2 || !lua_checkstack(L, argc))
         return 2;
@@ -23,7 +39,9 @@ int main(int argc, char **argv) {
     if (!failed) {
         for (int i = 2 + is_code; i < argc; i++)
             lua_pushstring(L, argv[i]);
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = on_ctrl_c}, NULL);
         failed = lua_pcall(L, lua_gettop(L) - 1, 0, 0);
+        signal(SIGINT, SIG_DFL);
     }
     if (failed)
         fprintf(stderr, "%s\n", luaL_tolstring(L, -1, NULL));
