@@ -51,6 +51,21 @@ WAIT_TEST(descriptors_come_in_order_with_their_bytes) {
     OK(cw_stream_close(far));
 }
 
+TASK_TEST(a_read_that_fills_its_buffer_gets_no_descriptors_of_later_bytes) {
+    OK(cw_stream_pair(&near, &far));
+    send_text(near, "ab");
+    OK(cw_write_fds(near, "c", 1, &(int){2}, 1, NULL));
+    int before = open_descriptors();
+    for (char expected = 'a'; expected <= 'c'; expected++) {
+        OK(cw_read_fds(far, bytes, 1, &count, fds, 1, &fd_count));
+        CHECK(count == 1 && bytes[0] == expected);
+        EQUAL(fd_count, expected == 'c');
+        close_received();
+    }
+    EQUAL(open_descriptors(), before);
+    close_both(near, far);
+}
+
 TASK_TEST(descriptors_that_do_not_fit_the_array_stay_unread) {
     int many[254];
     for (int i = 0; i < 254; i++)

@@ -74,30 +74,47 @@ pub(crate) fn receive(
     space: &mut [u8],
     limit: usize,
 ) -> Result<(usize, Vec<OwnedFd>)> {
-    let (mut control, mut part) = (Control::new(), IoSliceMut::new(space));
-    let mut message = control.message();
-    (message.msg_iov, message.msg_iovlen) = ((&raw mut part).cast(), 1);
-    let flags = libc::MSG_DONTWAIT | os::RECEIVE_DESCRIPTORS;
-    // SAFETY: an `IoSliceMut` has the layout of an `iovec`, and both ranges are valid for writing.
-    let count =
-        check(unsafe { libc::recvmsg(socket.as_fd().as_raw_fd(), &mut message, flags) })? as usize;
-    // SAFETY: the call has just filled the message in.
-    let fds = unsafe { take_descriptors(&message) };
+    let flags = os::RECEIVE_DESCRIPTORS;
+    let (count, fds, is_truncated) = receive_message(socket, space, flags)?;
     if fds.len() > limit {
         return Err(Error::TOOLONG);
-    } else if message.msg_flags & libc::MSG_CTRUNC != 0 {
+    } else if is_truncated {
         return Err(Error::EMFILE);
     }
     let prepare = |fd: OwnedFd| {
         descriptor::set_close_on_exec(fd.as_fd())?;
         above_standard(fd)
     };
-    let fds = fds.into_iter().map(prepare).collect::<Result<_>>()?;
-    if flags & libc::MSG_PEEK != 0 && count > 0 {
-        // This drops the message's own references. Ours keep the files open.
-        socket.receive(&mut space[..count])?;
+    let mut fds: Vec<_> = fds.into_iter().map(prepare).collect::<Result<_>>()?;
+    if flags & libc::MSG_PEEK == 0 || count == 0 {
+        return Ok((count, fds));
+    }
+    // A peek that fills `space` also shows the descriptors of later bytes. Only taking these bytes
+    // tells whether the descriptors are theirs.
+    let (count, copies, is_truncated) =
+        receive_message(socket, &mut space[..count], flags & !libc::MSG_PEEK)?;
+    if copies.is_empty() && !is_truncated {
+        fds.clear();
     }
     Ok((count, fds))
+}
+
+/// One `recvmsg`. Returns the count of bytes, the descriptors, and whether any of those were left out.
+fn receive_message(
+    socket: BorrowedSocket<'_>,
+    space: &mut [u8],
+    flags: c_int,
+) -> Result<(usize, Vec<OwnedFd>, bool)> {
+    let (mut control, mut part) = (Control::new(), IoSliceMut::new(space));
+    let mut message = control.message();
+    (message.msg_iov, message.msg_iovlen) = ((&raw mut part).cast(), 1);
+    let flags = flags | libc::MSG_DONTWAIT;
+    // SAFETY: an `IoSliceMut` has the layout of an `iovec`, and both ranges are valid for writing.
+    let count =
+        check(unsafe { libc::recvmsg(socket.as_fd().as_raw_fd(), &mut message, flags) })? as usize;
+    // SAFETY: the call has just filled the message in.
+    let fds = unsafe { take_descriptors(&message) };
+    Ok((count, fds, message.msg_flags & libc::MSG_CTRUNC != 0))
 }
 
 /// # Safety
