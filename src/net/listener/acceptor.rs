@@ -125,8 +125,15 @@ impl Acceptor {
         on_shortage: OnShortage,
         cx: Cx<'s>,
     ) -> Progress<Rc<RawStream>> {
+        self.stop_deferring(); // A select may get its turn from an accept that was deferring.
         let accepted = self.turns.step(&self.endpoint, place, cx, accept_live);
         self.conclude(accepted, on_shortage, cx)
+    }
+
+    fn stop_deferring(&self) {
+        if self.deferred_until.take().is_some() {
+            self.endpoint.registration.notify(READ); // No new event announces that connection.
+        }
     }
 
     /// Makes a stream of what has been accepted, or has a failure that may pass tried again.
@@ -169,9 +176,7 @@ impl Acceptor {
         } else if self.socket.is_shut() {
             self.endpoint.shut(READ);
         }
-        if self.deferred_until.take().is_some() {
-            self.endpoint.registration.notify(READ); // No new event announces that connection.
-        }
+        self.stop_deferring();
         let mut load = None;
         let accepted = self.turns.step(&self.endpoint, place, cx, |source| {
             let granted = self.admit(source)?;
