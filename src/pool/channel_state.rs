@@ -12,10 +12,10 @@
 
 use super::waiter_queue::{Ticket, WaiterQueue, WakeList};
 use crate::locked::Locked;
+use crate::number_map::NumberMap;
 use crate::sync::{AnyWaker, Ring};
 use crate::sys::{fork, fork_lock};
 use crate::{Error, Result};
-use std::collections::BTreeSet;
 use std::ptr::NonNull;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +42,7 @@ struct State {
     /// By [`Side`].
     queues: [WaiterQueue<Waiter>; 2],
     /// The senders that have left the queue because their item was moved, and do not know yet.
-    sent: BTreeSet<Ticket>,
+    sent: NumberMap<()>,
 }
 
 impl State {
@@ -73,7 +73,7 @@ impl State {
 
     #[inline(always)]
     fn can_finish(&self, side: Side, ticket: Option<Ticket>) -> bool {
-        let was_sent = |ticket| side == Side::Send && self.sent.contains(&ticket);
+        let was_sent = |ticket| side == Side::Send && self.sent.get(ticket).is_some();
         ticket.is_some_and(was_sent) || self.is_ready(side, ticket)
     }
 
@@ -96,7 +96,7 @@ impl State {
         // SAFETY: the sender is in the queue, and there is room.
         unsafe { self.ring.push(item.as_ptr()) };
         senders.remove_and_wake(ticket, wakes);
-        self.sent.insert(ticket);
+        self.sent.insert(ticket, ());
         true
     }
 
@@ -141,7 +141,7 @@ impl State {
     /// Takes a waiter out. Returns whether it was a sender whose item has been moved for it.
     fn remove(&mut self, side: Side, ticket: Ticket) -> bool {
         self.queues[side as usize].remove(ticket);
-        side == Side::Send && !self.sent.is_empty() && self.sent.remove(&ticket)
+        side == Side::Send && !self.sent.is_empty() && self.sent.remove(ticket).is_some()
     }
 
     /// # Safety
@@ -187,7 +187,7 @@ impl ChannelState {
             is_closed: false,
             generation: fork::generation(),
             queues: [WaiterQueue::new(), WaiterQueue::new()],
-            sent: BTreeSet::new(),
+            sent: NumberMap::default(),
         })))
     }
 

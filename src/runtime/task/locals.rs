@@ -1,9 +1,9 @@
 //! What a task owns until it ends: its task-local values, and what else must hear of its end.
 
 use super::Task;
+use crate::number_map::NumberMap;
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// A value, with the number of the call that set it.
@@ -19,7 +19,7 @@ pub(crate) trait EndHook: Any {
 #[derive(Default)]
 pub(crate) struct Locals {
     /// By key.
-    values: RefCell<BTreeMap<usize, Numbered>>,
+    values: RefCell<NumberMap<Numbered>>,
     sets: Cell<u64>,
     /// The C mutexes and resources that it holds.
     pub(crate) held: RefCell<Option<Rc<dyn EndHook>>>,
@@ -31,9 +31,9 @@ impl Locals {
     #[inline(never)]
     pub(super) fn end(&self, task: &Task) {
         if self.sets.get() > 0 {
-            let mut values: Vec<_> = self.values.take().into_values().collect();
-            values.sort_unstable_by_key(|&(number, _)| number);
-            values.into_iter().rev().for_each(drop);
+            let values = self.values.take().into_values();
+            let last_first = values.map(|(number, value)| (!number, (number, value)));
+            (NumberMap::<Numbered>::from_iter(last_first).into_values()).for_each(drop);
         }
         for hook in [&self.held, &self.handle] {
             hook.take().inspect(|hook| hook.task_ended(task));
@@ -45,7 +45,7 @@ impl Task {
     /// Its value under `key`, if that is a `T`.
     pub(crate) fn local<T: 'static>(&self, key: usize) -> Option<Rc<T>> {
         let values = self.extras_if_any()?.locals.values.borrow();
-        Rc::clone(&values.get(&key)?.1).downcast().ok()
+        Rc::clone(&values.get(key as u64)?.1).downcast().ok()
     }
 
     /// Stores or removes a value. Returns the old one, whose destructor may use the storage.
@@ -57,8 +57,8 @@ impl Task {
         let Locals { values, sets, .. } = &self.extras().locals;
         sets.set(sets.get() + 1);
         let old = match value {
-            Some(value) => values.borrow_mut().insert(key, (sets.get(), value)),
-            None => values.borrow_mut().remove(&key),
+            Some(value) => values.borrow_mut().insert(key as u64, (sets.get(), value)),
+            None => values.borrow_mut().remove(key as u64),
         };
         old.map(|(_, value)| value)
     }
