@@ -134,7 +134,7 @@ impl RawThreadChannel {
     ) -> Result<()> {
         let key = (Arc::as_ptr(self).addr(), side as u32);
         // Unlike a task's waker, this one is not missed if a later case's poll is what calls it.
-        let waker = &|| AnyWaker::Future(Arc::new(context.waker()));
+        let waker = &|| AnyWaker::of_future(context.waker());
         // SAFETY: by the contract.
         unsafe {
             let queued = context.with_state(
