@@ -5,6 +5,8 @@
 //! thread hands to another must pass through a [`Locked`], or it is reported as a race.
 
 use crate::arch::weak_function;
+#[cfg(not(loom))]
+use crate::sys::fork_lock::NoFork;
 #[cfg(loom)]
 use loom::sync::{Mutex, MutexGuard};
 use std::sync::PoisonError;
@@ -37,6 +39,13 @@ fn back_off(pauses: u32) {
 #[derive(Default)]
 pub(crate) struct Locked<T>(Mutex<T>);
 
+/// The lock is given up before forks are let through.
+struct Held<'a, T> {
+    value: MutexGuard<'a, T>,
+    #[cfg(not(loom))]
+    _no_fork: NoFork,
+}
+
 impl<T> Locked<T> {
     #[cfg(not(loom))]
     pub(crate) const fn new(value: T) -> Self {
@@ -51,19 +60,45 @@ impl<T> Locked<T> {
     /// Runs `use_` under the lock. It must not block or call the user's code: `fork` waits for it.
     #[inline]
     pub(crate) fn with<R>(&self, use_: impl FnOnce(&mut T) -> R) -> R {
-        self.with_inlined(use_)
+        #[inline(never)]
+        fn acquire<T>(lock: &Locked<T>) -> Held<'_, T> {
+            lock.acquire()
+        }
+        #[inline(never)]
+        fn release<T>(lock: &Locked<T>, held: Held<'_, T>) {
+            lock.release(held);
+        }
+        let mut held = acquire(self);
+        let result = use_(&mut held.value);
+        release(self, held);
+        result
     }
 
-    /// [`with`](Self::with) for a hot path, even in a build for size.
+    /// Like [`with`](Self::with), for a hot path: a little faster, and much more code.
     #[inline(always)]
     pub(crate) fn with_inlined<R>(&self, use_: impl FnOnce(&mut T) -> R) -> R {
-        #[cfg(not(loom))]
-        let _no_fork = crate::sys::fork_lock::NoFork::new();
-        let mut value = self.lock();
-        tsan_acquire(self);
-        let result = use_(&mut value);
-        self.tsan_release();
+        let mut held = self.acquire();
+        let result = use_(&mut held.value);
+        self.release(held);
         result
+    }
+
+    #[inline(always)]
+    fn acquire(&self) -> Held<'_, T> {
+        #[cfg(not(loom))]
+        let _no_fork = NoFork::new();
+        let value = self.lock();
+        tsan_acquire(self);
+        Held {
+            value,
+            #[cfg(not(loom))]
+            _no_fork,
+        }
+    }
+
+    #[inline(always)]
+    fn release(&self, _held: Held<'_, T>) {
+        self.tsan_release();
     }
 
     #[inline]

@@ -33,7 +33,7 @@ fn it_is_unwound_before_the_call_returns_even_if_its_iterator_is_forgotten() {
     Generator::with(
         |yielder| {
             let _note = Note(&log, "unwound");
-            (0..).for_each(|number: u32| yielder.suspend(number));
+            (0..9).for_each(|number: u32| yielder.suspend(number));
         },
         |mut all| {
             assert_eq!(all.nth(2), Some(2));

@@ -115,7 +115,7 @@ impl Transfer {
         self.are_spliceable.iter().for_each(|known| known.set(None));
         for _ in 0..CALLS_PER_STEP {
             let total = self.total.get();
-            let most = (limit - total).min(i32::MAX as u64) as usize;
+            let most = limit.saturating_sub(total).min(i32::MAX as u64) as usize;
             let is_complete = total >= goal || self.has_ended.get();
             let progress = self.claim(cx).and_then(|()| match is_complete {
                 true => self.flush(cx),

@@ -88,6 +88,7 @@ impl Registrations {
         }
     }
 
+    #[inline(never)]
     fn begin_poll(&self) -> Result<()> {
         if self.places.any(Place::is_closed) {
             return Err(Error::CLOSED);

@@ -9,7 +9,7 @@ use crate::runtime::{Permits, Progress, Reason, Ticket, wait};
 use crate::sys::handle::OwnedSocket;
 use crate::sys::socket::unix;
 use crate::{Error, Result};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 /// Nothing announces room in a listener's queue, so a full one is tried this often.
@@ -18,21 +18,21 @@ const RETRY_INTERVAL: i64 = 2 * MILLISECOND;
 /// The tasks of one thread that are connecting to one path. Only the first of them tries, so none is
 /// overtaken, and a thousand cost no more than one while they wait.
 struct ConnectQueue {
-    path: PathBuf,
+    path: Vec<u8>,
     turn: Permits,
 }
 
 thread_local! {
-    static CONNECT_QUEUES: WeakMap<PathBuf, ConnectQueue> = const { WeakMap::new() };
+    static CONNECT_QUEUES: WeakMap<ConnectQueue> = const { WeakMap::new() };
 }
 
 impl ConnectQueue {
     fn of(path: &Path) -> Rc<ConnectQueue> {
-        let path = path.to_owned();
+        let key = path.as_os_str().as_encoded_bytes();
         CONNECT_QUEUES.with(|queues| {
-            queues.get(&path).unwrap_or_else(|| {
-                let turn = Permits::new(1);
-                queues.insert(path.clone(), ConnectQueue { path, turn })
+            queues.get(key).unwrap_or_else(|| {
+                let (path, turn) = (key.into(), Permits::new(1));
+                queues.insert(key, ConnectQueue { path, turn })
             })
         })
     }

@@ -84,7 +84,7 @@ impl<J> Deque<J> {
     }
 
     fn push(&self, job: J) {
-        self.jobs.with(|jobs| {
+        self.jobs.with_inlined(|jobs| {
             jobs.oldest_first.push_back(job);
             jobs.is_in_order = false;
             self.length.store(jobs.oldest_first.len(), Relaxed);
@@ -92,7 +92,7 @@ impl<J> Deque<J> {
     }
 
     fn pop(&self, prefers_newest: bool) -> Option<J> {
-        self.jobs.with(|jobs| {
+        self.jobs.with_inlined(|jobs| {
             let job = match prefers_newest {
                 true => jobs.pop_newest_unless_oldest_is_due(),
                 false => jobs.pop_oldest(),

@@ -38,7 +38,11 @@ pub(crate) struct Acceptor {
 
 thread_local! {
     /// This thread's acceptors for shared listeners, by the address of their socket.
-    static SHARED: WeakMap<*const ListeningSocket, Acceptor> = const { WeakMap::new() };
+    static SHARED: WeakMap<Acceptor> = const { WeakMap::new() };
+}
+
+fn key_of(socket: &Arc<ListeningSocket>) -> [u8; size_of::<usize>()] {
+    Arc::as_ptr(socket).addr().to_ne_bytes()
 }
 
 /// Accepts the first connection that is still alive. After a run of dead ones it returns `None`, so
@@ -65,7 +69,7 @@ impl Acceptor {
     /// This thread's acceptor for a shared listener.
     pub(crate) fn for_shared(socket: &Arc<ListeningSocket>) -> Result<Rc<Acceptor>> {
         SHARED.with(|shared| {
-            if let Some(acceptor) = shared.get(&Arc::as_ptr(socket)) {
+            if let Some(acceptor) = shared.get(&key_of(socket)) {
                 return Ok(acceptor);
             }
             let acceptor = Acceptor {
@@ -75,7 +79,7 @@ impl Acceptor {
                 is_shared: true,
                 deferred_until: Cell::new(None),
             };
-            Ok(shared.insert(Arc::as_ptr(socket), acceptor))
+            Ok(shared.insert(&key_of(socket), acceptor))
         })
     }
 
@@ -236,7 +240,7 @@ impl Drop for Acceptor {
         self.detach();
         if self.is_shared {
             self.socket.balance.with(Balance::stop_waiting);
-            SHARED.with(|shared| shared.prune(&Arc::as_ptr(&self.socket)));
+            SHARED.with(|shared| shared.prune(&key_of(&self.socket)));
         }
     }
 }
