@@ -997,7 +997,7 @@ typedef struct cw_signal_case {
   /**
    * The signals to wait for.
    */
-  struct cw_signals *signals;
+  struct cw_signals *set;
   /**
    * If the case wins, the one that came.
    */

@@ -64,7 +64,7 @@ pub struct cw_accept_case {
 #[repr(C)]
 pub struct cw_signal_case {
     /// The signals to wait for.
-    pub signals: *mut cw_signals,
+    pub set: *mut cw_signals,
     /// If the case wins, the one that came.
     pub number: c_int,
 }
@@ -119,7 +119,7 @@ pub(super) unsafe fn state_of(kind: u32, item: *mut c_void) -> Result<CaseState>
                 })
             }
             CW_CASE_SIGNAL => {
-                let signals = Rc::clone(&*handle((*item.cast::<cw_signal_case>()).signals)?);
+                let signals = Rc::clone(&*handle((*item.cast::<cw_signal_case>()).set)?);
                 CaseState::polling(move |context, item| {
                     (signals.poll_wait(context))
                         .map_ok(|it| (*item.cast::<cw_signal_case>()).number = it)

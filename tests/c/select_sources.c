@@ -20,7 +20,7 @@ static void open_sources(void) {
     connect_pair(&near, &far);
     OK(cw_ticker_create(&tick.ticker, HOUR));
     OK(cw_tcp_listen(&arrival.listener, NULL, 0));
-    OK(cw_signals_open(&caught.signals, &(int){SIGUSR1}, 1));
+    OK(cw_signals_open(&caught.set, &(int){SIGUSR1}, 1));
     OK(cw_thread_chan_create(&out.chan, sizeof sent, 1));
     OK(cw_thread_chan_try_send(out.chan, &(int){0}));
     OK(cw_thread_chan_create(&in.chan, sizeof received, 1));
@@ -38,7 +38,7 @@ static void close_source(int kind) {
     OK(kind == TICK       ? cw_ticker_destroy(tick.ticker)
        : kind == READABLE ? cw_stream_close(near) | cw_stream_close(far)
        : kind == ACCEPT   ? cw_listener_close(arrival.listener)
-       : kind == SIGNAL   ? cw_signals_close(caught.signals)
+       : kind == SIGNAL   ? cw_signals_close(caught.set)
        : kind == SEND     ? cw_thread_chan_destroy(out.chan)
                           : cw_thread_chan_destroy(in.chan));
 }
@@ -136,7 +136,7 @@ WAIT_TEST(a_cancelled_select_gives_up_its_turns) {
     cancel_parked(&(waiter){.wait = select_all});
     make_ready(ACCEPT), make_ready(SIGNAL), make_ready(RECV);
     OK(cw_listener_accept(arrival.listener, &arrival.stream) || cw_stream_close(arrival.stream));
-    OK(cw_signals_wait(caught.signals, NULL));
+    OK(cw_signals_wait(caught.set, NULL));
     OK(cw_thread_chan_try_recv(in.chan, &received));
     close_sources();
 }

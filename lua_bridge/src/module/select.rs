@@ -97,7 +97,10 @@ impl Case {
             let (signals, number) = (null_mut(), 0);
             Ok(Case::Signal(
                 frame.handle(subject)?,
-                sys::cw_signal_case { signals, number },
+                sys::cw_signal_case {
+                    set: signals,
+                    number,
+                },
             ))
         } else if let Some(subject) = field("readable", &[])? {
             if frame.is_handle::<Listener>(subject)? {
@@ -164,7 +167,7 @@ impl Case {
                 case(sys::CW_CASE_TICK, null_mut(), address(arguments))
             }
             Case::Signal(signals, arguments) => {
-                arguments.signals = signals.0.get();
+                arguments.set = signals.0.get();
                 case(sys::CW_CASE_SIGNAL, null_mut(), address(arguments))
             }
             Case::Stream(stream, kind) => case(*kind, null_mut(), stream.raw.get().cast()),

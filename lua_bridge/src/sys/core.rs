@@ -292,7 +292,7 @@ pub struct cw_accept_case {
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct cw_signal_case {
-    pub signals: *mut cw_signals,
+    pub set: *mut cw_signals,
     pub number: ::core::ffi::c_int,
 }
 unsafe extern "C" {
