@@ -1,7 +1,6 @@
 //! The servers of `ours.c` on Tokio's single-threaded runtime, with tokio-rustls for TLS.
 //!
 //! usage: tokio_network PORT reply|echo [CERTIFICATE KEY]
-use rustls::crypto::ring::default_provider;
 use rustls::pki_types::{pem::PemObject, CertificateDer, PrivateKeyDer};
 use std::error::Error;
 use std::io::Result;
@@ -39,7 +38,9 @@ async fn echo(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<()> {
 fn acceptor(certificate: &str, key: &str) -> std::result::Result<TlsAcceptor, Box<dyn Error>> {
     let chain =
         CertificateDer::pem_file_iter(certificate)?.collect::<std::result::Result<_, _>>()?;
-    let config = rustls::ServerConfig::builder_with_provider(default_provider().into())
+    #[allow(deprecated, reason = "it must be the provider that coweave-tls uses")]
+    let provider = rustls::crypto::ring::default_provider();
+    let config = rustls::ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?;
