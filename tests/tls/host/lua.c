@@ -35,3 +35,19 @@ TASK_TEST(closing_the_state_ends_a_handshake_and_frees_all) {
     lua_close(L);
     OK(cw_group_join(group));
 }
+
+TASK_TEST(a_script_with_no_access_to_files_cannot_name_one) {
+    lua_State *L = open_state();
+    OK(cw_lua_parts_set(L, CW_LUA_NETWORK));
+    OK(luaL_loadstring(L, "local tls = require 'coweave.tls'\n"
+                          "assert(tls.config {})\n"
+                          "for _, options in ipairs {\n"
+                          "  { roots = 'root.pem' },\n"
+                          "  { certificate = 'server.pem', key = 'server.key' },\n"
+                          "} do\n"
+                          "  local allowed, why = pcall(tls.config, options)\n"
+                          "  assert(not allowed and why:find \"the part 'files'\", why)\n"
+                          "end"));
+    OK(cw_lua_await(L, 0, 0));
+    lua_close(L);
+}
