@@ -250,6 +250,8 @@ static int pump(void *kind) {
         OK(cw_select(three, 3, 0, &index));
         if (index < 2)
             EQUAL(seen[item]++, 0), moved++;
+        /* On a slow machine the two sides would otherwise never be waiting at once. */
+        short_time = index < 2 ? short_time / 2 + 500 : short_time * 2;
     }
     return 0;
 }

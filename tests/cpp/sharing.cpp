@@ -18,7 +18,7 @@ cw::stream connect_to_echo(cw::group &servers, cw::event &answering) {
 
 } // namespace
 
-TASK_TEST(no_user_of_a_connection_pool_gets_the_reply_to_anothers_query) {
+SIMULATED_TEST(no_user_of_a_connection_pool_gets_the_reply_to_anothers_query) {
     cw::event answering;
     int opened = 0;
     in_group([&](cw::group &servers) {
@@ -109,7 +109,7 @@ TASK_TEST(a_select_has_cases_for_timers_streams_listeners_signals_and_thread_cha
 
 #ifdef CW_HAS_TASK
 
-TASK_TEST(stackless_tasks_open_connections_lock_and_select) {
+SIMULATED_TEST(stackless_tasks_open_connections_lock_and_select) {
     int opened = 0;
     const auto open = [&]() -> cw::task<token> {
         co_await cw::pause(cw::async);

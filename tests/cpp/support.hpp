@@ -82,6 +82,14 @@ inline void within(cw::interval time, const body &block) {
     cw::timeout(time, block);
 }
 
+/// Like TASK_TEST, on a virtual clock, for a test that counts on what happens before a deadline.
+#define SIMULATED_TEST(test)                                                                       \
+    static void test##_body();                                                                     \
+    TEST(test) {                                                                                   \
+        cw::simulation().run(body(test##_body));                                                   \
+    }                                                                                              \
+    static void test##_body()
+
 #define CUT_SHORT(...) FAILS(cw::errc::timed_out, within(2ms, [&] { (void)(__VA_ARGS__); }))
 
 #endif

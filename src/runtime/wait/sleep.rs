@@ -46,11 +46,6 @@ pub(crate) fn sleep_for(duration: i64) -> Result<()> {
             |task| give_way(task),
         )?;
     }
-    sleep_a_while(duration)
-}
-
-#[inline(never)]
-fn sleep_a_while(duration: i64) -> Result<()> {
     wait(
         Reason::Sleep,
         || (),
