@@ -1,9 +1,11 @@
-/* The processor time of relaying bytes over loopback, beside bare loops of blocking splice and
+/* The processor time of relaying bytes over loopback, beside bare loops of splice and
  * sendfile calls. The sender and the receiver are other processes, whose time does not count. */
 #include "rounds.h"
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -93,6 +95,27 @@ static double bare_splice(void) {
     return finish(start);
 }
 
+/* The same without blocking, as any event loop must do it. */
+static double bare_epoll_splice(void) {
+    int from = socket_to(send_all), to = socket_to(receive_all), poller = epoll_create1(0), ends[2];
+    struct epoll_event in = {.events = EPOLLIN | EPOLLET}, out = {.events = EPOLLOUT | EPOLLET};
+    double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    check(fcntl(from, F_SETFL, O_NONBLOCK) == 0 && fcntl(to, F_SETFL, O_NONBLOCK) == 0);
+    check(epoll_ctl(poller, EPOLL_CTL_ADD, from, &in) == 0 &&
+          epoll_ctl(poller, EPOLL_CTL_ADD, to, &out) == 0);
+    check(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, PIPE_SIZE) > 0);
+    for (ssize_t held = 0, moved = 1; moved != 0;) {
+        moved = held > 0 ? splice(ends[0], NULL, to, NULL, (size_t)held, SPLICE_F_NONBLOCK)
+                         : splice(from, NULL, ends[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
+        if (moved < 0)
+            check(errno == EAGAIN && epoll_wait(poller, &in, 1, -1) == 1);
+        else
+            held = held > 0 ? held - moved : moved;
+    }
+    close(ends[0]), close(ends[1]), close(from), close(to), close(poller);
+    return finish(start);
+}
+
 static double relay(int (*copy)(cw_stream *, cw_stream *, uint64_t, uint64_t *)) {
     cw_stream *from = stream_to(send_all), *to = stream_to(receive_all);
     double start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
@@ -144,6 +167,7 @@ static void row(const char *work, double (*ours)(void), const char *name, double
 static int table(void *arg) {
     puts("| processor µs for each MiB | coweave | bare loop | ratio |\n|---|---|---|---|");
     row("TCP to TCP, `cw_stream_copy`", whole_copy, "`splice`", bare_splice);
+    row("the same", whole_copy, "`splice` with epoll", bare_epoll_splice);
     row("TCP to TCP, `cw_stream_copy_some`", partial_copies, "`splice`", bare_splice);
     row("a cached file to TCP", file_copy, "`sendfile`", bare_sendfile);
     return arg != NULL;
