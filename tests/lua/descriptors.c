@@ -37,7 +37,10 @@ LUA_TEST(every_call_that_makes_a_descriptor_collects_garbage_to_get_one) {
            "  {cw.process, {'true'}, {output = 'pipe'}}, {cw.stream_adopt, reader:fd()},\n"
            "  {cw.listener_adopt, tcp:fd()}, {cw.udp_adopt, udp:fd()},\n"
            "} do\n"
+           "  local began = cw.now()\n"
            "  check.in_child(exhaust)\n"
+           /* Its last collection frees nothing, and such may take only a tenth of the time. */
+           "  cw.sleep(10 * (cw.now() - began))\n"
            "  assert(call[1]((table.unpack or unpack)(call, 2)))\n"
            "end");
 }
