@@ -1,7 +1,7 @@
 //! The system's resolver. The standard library's wrapper is not used, because it keeps only the text
 //! of a failure, and so cannot tell "try again" from "no such name".
 
-use crate::sys::os::signal::errno_location;
+use crate::sys::unix::os::signal::errno_location;
 use crate::{Error, Result};
 use socket2::SockAddr;
 use std::ffi::{CString, c_int};

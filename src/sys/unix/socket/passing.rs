@@ -3,7 +3,7 @@
 use crate::sys::check;
 use crate::sys::descriptor::{self, above_standard};
 use crate::sys::handle::BorrowedSocket;
-use crate::sys::os::socket as os;
+use crate::sys::unix::os::socket as os;
 use crate::{Error, Result};
 use socket2::{MsgHdr, SockRef};
 use std::ffi::c_int;
