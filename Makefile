@@ -23,9 +23,11 @@ SHARED := $(BUILD)/lib/libcoweave.so
 TLS_STATIC := $(BUILD)/lib/libcoweave-tls.a
 TLS_SHARED := $(BUILD)/lib/libcoweave-tls.so
 
+PLATFORM_TESTS := $(addprefix test-,aarch64 armv7 freebsd macos musl riscv64 windows)
+
 # The checks run in parallel, and each target's output is shown in one piece when it ends. Many tests
 # mostly wait, hence the extra job. JOBS=1 runs one at a time.
-ifneq ($(filter test test-all test-released test-aarch64 lint,$(MAKECMDGOALS)),)
+ifneq ($(filter test test-all test-released lint $(PLATFORM_TESTS),$(MAKECMDGOALS)),)
 ifeq ($(filter clean,$(MAKECMDGOALS)),)
 JOBS ?= $(shell echo $$(($$(nproc) + 1)))
 MAKEFLAGS += --jobs=$(JOBS) --output-sync=recurse --no-print-directory
@@ -94,4 +96,5 @@ lint-core:
 clean:
 	rm -rf $(BUILD) $(CARGO_TARGET_DIR)
 
+include $(wildcard tests/platforms/cross.mk)
 include $(sort $(wildcard */rules.mk tests/*/rules.mk benches/*/rules.mk))

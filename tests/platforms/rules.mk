@@ -1,18 +1,28 @@
-# The platforms that only compile, and those that are refused.
+# The goals that the other platforms share, which make sense only as `make PLATFORM-GOAL`; and the check
+# that the remaining platforms are refused.
 
-WITH_CROSS_RUST = PATH="$(abspath $(BUILD))/cross-rust/bin:$$PATH"
+.PHONY: cross-libraries cross-c cross-lua cross-rust test-macos test-unsupported
 
-$(BUILD)/cross-rust/installed: tests/platforms/toolchain
-	$< $(abspath $(@D))
-	touch $@
+# Each `PLATFORM-GOAL` is a make of its own, so what two of them need must be built before either.
+cross-libraries: $(STATIC) $(SHARED)
 
-.PHONY: test-macos test-unsupported
+cross-c:
+	$(MAKE) -s --keep-going $(patsubst tests/c/%,test-c-%,$(basename \
+		$(filter-out $(CHECK_EXCLUDED),$(wildcard tests/c/*.c tests/c/*.cpp))))
+
+cross-lua: $(addprefix $(BUILD)/tests/lua/embedded/,interpreter await channel inspect lifetime)
+	$(RUN) $< tests/lua/main.lua $(filter-out $(CHECK_EXCLUDED),$(LUA_SUITE))
+	for host in $(filter-out $<,$^); do $(RUN) $$host || exit; done
+
+cross-rust:
+	tests/platforms/crates
+
 test-all: test-macos test-unsupported
 
 # Without the Lua bridge's default features, which would compile C against Apple's headers.
 MACOS_CHECK = $(WITH_CROSS_RUST) RUSTFLAGS='-D warnings' cargo check --quiet --locked \
 	--target-dir $(BUILD)/macos --target aarch64-apple-darwin --no-default-features
-test-macos: $(BUILD)/cross-rust/installed
+test-macos: $(call rust_std,aarch64-apple-darwin)
 	$(MACOS_CHECK) --package coweave
 	$(MACOS_CHECK) --package coweave-lua --features core
 
