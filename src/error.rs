@@ -242,7 +242,7 @@ impl Error {
         causes(error).find_map(|cause| {
             let errno = cause.downcast_ref().and_then(io::Error::raw_os_error);
             (cause.downcast_ref().copied())
-                .or(errno.map(Error::from_errno))
+                .or(errno.map(crate::sys::from_os_code))
                 .or(cause.is::<Cancellation>().then_some(Error::CANCELED))
         })
     }
@@ -250,8 +250,10 @@ impl Error {
     /// The kind of `io::Error` that this converts to. A cancellation is not `Interrupted`, which
     /// callers retry for ever.
     pub(crate) fn io_kind(self) -> io::ErrorKind {
+        if let Some(code) = crate::sys::to_os_code(self) {
+            return io::Error::from_raw_os_error(code).kind();
+        }
         match self {
-            _ if self.errno().is_some() => io::Error::from_raw_os_error(-self.code()).kind(),
             Error::TIMEDOUT => io::ErrorKind::TimedOut,
             Error::INVAL | Error::TLS_CONFIG => io::ErrorKind::InvalidInput,
             Error::WOULDBLOCK => io::ErrorKind::WouldBlock,
@@ -282,7 +284,7 @@ impl From<io::Error> for Error {
             return own;
         }
         match (error.raw_os_error(), error.kind()) {
-            (Some(errno), _) => Error::from_errno(errno),
+            (Some(code), _) => crate::sys::from_os_code(code),
             (None, io::ErrorKind::InvalidInput) => Error::INVAL,
             (None, io::ErrorKind::OutOfMemory) => Error::NO_MEMORY,
             (None, io::ErrorKind::BrokenPipe) => Error::EPIPE,
@@ -295,8 +297,8 @@ impl From<Error> for io::Error {
     /// The result has the nearest `ErrorKind`, and converts back. A cancellation's kind is `Other`,
     /// since callers retry `Interrupted` for ever.
     fn from(error: Error) -> io::Error {
-        match error.errno() {
-            Some(errno) => io::Error::from_raw_os_error(errno),
+        match crate::sys::to_os_code(error) {
+            Some(code) => io::Error::from_raw_os_error(code),
             None => io::Error::new(error.io_kind(), error),
         }
     }

@@ -4,3 +4,21 @@
 mod unix;
 #[cfg(unix)]
 pub(crate) use unix::*;
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+pub(crate) use windows::*;
+
+/// The error for the code in an `io::Error`, which on Unix is an `errno`.
+#[cfg(unix)]
+#[inline]
+pub(crate) fn from_os_code(code: i32) -> crate::Error {
+    crate::Error::from_errno(code)
+}
+
+/// Undoes [`from_os_code`].
+#[cfg(unix)]
+#[inline]
+pub(crate) fn to_os_code(error: crate::Error) -> Option<i32> {
+    error.errno()
+}
