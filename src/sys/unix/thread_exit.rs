@@ -1,15 +1,18 @@
 //! Calls at the very end of a thread, and in a forked child, where all threads but one have ended.
 //!
 //! A key's destructor runs after those of C++ and Rust thread-locals, and not at all in `exit`, so
-//! thread-locals and statics may still destroy their coroutines.
+//! thread-locals and statics may still destroy their coroutines. With musl those destructors are keys'
+//! too, in the same round, so a callback that is too early for them must register again.
 
 // A key has 32 bits on Linux and 64 on macOS.
 #![cfg_attr(target_os = "macos", allow(clippy::useless_conversion))]
 
-use super::unwind::{self, Frame, Visit};
 use crate::{Error, Result};
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+
+#[cfg(target_env = "musl")]
+pub(crate) use super::os::musl::is_destroying_thread_locals;
 
 const NO_KEY: u64 = u64::MAX;
 static KEY: AtomicU64 = AtomicU64::new(NO_KEY);
@@ -26,6 +29,8 @@ pub(crate) fn register(
             Err(Error::from_errno(errno))
         }
     };
+    #[cfg(target_env = "musl")]
+    super::os::musl::watch_thread();
     let mut key = KEY.load(SeqCst);
     if key == NO_KEY {
         let mut new = 0;
@@ -67,8 +72,11 @@ pub(crate) fn registered() -> *const c_void {
 
 /// Whether the caller is a thread-local's destructor. It looks for glibc's frame on the stack, which
 /// costs about what the unwinding of a coroutine does. With another C library it is always false.
+#[cfg(not(target_env = "musl"))]
 #[cold]
 pub(crate) fn is_destroying_thread_locals() -> bool {
+    use super::unwind::{self, Frame, Visit};
+    use std::sync::atomic::AtomicUsize;
     const UNKNOWN: usize = usize::MAX;
     static CALLER: AtomicUsize = AtomicUsize::new(UNKNOWN);
     if CALLER.load(SeqCst) == UNKNOWN {

@@ -25,13 +25,24 @@ unsafe extern "C" fn try_module(
     unsafe {
         let (object, location) = (&*object, &mut *location.cast::<Location>());
         let offset = location.offset.wrapping_sub(object.dlpi_addr as usize);
-        let is_inside = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into())
-            .iter()
-            .filter(|segment| segment.p_type == libc::PT_LOAD)
-            .any(|it| offset.wrapping_sub(it.p_vaddr as usize) < it.p_memsz as usize);
+        let segments = || {
+            std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into())
+                .iter()
+                .filter(|segment| segment.p_type == libc::PT_LOAD)
+        };
+        let is_inside =
+            segments().any(|it| offset.wrapping_sub(it.p_vaddr as usize) < it.p_memsz as usize);
         if is_inside {
             location.offset = offset;
             location.is_in_program = object.dlpi_name.is_null() || *object.dlpi_name == 0;
+            // musl gives the program a name too, and has no `dladdr` in a static one.
+            if cfg!(target_env = "musl") {
+                location.is_in_program =
+                    object.dlpi_phdr.addr() == libc::getauxval(libc::AT_PHDR) as usize;
+                let start = segments().find(|it| it.p_offset == 0);
+                location.base =
+                    start.map_or(0, |it| object.dlpi_addr.wrapping_add(it.p_vaddr) as usize);
+            }
             location.module = if location.is_in_program {
                 let program = std::env::current_exe().unwrap_or_default();
                 program.to_string_lossy().into()
