@@ -11,14 +11,14 @@ fn main() {
     let [arch, os, width, endian] = ["ARCH", "OS", "POINTER_WIDTH", "ENDIAN"].map(target);
     let is_known = matches!(
         (arch.as_str(), os.as_str()),
-        ("x86_64" | "aarch64", "linux") | ("aarch64", "macos")
+        ("x86_64" | "aarch64" | "riscv64", "linux") | ("aarch64", "macos")
     );
     // Apple's arm64e signs function pointers, which the switch takes for plain addresses.
     let name = env::var("TARGET").unwrap_or_default();
     if !is_known || width != "64" || endian != "little" || name.starts_with("arm64e") {
         println!(
-            "cargo::error=coweave does not support {name}: it needs 64-bit Linux on x86-64 or \
-             AArch64, or macOS on ARM64; <coweave/pt.h> works anywhere, with nothing to build"
+            "cargo::error=coweave does not support {name}: it needs 64-bit Linux on x86-64, \
+             AArch64 or RISC-V, or macOS on ARM64; <coweave/pt.h> works anywhere, with nothing to build"
         );
     }
     println!("cargo::rustc-check-cfg=cfg(apx)");

@@ -25,6 +25,7 @@ BODIES = ("not started", "stackful", "stackless")
 REGISTERS = {
     "i386:x86-64": ("rsp", "rip", "rbp", "rbx"),
     "aarch64": ("sp", "pc", "x29", "x19"),
+    "riscv:rv64": ("sp", "pc", "fp", "s1"),
 }
 
 

@@ -34,6 +34,8 @@ fn end_of_signal_frame(context: &libc::ucontext_t) -> Option<usize> {
     };
     #[cfg(target_arch = "aarch64")]
     let stack_pointer = context.uc_mcontext.sp;
+    #[cfg(target_arch = "riscv64")]
+    let stack_pointer = context.uc_mcontext.__gregs[2];
     // SAFETY: the call has no preconditions, and takes no lock.
     let frame = unsafe { libc::getauxval(AT_MINSIGSTKSZ) } as usize;
     (stack_pointer as usize).checked_sub(frame.max(libc::MINSIGSTKSZ) + RED_ZONE)
@@ -51,6 +53,9 @@ pub(crate) unsafe fn repeat(info: &libc::siginfo_t, context: *mut c_void) {
         let last_fault = machine.gregs[libc::REG_CR2 as usize] as usize;
         #[cfg(target_arch = "aarch64")]
         let last_fault = machine.fault_address as usize;
+        // Its context does not say.
+        #[cfg(target_arch = "riscv64")]
+        let (last_fault, _) = (0, machine);
         let has_address = (1..libc::SI_KERNEL).contains(&info.si_code);
         // The instruction will fault again by itself, which gives a core file the address too. Null is
         // also what the context holds before any fault, so it proves nothing.
