@@ -240,13 +240,15 @@ static void *finish_and_wake(void *waker) {
     return NULL;
 }
 
+static void *(*thread_body)(void *) = finish_and_wake;
+
 static int poll_thread(void *arg, cw_waiter *me) {
     cw_waker *waker;
     (void)arg;
     if (polls++ > 0)
         return is_done ? 0 : CW_PENDING;
     EQUAL(cw_waiter_waker(me, &waker), CW_PENDING);
-    OK(pthread_create(&thread, NULL, finish_and_wake, waker));
+    OK(pthread_create(&thread, NULL, thread_body, waker));
     return CW_PENDING;
 }
 
@@ -261,6 +263,21 @@ WAIT_TEST(another_thread_wakes_and_that_is_no_deadlock) {
     OK(cw_group_join(group));
     OK(pthread_join(thread, NULL));
     HAPPENED("w");
+}
+
+static void *wake_once_parked(void *waker) {
+    usleep(20000);
+    is_done = 1;
+    OK(cw_waker_wake(waker));
+    OK(cw_waker_release(waker));
+    return NULL;
+}
+
+/* For ThreadSanitizer: the loop makes its descriptor for wake-ups after the thread has started. */
+TASK_TEST(a_waker_handed_out_before_the_first_park_is_no_race) {
+    thread_body = wake_once_parked;
+    OK(cw_wait("thread", poll_thread, NULL));
+    OK(pthread_join(thread, NULL));
 }
 
 static int poll_waking_itself(void *arg, cw_waiter *me) {

@@ -49,5 +49,5 @@ test-all: $(C_TESTS_WATCHED:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) 
 	$(C_TESTS_SWITCHING:%=test-clang-%) $(C_TESTS_SWITCHING:%=test-tsan-%)
 # What crosses threads must not look like a race to an instrumented program.
 test-all: $(addprefix test-tsan-,future offload files resolve process parallel thread_channel \
-	select_sources group_wait job_graphs pool_fairness \
+	select_sources own_wait group_wait job_graphs pool_fairness \
 	signal_threads handing_over spreading custom_streams shared_descriptors)

@@ -4,6 +4,7 @@
 
 use super::{RemoteWait, RemoteWaker};
 use crate::Result;
+use crate::locked::{tsan_acquire, tsan_release};
 use crate::runtime::wait::Cx;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, fence};
@@ -13,7 +14,8 @@ use std::task::Wake;
 #[derive(Default)]
 pub(crate) struct WakeFlag {
     is_set: AtomicBool,
-    /// Made when the task first parks, and used by each of its later waits too.
+    /// Made when the task first parks, and used by each of its later waits too. Another thread may
+    /// have the flag by then, so ThreadSanitizer must be told of this handover.
     waker: OnceLock<RemoteWaker>,
 }
 
@@ -42,7 +44,10 @@ impl WakeFlag {
             None => RemoteWaker::new(cx.task.scheduler())?,
         };
         let waker = wait.register_as(waker, cx);
-        self.waker.get_or_init(|| waker.clone());
+        self.waker.get_or_init(|| {
+            tsan_release(&self.waker);
+            waker.clone()
+        });
         // A write, so that whoever sets the flag after this also sees the waker.
         Ok(self.is_set.fetch_or(false, SeqCst))
     }
@@ -54,8 +59,17 @@ impl Wake for WakeFlag {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        if !self.is_set.swap(true, SeqCst) {
-            self.waker.get().inspect(|waker| waker.wake());
+        if !self.is_set.swap(true, SeqCst)
+            && let Some(waker) = self.waker.get()
+        {
+            tsan_acquire(&self.waker);
+            waker.wake();
         }
+    }
+}
+
+impl Drop for WakeFlag {
+    fn drop(&mut self) {
+        tsan_acquire(&self.waker);
     }
 }
