@@ -13,12 +13,15 @@ fn main() {
         (arch.as_str(), os.as_str()),
         ("x86_64" | "aarch64" | "riscv64", "linux") | ("aarch64", "macos")
     );
+    let is_armv7 =
+        (arch.as_str(), os.as_str(), target("ABI").as_str()) == ("arm", "linux", "eabihf");
     // Apple's arm64e signs function pointers, which the switch takes for plain addresses.
     let name = env::var("TARGET").unwrap_or_default();
-    if !is_known || width != "64" || endian != "little" || name.starts_with("arm64e") {
+    let is_supported = is_known && width == "64" || is_armv7 && name.contains("v7");
+    if !is_supported || endian != "little" || name.starts_with("arm64e") {
         println!(
             "cargo::error=coweave does not support {name}: it needs 64-bit Linux on x86-64, \
-             AArch64 or RISC-V, or macOS on ARM64; <coweave/pt.h> works anywhere, with nothing to build"
+             AArch64 or RISC-V, Linux on ARMv7 with hardware floating point, or macOS on ARM64; <coweave/pt.h> works anywhere, with nothing to build"
         );
     }
     println!("cargo::rustc-check-cfg=cfg(apx)");

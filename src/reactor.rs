@@ -25,6 +25,18 @@ pub(crate) use crate::sys::poller::{IRREGULAR, READ, WRITE};
 const ALARM: usize = usize::MAX;
 const UNPARKER: usize = usize::MAX - 1;
 
+/// Any other token is a source's index in this many bits, below as much of its slot's epoch as fits.
+const INDEX_BITS: u32 = if usize::BITS == 64 { 32 } else { 22 };
+const INDEX_MASK: usize = (1 << INDEX_BITS) - 1;
+const EPOCH_MASK: u32 = (usize::MAX >> INDEX_BITS) as u32;
+
+fn token(source: RawSource, epoch: u32) -> Result<usize> {
+    match source.index()? {
+        index if index < UNPARKER & INDEX_MASK => Ok((epoch as usize) << INDEX_BITS | index),
+        _ => Err(Error::EBADF),
+    }
+}
+
 /// An owner of a source.
 pub(crate) trait Watcher {
     /// What the reactor keeps for the borrowers of each source.
@@ -135,7 +147,7 @@ impl<W: Watcher> Slot<W> {
     /// wait, they fail: they must not be told of whatever has its number now.
     fn register(&mut self, poller: &Poller, source: RawSource, trigger: Trigger) -> Result<()> {
         let epoch = self.epoch.wrapping_add(1);
-        let token = (epoch as usize) << 32 | source.index()?;
+        let token = token(source, epoch)?;
         let was_there = poller.register(source, token, trigger, self.is_registered);
         let is_gone = matches!(was_there, Ok(false) | Err(Error::EBADF | Error::EPERM));
         if is_gone && self.is_registered && self.has_waiting_borrowers() {
@@ -339,7 +351,7 @@ impl<W: Watcher> Reactor<W> {
     /// Handles a batch of events, and returns how many there were.
     fn dispatch(&mut self, mut woken: impl FnMut(u64)) -> usize {
         let (kernel, mut count) = (&mut self.kernel, 0);
-        for (token, events) in kernel.poller.events() {
+        for (token, mut events) in kernel.poller.events() {
             count += 1;
             match (token, &kernel.unparker) {
                 (ALARM, _) => kernel.alarm_deadline = FOREVER,
@@ -349,11 +361,17 @@ impl<W: Watcher> Reactor<W> {
                     keys.into_iter().for_each(&mut woken);
                 }
                 _ => {
-                    let (index, epoch) = (token as u32 as usize, (token >> 32) as u32);
-                    if let Some(slot) = self.slots.get_mut(index).filter(|it| it.epoch == epoch) {
+                    let (index, epoch) = (token & INDEX_MASK, (token >> INDEX_BITS) as u32);
+                    let slot = self.slots.get_mut(index);
+                    if let Some(slot) = slot.filter(|it| it.epoch & EPOCH_MASK == epoch) {
+                        let source = RawSource::from_index(index);
+                        if slot.epoch != epoch {
+                            // Tokens have begun to repeat, so the event may be an earlier source's.
+                            let ready = poller::probe(source, READ | WRITE).unwrap_or(events);
+                            events &= ready | IRREGULAR | URGENT;
+                        }
                         slot.owners.iter().for_each(|owner| owner.notify(events));
                         if slot.wanted != 0 {
-                            let source = RawSource::from_index(index);
                             slot.notify_borrowers(&kernel.poller, source, events);
                         }
                     }

@@ -4,6 +4,10 @@
 mod aarch64;
 #[cfg(target_arch = "aarch64")]
 pub(crate) use aarch64::*;
+#[cfg(target_arch = "arm")]
+mod arm;
+#[cfg(target_arch = "arm")]
+pub(crate) use arm::*;
 #[cfg(target_arch = "riscv64")]
 mod riscv64;
 #[cfg(target_arch = "riscv64")]
@@ -21,8 +25,9 @@ pub(crate) type Word = MaybeUninit<*mut std::ffi::c_void>;
 /// Where a new context starts: it gets its argument, then the first switch's value.
 pub(crate) type Entry = unsafe extern "C" fn(*const (), Word) -> !;
 
-/// Where the resumer's `Registers` are, counted from a coroutine's first stack pointer.
-pub(crate) const RESUMER: usize = 48;
+/// Where the resumer's `Registers` are, counted from a coroutine's first stack pointer. Before them
+/// come two `u32`s, a pointer, and the coroutine's own.
+pub(crate) const RESUMER: usize = 8 + size_of::<usize>() + size_of::<Registers>();
 
 /// Unwind table entries that find a value at `[$sp + $offset]`: the caller's stack pointer, or where
 /// its register `$register` is saved. Registers go by their DWARF numbers.

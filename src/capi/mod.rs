@@ -167,11 +167,15 @@ unsafe fn put<T>(out: *mut T, value: T) {
     }
 }
 
-/// Refuses a count of more than 256 TiB of `T`s. No object is that large, so it is a mistake, such as
-/// a negative number.
+/// Refuses a count of more than 256 TiB of `T`s, or of half the address space if that is less. No object
+/// is that large, so it is a mistake, such as a negative number.
 #[inline]
 fn check_count<T>(count: usize) -> Result<()> {
-    if count <= (1 << 48) / size_of::<T>() {
+    const MOST_BYTES: usize = match 1_usize.checked_shl(48) {
+        Some(bytes) => bytes,
+        None => isize::MAX as usize,
+    };
+    if count <= MOST_BYTES / size_of::<T>() {
         Ok(())
     } else {
         Err(Error::INVAL)

@@ -18,12 +18,17 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 pub(crate) struct Globals {
     caught: usize,
     uncaught: c_uint,
+    /// ARM's ABI adds the exceptions whose clean-ups are running, those of other languages too.
+    #[cfg(target_arch = "arm")]
+    propagating: usize,
 }
 
 /// Stands in when the program has no C++ runtime.
 static EMPTY: Globals = Globals {
     caught: 0,
     uncaught: 0,
+    #[cfg(target_arch = "arm")]
+    propagating: 0,
 };
 /// Stands in when each runtime must be asked.
 static UNKNOWN: Globals = Globals {
@@ -100,6 +105,8 @@ impl Exceptions {
     pub(super) fn are_none_and_zero(&self, other: u32) -> bool {
         // SAFETY: it points to a static, or to this thread's state in a runtime that stays loaded.
         let globals = unsafe { &*self.0.load(Relaxed) };
+        #[cfg(target_arch = "arm")]
+        let other = other | globals.propagating as u32;
         globals.caught | (globals.uncaught | other) as usize == 0
     }
 

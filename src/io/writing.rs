@@ -152,6 +152,11 @@ impl RawStream {
         count: &mut usize,
     ) -> Result<()> {
         *count = 0;
+        // Parts may repeat, so a few can add up to more than 32 bits can count.
+        let add = |total: usize, part| total.checked_add(<[u8]>::len(part));
+        if usize::BITS < 64 && parts.iter().map(Deref::deref).try_fold(0, add).is_none() {
+            return Err(Error::INVAL);
+        }
         let mut sent = Ok(0);
         if let ([data], Backend::Tcp | Backend::Socket) = (parts, &self.backend)
             && !data.is_empty()

@@ -74,7 +74,9 @@ impl Stack {
     pub(crate) fn top(&self) -> *mut u8 {
         let lines = match self.origin {
             Origin::Pool { .. } => {
-                (self.base.addr() >> 12).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60
+                const GOLDEN_RATIO: usize =
+                    (0x9e37_79b9_7f4a_7c15_u64 >> (64 - usize::BITS)) as usize;
+                (self.base.addr() >> 12).wrapping_mul(GOLDEN_RATIO) >> (usize::BITS - 4)
             }
             _ => 0,
         };

@@ -25,6 +25,8 @@ const MOST_PIECES: usize = 8192;
 /// Each task makes some, so an eighth of all the stacks' address space is added.
 const LEAST_HEADROOM: usize = 2 << 20;
 const MOST_HEADROOM: usize = 256 << 20;
+/// Stacks leave half of the address space to the rest of the program, which matters with 32 bits.
+const MOST_MAPPED: usize = usize::MAX / 2;
 
 // For all threads together, since the limits are the process's.
 static PIECES: AtomicUsize = AtomicUsize::new(0);
@@ -77,11 +79,13 @@ pub(crate) unsafe fn unmap_disowned(base: *mut u8, bytes: usize) {
 
 /// Maps `wanted` slots, or fewer if the process is near a limit. Returns the start, and how many.
 fn map_slots(stride: usize, wanted: usize) -> Result<(*mut u8, usize)> {
-    let headroom = (LEAST_HEADROOM + MAPPED_BYTES.load(Relaxed) / 8).min(MOST_HEADROOM);
+    let mapped = MAPPED_BYTES.load(Relaxed);
+    let wanted = wanted.min(MOST_MAPPED.saturating_sub(mapped) / stride);
+    let headroom = (LEAST_HEADROOM + mapped / 8).min(MOST_HEADROOM);
     // Other threads may be counting on the same room, so take only a part of it.
     let enough = (wanted * stride).saturating_mul(4).saturating_add(headroom);
     let room = memory::room(enough).saturating_sub(headroom);
-    if room < stride {
+    if room < stride || wanted == 0 {
         return Err(Error::NO_MEMORY);
     }
     let mut count = (room / stride / 4).clamp(1, wanted);

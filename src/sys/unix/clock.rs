@@ -16,12 +16,13 @@ pub(crate) fn coarse() -> i64 {
 }
 
 #[inline(always)]
+#[allow(clippy::useless_conversion, reason = "the fields may have 32 bits")]
 fn read(clock: libc::clockid_t) -> i64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
+    // SAFETY: a zeroed time is valid, and these clocks always exist.
+    let time = unsafe {
+        let mut time = std::mem::zeroed();
+        libc::clock_gettime(clock, &mut time);
+        time
     };
-    // SAFETY: `time` is valid, and these clocks always exist.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+    i64::from(time.tv_sec) * 1_000_000_000 + i64::from(time.tv_nsec)
 }

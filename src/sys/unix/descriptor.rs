@@ -1,10 +1,10 @@
 //! Making descriptors, asking what is behind them, and changing how they behave.
 
 use super::handle::{BorrowedSource, RawSource};
+use super::status::{self, Inode, Status};
 use super::{check, uninterrupted};
 use crate::Result;
 use std::ffi::{CStr, c_int};
-use std::mem;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 pub(crate) use super::os::descriptor::{pipe, reopen, replace};
@@ -25,7 +25,7 @@ pub(crate) fn above_standard<T: From<OwnedFd> + Into<OwnedFd>>(new: T) -> Result
 }
 
 pub(crate) fn open(path: &CStr, flags: c_int, mode: u32) -> Result<OwnedFd> {
-    let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY;
+    let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY | status::LARGE_FILE;
     // SAFETY: the path ends in a NUL, and the new descriptor is ours alone.
     unsafe {
         uninterrupted(|| check(libc::open(path.as_ptr(), flags, mode)))
@@ -33,16 +33,8 @@ pub(crate) fn open(path: &CStr, flags: c_int, mode: u32) -> Result<OwnedFd> {
     }
 }
 
-pub(super) fn status(source: RawSource) -> Result<libc::stat> {
-    // SAFETY: a zeroed record is valid, and the call only fills it in.
-    unsafe {
-        let mut status = mem::zeroed();
-        check(libc::fstat(source.0, &mut status)).map(|_| status)
-    }
-}
-
-pub(super) fn status_of(fd: BorrowedFd<'_>) -> Result<libc::stat> {
-    status(fd.as_raw_fd().into())
+pub(super) fn status_of(fd: BorrowedFd<'_>) -> Result<Status> {
+    status::of_source(fd.as_raw_fd().into())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +51,7 @@ pub(crate) enum Kind {
 
 /// Equal for all sources that lead to the same object, such as the two ends of a pipe.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Identity(libc::dev_t, libc::ino_t);
+pub(crate) struct Identity(libc::dev_t, Inode);
 
 pub(crate) struct Description {
     pub(crate) kind: Kind,
@@ -72,7 +64,7 @@ pub(crate) fn describe(source: BorrowedSource<'_>) -> Result<Description> {
 
 /// Fails with `EBADF` if the source is not open.
 pub(crate) fn describe_raw(source: RawSource) -> Result<Description> {
-    let status = status(source)?;
+    let status = status::of_source(source)?;
     let identity = Identity(status.st_dev, status.st_ino);
     Ok(Description {
         kind: kind_of(&status),
@@ -80,7 +72,7 @@ pub(crate) fn describe_raw(source: RawSource) -> Result<Description> {
     })
 }
 
-pub(super) fn kind_of(status: &libc::stat) -> Kind {
+pub(super) fn kind_of(status: &Status) -> Kind {
     match status.st_mode & libc::S_IFMT {
         libc::S_IFREG | libc::S_IFBLK => Kind::File,
         libc::S_IFDIR => Kind::Directory,

@@ -2,6 +2,7 @@
 
 use super::descriptor::{self, Kind};
 use super::handle::{BorrowedHandle, OwnedHandle};
+use super::status::Status;
 use super::{page_cache, uninterrupted};
 use crate::{Error, Result, fallible};
 use std::ffi::{CStr, CString};
@@ -75,7 +76,7 @@ impl OpenOptions {
     }
 
     /// Gives a file that was opened non-blocking the mode that was asked for.
-    pub(super) fn finish(self, fd: OwnedFd, status: &libc::stat, is_local: bool) -> Result<Opened> {
+    pub(super) fn finish(self, fd: OwnedFd, status: &Status, is_local: bool) -> Result<Opened> {
         let kind = descriptor::kind_of(status);
         if kind == Kind::File && !self.is_nonblocking() {
             match descriptor::control(fd.as_fd(), libc::F_SETFL, self.flags) {
@@ -92,7 +93,7 @@ impl OpenOptions {
     }
 }
 
-fn is_regular(status: &libc::stat) -> bool {
+fn is_regular(status: &Status) -> bool {
     status.st_mode & libc::S_IFMT == libc::S_IFREG
 }
 
@@ -129,6 +130,6 @@ impl BorrowedHandle<'_> {
     }
 
     pub(crate) fn size(self) -> Result<u64> {
-        Ok(descriptor::status(self.as_fd().as_raw_fd().into())?.st_size as u64)
+        Ok(descriptor::status_of(self.as_fd())?.st_size as u64)
     }
 }

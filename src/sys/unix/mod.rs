@@ -38,6 +38,9 @@ pub(crate) mod socket;
 #[cfg(feature = "runtime")]
 pub(crate) mod splice;
 #[cfg(feature = "runtime")]
+#[cfg_attr(target_pointer_width = "32", path = "linux/status32.rs")]
+mod status;
+#[cfg(feature = "runtime")]
 pub(crate) mod stderr;
 #[cfg(feature = "runtime")]
 pub(crate) mod thread;

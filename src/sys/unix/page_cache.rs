@@ -11,6 +11,7 @@ use super::descriptor::{self, above_standard};
 use super::file::{NativePath, OpenOptions, Opened};
 use super::handle::BorrowedHandle;
 use super::os::page_cache as os;
+use super::status;
 use crate::{Error, Result};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -43,7 +44,7 @@ pub(super) fn learn(file: BorrowedFd<'_>, device: u64) -> bool {
         let is_local = os::is_local(file);
         slot(device).store(device << 1 | u64::from(is_local), Relaxed);
         HAS_LOCAL.fetch_or(is_local, Relaxed);
-        if is_local && super::path::status(c"/", true).is_ok_and(|it| it.st_dev as u64 == device) {
+        if is_local && status::of_path(c"/", true).is_ok_and(|it| it.st_dev as u64 == device) {
             ROOT_DEVICE.store(device, Relaxed);
         }
         is_local
@@ -60,7 +61,7 @@ impl OpenOptions {
         }
         let (path, flags) = (
             path.as_c_str(),
-            self.flags | libc::O_NONBLOCK | libc::O_NOCTTY,
+            self.flags | libc::O_NONBLOCK | libc::O_NOCTTY | status::LARGE_FILE,
         );
         // A path that stays on the root's mount needs no look at where it leads.
         let on_root = (EXPECTS_ROOT.load(Relaxed) && path.to_bytes().starts_with(b"/"))

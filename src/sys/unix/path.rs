@@ -1,10 +1,9 @@
 //! The calls that take a path and open nothing. Each may block for the disk.
 
 use super::file::NativePath;
-use super::{check, uninterrupted};
+use super::{check, status, uninterrupted};
 use crate::{Result, fallible};
-use std::ffi::{CStr, OsStr, OsString};
-use std::mem;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, SystemTime};
 
@@ -36,34 +35,13 @@ pub struct PathInfo {
     pub permissions: u32,
 }
 
-pub(super) fn status(path: &CStr, follows_link: bool) -> Result<libc::stat> {
-    let flags = if follows_link {
-        0
-    } else {
-        libc::AT_SYMLINK_NOFOLLOW
-    };
-    // SAFETY: the path ends in a NUL, a zeroed record is valid, and the call only fills it in.
-    unsafe {
-        let mut status = mem::zeroed();
-        uninterrupted(|| {
-            check(libc::fstatat(
-                libc::AT_FDCWD,
-                path.as_ptr(),
-                &mut status,
-                flags,
-            ))
-        })?;
-        Ok(status)
-    }
-}
-
 impl NativePath {
     #[allow(
         clippy::useless_conversion,
         reason = "`mode_t` differs between systems"
     )]
     pub(crate) fn stat(&self, follows_link: bool) -> Result<PathInfo> {
-        let status = status(self.as_c_str(), follows_link)?;
+        let status = status::of_path(self.as_c_str(), follows_link)?;
         let kind = match status.st_mode & libc::S_IFMT {
             libc::S_IFREG => PathKind::File,
             libc::S_IFDIR => PathKind::Directory,

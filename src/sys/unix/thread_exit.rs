@@ -86,7 +86,7 @@ pub(crate) fn is_destroying_thread_locals() -> bool {
     }
     let (caller, mut is_found) = (CALLER.load(SeqCst), false);
     let mut visit: Visit<'_> = &mut |frame: Frame| {
-        is_found = frame.function == caller;
+        is_found = frame.is_of(caller);
         !is_found
     };
     if caller != 0 {

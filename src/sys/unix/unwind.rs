@@ -1,5 +1,11 @@
 //! The system's unwinder.
 
+#[cfg(target_arch = "arm")]
+#[path = "linux/ehabi.rs"]
+pub(crate) mod ehabi;
+#[cfg(target_arch = "arm")]
+pub(crate) use ehabi::walk;
+
 use std::ffi::{c_int, c_void};
 
 /// One frame, as the unwinder sees it.
@@ -11,6 +17,14 @@ pub(crate) struct Frame {
     pub(crate) function: usize,
 }
 
+#[cfg(not(target_arch = "arm"))]
+impl Frame {
+    /// Whether this is a frame of an exported function.
+    pub(super) fn is_of(&self, function: usize) -> bool {
+        self.function == function
+    }
+}
+
 /// Returns whether to go on.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(Frame) -> bool;
 
@@ -19,7 +33,9 @@ type Trace = unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int;
 // The standard library links an unwinder already.
 unsafe extern "C" {
     fn _Unwind_Backtrace(trace: Trace, argument: *mut c_void) -> c_int;
+    #[cfg(not(target_arch = "arm"))]
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    #[cfg(not(target_arch = "arm"))]
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
     fn _Unwind_GetRegionStart(context: *mut c_void) -> usize;
 }
@@ -28,6 +44,7 @@ unsafe extern "C" {
 ///
 /// # Safety
 /// `visit` points to a [`Visit`].
+#[cfg(not(target_arch = "arm"))]
 #[inline(never)]
 pub(crate) unsafe extern "C" fn walk(visit: *mut c_void) {
     unsafe extern "C" fn trace(context: *mut c_void, visit: *mut c_void) -> c_int {

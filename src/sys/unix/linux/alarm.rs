@@ -6,7 +6,12 @@ use crate::sys::check;
 use crate::sys::descriptor::above_standard;
 use crate::sys::handle::RawSource;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::ptr;
+use std::{mem, ptr};
+
+/// A field of a `timespec`, which has 32 or 64 bits.
+fn narrow<T: TryFrom<i64> + From<i32>>(value: i64) -> T {
+    T::try_from(value).unwrap_or_else(|_| T::from(i32::MAX))
+}
 
 pub(crate) struct Alarm(OwnedFd);
 
@@ -28,16 +33,11 @@ impl Alarm {
     pub(crate) fn set(&self, deadline: i64) -> Result<()> {
         const SECOND: i64 = 1_000_000_000;
         let deadline = deadline.max(1); // zero would disarm it
-        let setting = libc::itimerspec {
-            it_interval: libc::timespec {
-                tv_sec: 0,
-                tv_nsec: 0,
-            },
-            it_value: libc::timespec {
-                tv_sec: deadline / SECOND,
-                tv_nsec: deadline % SECOND,
-            },
-        };
+        // SAFETY: zeros are a valid setting, which does not repeat.
+        let mut setting = unsafe { mem::zeroed::<libc::itimerspec>() };
+        // With 32 bits for the seconds, the latest is 68 years after the machine started.
+        setting.it_value.tv_sec = narrow(deadline / SECOND);
+        setting.it_value.tv_nsec = narrow(deadline % SECOND);
         // SAFETY: `setting` is valid, and the old value may be null.
         check(unsafe {
             libc::timerfd_settime(

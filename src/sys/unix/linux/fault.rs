@@ -36,6 +36,8 @@ fn end_of_signal_frame(context: &libc::ucontext_t) -> Option<usize> {
     let stack_pointer = context.uc_mcontext.sp;
     #[cfg(target_arch = "riscv64")]
     let stack_pointer = context.uc_mcontext.__gregs[2];
+    #[cfg(target_arch = "arm")]
+    let stack_pointer = context.uc_mcontext.arm_sp;
     // SAFETY: the call has no preconditions, and takes no lock.
     let frame = unsafe { libc::getauxval(AT_MINSIGSTKSZ) } as usize;
     (stack_pointer as usize).checked_sub(frame.max(libc::MINSIGSTKSZ) + RED_ZONE)
@@ -51,7 +53,7 @@ pub(crate) unsafe fn repeat(info: &libc::siginfo_t, context: *mut c_void) {
         let machine = &(*context.cast::<libc::ucontext_t>()).uc_mcontext;
         #[cfg(target_arch = "x86_64")]
         let last_fault = machine.gregs[libc::REG_CR2 as usize] as usize;
-        #[cfg(target_arch = "aarch64")]
+        #[cfg(any(target_arch = "aarch64", target_arch = "arm"))]
         let last_fault = machine.fault_address as usize;
         // Its context does not say.
         #[cfg(target_arch = "riscv64")]

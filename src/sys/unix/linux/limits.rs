@@ -22,7 +22,7 @@ fn numbers<const N: usize>(path: &str) -> Option<[usize; N]> {
 }
 
 /// How many more bytes `RLIMIT_AS` and `RLIMIT_DATA` allow. `None` if one is set and `/proc` cannot be
-/// read, as when no descriptor is left.
+/// read, as when no descriptor is left; or if neither is set, and 32-bit addresses are the limit.
 pub(crate) fn address_space_left() -> Option<usize> {
     let [all, data] = [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(|resource| {
         let mut limit = libc::rlimit {
@@ -34,7 +34,7 @@ pub(crate) fn address_space_left() -> Option<usize> {
         limit.rlim_cur as usize
     });
     if all.min(data) == libc::RLIM_INFINITY as usize {
-        return Some(usize::MAX);
+        return cfg!(target_pointer_width = "64").then_some(usize::MAX);
     }
     let [all_pages, _, _, _, _, data_pages] = numbers("/proc/self/statm")?;
     let left = |limit: usize, pages| limit.saturating_sub(pages * crate::sys::memory::page_size());
@@ -58,6 +58,16 @@ static SPLITS_ALLOWED: AtomicUsize = AtomicUsize::new(64);
 static REFUSED_AT: AtomicI64 = AtomicI64::new(NEVER);
 const NEVER: i64 = -1;
 
+#[allow(clippy::useless_conversion, reason = "`time_t` may have 32 bits")]
+fn seconds_since_boot() -> i64 {
+    // SAFETY: a zeroed time is valid, and the clock always exists.
+    unsafe {
+        let mut time = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut time);
+        time.tv_sec.into()
+    }
+}
+
 /// Whether one more guard may take two mappings, and still leave some for `malloc` and for threads.
 ///
 /// Counting takes time in proportion to the mappings. So each count allows for half of what is left,
@@ -72,8 +82,7 @@ pub(crate) fn may_split_mapping() -> bool {
     {
         return true;
     }
-    // SAFETY: the pointer may be null.
-    let now = unsafe { libc::time(std::ptr::null_mut()) };
+    let now = seconds_since_boot();
     if REFUSED_AT.load(Relaxed) == now {
         return false;
     }

@@ -95,7 +95,8 @@ pub(crate) fn is_local(file: BorrowedFd<'_>) -> bool {
     ];
     // SAFETY: a zeroed record is valid, and the call only fills it in.
     unsafe {
-        let mut system = mem::zeroed::<libc::statfs>();
-        libc::fstatfs(file.as_raw_fd(), &mut system) == 0 && LOCAL.contains(&(system.f_type as u32))
+        let mut system = mem::zeroed::<libc::statfs64>();
+        libc::fstatfs64(file.as_raw_fd(), &mut system) == 0
+            && LOCAL.contains(&(system.f_type as u32))
     }
 }

@@ -48,10 +48,8 @@ pub(crate) fn register(
 /// with one that lets other tasks run.
 pub(crate) fn poll_now(entries: &mut [libc::pollfd]) -> Result<()> {
     let (start, count, no_mask) = (entries.as_mut_ptr(), entries.len(), ptr::null::<u8>());
-    let mut now = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
+    // Zero, whether the kernel's `timespec` has fields of 32 bits or of 64.
+    let mut now = [0_i64; 2];
     // SAFETY: the range is the slice's, and the signal mask may be null.
     check(unsafe { libc::syscall(libc::SYS_ppoll, start, count, &raw mut now, no_mask, 0usize) })
         .map(drop)

@@ -26,14 +26,7 @@ pub(crate) fn suppressed_if<T>(
             && libc::sigismember(&pending, libc::SIGPIPE) == 1;
         let result = write();
         if !hosts && may_have_raised(&result) {
-            libc::sigtimedwait(
-                &pipe,
-                ptr::null_mut(),
-                &libc::timespec {
-                    tv_sec: 0,
-                    tv_nsec: 0,
-                },
-            );
+            libc::sigtimedwait(&pipe, ptr::null_mut(), &mem::zeroed());
         }
         if !was_blocked {
             libc::pthread_sigmask(libc::SIG_UNBLOCK, &pipe, ptr::null_mut());

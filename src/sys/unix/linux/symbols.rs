@@ -1,7 +1,10 @@
 //! Which file an address of code is in, and the names of functions that the file does not export.
 
 use crate::sys::location::Location;
-use object::read::elf::ElfFile64;
+#[cfg(target_pointer_width = "32")]
+use object::read::elf::ElfFile32 as ElfFile;
+#[cfg(target_pointer_width = "64")]
+use object::read::elf::ElfFile64 as ElfFile;
 use object::{NativeEndian, Object, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
@@ -68,10 +71,12 @@ pub(crate) fn name_from_file(locations: &mut [Location]) -> Option<()> {
     if file.read_bytes_at(0, HEADER_BYTES as u64).ok()? != loaded {
         return None;
     }
-    let elf = ElfFile64::<NativeEndian, _>::parse(file).ok()?;
+    let elf = ElfFile::<NativeEndian, _>::parse(file).ok()?;
     for symbol in elf.symbols().filter(|it| it.kind() == SymbolKind::Text) {
         let below = |limit| locations.partition_point(|it| (it.offset as u64) < limit);
-        let inside = below(symbol.address())..below(symbol.address().saturating_add(symbol.size()));
+        // On 32-bit ARM, the lowest bit marks a function as Thumb code.
+        let start = symbol.address() & !u64::from(cfg!(target_arch = "arm"));
+        let inside = below(start)..below(start.saturating_add(symbol.size()));
         for location in &mut locations[inside] {
             if let Ok(name) = symbol.name_bytes() {
                 location.symbol = String::from_utf8_lossy(name).into();
