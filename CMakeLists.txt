@@ -1,10 +1,15 @@
 # For FetchContent and add_subdirectory. The Makefile does the building, and only of what is linked:
-# a project that uses coweave::pt alone needs no Rust.
+# a project that uses coweave::pt alone needs no Rust. Windows has a build of its own, which installs too.
 cmake_minimum_required(VERSION 3.16)
 
 file(STRINGS Cargo.toml version REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(coweave VERSION ${version} LANGUAGES C)
+
+if(WIN32)
+  include(packaging/windows.cmake)
+  return()
+endif()
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   message(FATAL_ERROR "This file serves other CMake projects. To build or install coweave, run make.")

@@ -1,7 +1,8 @@
 /* The harness of the C and C++ tests. It supplies main().
  *
  * Each TEST runs in a process of its own under a time limit, so a crash or a hang fails that test
- * alone. With a test's name as its argument, the program runs just that one, without forking.
+ * alone. With a test's name as its argument, the program runs just that one, without forking;
+ * after a second argument, it prints no summary.
  * $CHECK_EXCLUDED may list names to leave out, each between spaces. */
 #ifndef CHECK_H
 #define CHECK_H
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
+#include <unistd.h> /* On Windows, both come from tests/windows/posix. */
 
 enum { CHECK_MAX_TESTS = 256, CHECK_SECONDS = 120 };
 
@@ -60,6 +61,14 @@ static inline void check_equal(long long actual, long long expected, const char 
     _exit(1);
 }
 
+#ifdef _WIN32
+static int check_in_child(int index) {
+    unsigned status = run_test_in_child(check_tests[index].name, CHECK_SECONDS);
+    if (status != 0)
+        fprintf(stderr, "FAILED %s (exit status %#x)\n", check_tests[index].name, status);
+    return status == 0;
+}
+#else
 static int check_in_child(int index) {
     int status;
     pid_t child = fork();
@@ -75,6 +84,7 @@ static int check_in_child(int index) {
                 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exit status");
     return status == 0;
 }
+#endif
 
 static int check_is_excluded(int index) {
     char word[256];
@@ -94,6 +104,8 @@ int main(int argc, char **argv) {
             check_in_child(i) ? passed++ : failed++;
         } else if (strcmp(argv[1], check_tests[i].name) == 0) {
             check_tests[i].run();
+            if (argc > 2)
+                return 0;
             passed++;
         }
     }

@@ -68,6 +68,7 @@ static inline int count_entries(const char *path) {
     return count;
 }
 
+#ifndef _WIN32 /* which has these in tests/windows/posix */
 /* An emulator has threads of its own, which are there before main. */
 static int foreign_threads;
 __attribute__((constructor)) static void count_foreign_threads(void) {
@@ -81,6 +82,7 @@ static inline int own_threads(void) {
 static inline int open_descriptors(void) {
     return count_entries("/proc/self/fd");
 }
+#endif
 
 /* The order in which things happened, as letters. */
 static char events[256];

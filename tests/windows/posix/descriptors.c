@@ -1,0 +1,78 @@
+/* The functions of unistd.h that work on descriptors. */
+#include <winsock2.h>
+
+#include <errno.h>
+#include <unistd.h>
+
+static HANDLE handle_of(int fd) {
+    return fd >= 0 && fd <= 2 ? GetStdHandle(STD_INPUT_HANDLE - fd) : (HANDLE)(intptr_t)fd;
+}
+
+static int is_socket(int fd) {
+    int type, size = sizeof type;
+    return getsockopt((SOCKET)handle_of(fd), SOL_SOCKET, SO_TYPE, (char *)&type, &size) == 0;
+}
+
+static int fail(void) {
+    DWORD error = GetLastError();
+    errno = error == WSAEWOULDBLOCK ? EAGAIN : error == ERROR_INVALID_HANDLE ? EBADF : EIO;
+    return -1;
+}
+
+int read(int fd, void *buffer, unsigned size) {
+    DWORD count;
+    if (is_socket(fd)) {
+        int received = recv((SOCKET)handle_of(fd), buffer, (int)size, 0);
+        return received < 0 ? fail() : received;
+    }
+    if (ReadFile(handle_of(fd), buffer, size, &count, NULL))
+        return (int)count;
+    return GetLastError() == ERROR_BROKEN_PIPE ? 0 : fail();
+}
+
+int write(int fd, const void *data, unsigned size) {
+    DWORD count;
+    if (is_socket(fd)) {
+        int sent = send((SOCKET)handle_of(fd), data, (int)size, 0);
+        return sent < 0 ? fail() : sent;
+    }
+    return WriteFile(handle_of(fd), data, size, &count, NULL) ? (int)count : fail();
+}
+
+int close(int fd) {
+    if (is_socket(fd))
+        return closesocket((SOCKET)handle_of(fd)) == 0 ? 0 : fail();
+    return CloseHandle(handle_of(fd)) ? 0 : fail();
+}
+
+int pipe2(int ends[2], int flags) {
+    struct sockaddr_in loopback = {.sin_family = AF_INET,
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct sockaddr *address = (struct sockaddr *)&loopback;
+    int size = sizeof loopback;
+    if (WSAStartup(MAKEWORD(2, 2), &(WSADATA){0}) != 0)
+        return fail();
+    SOCKET listener = socket(AF_INET, SOCK_STREAM, 0);
+    ends[1] = (int)socket(AF_INET, SOCK_STREAM, 0);
+    if (bind(listener, address, size) || listen(listener, 1) ||
+        getsockname(listener, address, &size) || connect(ends[1], address, size) ||
+        (ends[0] = (int)accept(listener, NULL, NULL)) < 0 || closesocket(listener))
+        return fail();
+    for (int i = 0; i < 2; i++)
+        if (setsockopt(ends[i], IPPROTO_TCP, TCP_NODELAY, (char *)&(int){1}, sizeof(int)) ||
+            ioctlsocket(ends[i], FIONBIO, &(u_long){(flags & O_NONBLOCK) != 0}))
+            return fail();
+    return 0;
+}
+
+int pipe(int ends[2]) {
+    return pipe2(ends, 0);
+}
+
+/* Handles are multiples of 4, and stay small while few are open. Wine cannot count them. */
+int open_descriptors(void) {
+    int count = 0;
+    for (intptr_t handle = 4; handle < 8192; handle += 4)
+        count += GetFileType((HANDLE)handle) != FILE_TYPE_UNKNOWN;
+    return count;
+}

@@ -1,0 +1,53 @@
+/* The part of POSIX that the shared tests use and MinGW lacks. These headers are for the tests
+ * alone.
+ *
+ * A descriptor here is what it is to coweave on Windows: a SOCKET or a HANDLE, or 0, 1 or 2. */
+#ifndef POSIX_UNISTD_H
+#define POSIX_UNISTD_H
+
+#include_next <unistd.h>
+
+#include <signal.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The C library's functions of these names take descriptors of its own. */
+int read(int fd, void *buffer, unsigned size) __asm__("posix_read");
+int write(int fd, const void *data, unsigned size) __asm__("posix_write");
+int close(int fd) __asm__("posix_close");
+
+/* The ends are connected sockets, since Windows cannot tell when a pipe is ready. */
+#define O_NONBLOCK 0x1000000
+int pipe(int ends[2]);
+int pipe2(int ends[2], int flags);
+
+/* The threads of this process, and its open files, pipes and sockets. */
+int own_threads(void);
+int open_descriptors(void);
+
+/* Starts this program again to run one test, and returns its exit status. */
+unsigned run_test_in_child(const char *name, int seconds);
+
+/* Fails the test. One that calls a function below still compiles, and must be listed as excluded.
+ */
+int windows_lacks(const char *function);
+
+static inline pid_t fork(void) {
+    return windows_lacks("fork");
+}
+
+static inline int kill(pid_t process, int number) {
+    return windows_lacks("kill");
+}
+
+static inline unsigned alarm(unsigned seconds) {
+    return windows_lacks("alarm");
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
