@@ -7,10 +7,12 @@
 /* The next `failures` accepts fail with `failure`. */
 static int failure, failures;
 
-int accept4(int fd, __SOCKADDR_ARG address, socklen_t *size, int flags) {
+/* Named by a label, since C libraries differ in the type of the address. */
+int scripted_accept(int, struct sockaddr *, socklen_t *, int) __asm__("accept4");
+int scripted_accept(int fd, struct sockaddr *address, socklen_t *size, int flags) {
     if (failures > 0)
         return failures--, errno = failure, -1;
-    return (int)syscall(SYS_accept4, fd, address.__sockaddr__, size, flags);
+    return (int)syscall(SYS_accept4, fd, address, size, flags);
 }
 
 static cw_listener *plain;

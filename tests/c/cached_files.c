@@ -3,6 +3,7 @@
 #include "gate.h"
 #include "streams.h"
 #include <linux/filter.h>
+#include <linux/fs.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -83,7 +84,7 @@ static int note_pause(void *arg) {
 TASK_TEST(a_cached_file_needs_no_worker_where_the_system_can_tell) {
     int fd = make_file();
     struct open_how how = {.resolve = RESOLVE_CACHED};
-    int can_read = preadv2(fd, &(struct iovec){got, 1}, 1, 0, RWF_NOWAIT) == 1;
+    int can_read = syscall(SYS_preadv2, fd, &(struct iovec){got, 1}, 1L, 0L, 0L, RWF_NOWAIT) == 1;
     int can_open = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how) >= 0;
     char *absolute = realpath(path, NULL);
     cw_stream *file;

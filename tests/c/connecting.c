@@ -8,10 +8,12 @@
 /* While it is set, each connect notes its family, and fails with the next of these. */
 static const int *scripted_errors;
 
-int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size) {
+/* Named by a label, since C libraries differ in the type of the address. */
+int scripted_connect(int, const struct sockaddr *, socklen_t) __asm__("connect");
+int scripted_connect(int fd, const struct sockaddr *address, socklen_t size) {
     if (!scripted_errors)
-        return (int)syscall(SYS_connect, fd, address.__sockaddr__, size);
-    note(address.__sockaddr__->sa_family == AF_INET6 ? '6' : '4');
+        return (int)syscall(SYS_connect, fd, address, size);
+    note(address->sa_family == AF_INET6 ? '6' : '4');
     errno = *scripted_errors++;
     return -1;
 }
