@@ -13,9 +13,12 @@ mod riscv64;
 #[cfg(target_arch = "riscv64")]
 pub(crate) use riscv64::*;
 #[cfg(target_arch = "x86_64")]
+#[cfg_attr(windows, path = "x86_64_windows.rs")]
 mod x86_64;
 #[cfg(target_arch = "x86_64")]
-pub(crate) use x86_64::*;
+mod x86_64_state;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {x86_64::*, x86_64_state::*};
 
 use std::mem::MaybeUninit;
 

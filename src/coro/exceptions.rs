@@ -4,7 +4,8 @@
 //! them along on its own stack. So the usual switch only has to see that there are none.
 //!
 //! The linker finds the usual runtime. One that is loaded later, or linked privately into a program or
-//! plug-in, is added by `<coweave.h>`. With more than one, every switch takes the slow path.
+//! plug-in, is added by `<coweave.h>`. With more than one, every switch takes the slow path. On
+//! Windows the header adds MinGW's runtime, and Microsoft's, whose state differs, is linked directly.
 
 use crate::arch::weak_function;
 use std::ffi::c_uint;
@@ -103,6 +104,10 @@ impl Exceptions {
     /// Whether there are none and `other` is zero, in one branch.
     #[inline(always)]
     pub(super) fn are_none_and_zero(&self, other: u32) -> bool {
+        #[cfg(target_env = "msvc")]
+        if crate::sys::vcruntime::has_exceptions() {
+            return false;
+        }
         // SAFETY: it points to a static, or to this thread's state in a runtime that stays loaded.
         let globals = unsafe { &*self.0.load(Relaxed) };
         #[cfg(target_arch = "arm")]
@@ -116,6 +121,9 @@ impl Exceptions {
     pub(super) fn set_aside(&self, switch: &mut dyn FnMut()) {
         fn set_aside_each(mut rest: impl Iterator<Item = GetGlobals>, switch: &mut dyn FnMut()) {
             let Some(get_globals) = rest.next() else {
+                #[cfg(target_env = "msvc")]
+                return crate::sys::vcruntime::set_aside(switch);
+                #[cfg(not(target_env = "msvc"))]
                 return switch();
             };
             // SAFETY: it is this thread's state.

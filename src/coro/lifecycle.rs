@@ -182,6 +182,10 @@ impl Coro {
         }
         // SAFETY: by the contract.
         unsafe {
+            #[cfg(windows)]
+            if self.measure_stack {
+                self.stack.commit();
+            }
             self.prepare_entry(entry, argument);
             if self.measure_stack {
                 self.stack.base.write_bytes(PAINT, self.frame_bytes());
@@ -198,14 +202,25 @@ impl Coro {
         let top = self.stack.base.wrapping_add(self.frame_bytes());
         let registers = Registers::new(top, entry, ptr::from_ref(self).cast());
         // SAFETY: nothing is running on the stack, and nothing else uses the saved registers.
-        unsafe { self.inner.get().write(registers) };
+        unsafe {
+            self.inner.get().write(registers);
+            #[cfg(windows)]
+            (&raw mut (*self.inner.get()).bounds).write(self.stack.bounds());
+        }
         if self.thread.has_checker() {
             (self.thread.checkers).register(&self.registration, &self.stack);
         }
     }
 
+    /// # Safety
+    /// The coroutine is not running.
     #[inline(always)]
-    fn unregister_stack(&self) {
+    unsafe fn unregister_stack(&self) {
+        // SAFETY: by the contract, its inner side is new or was saved on its own stack.
+        #[cfg(windows)]
+        unsafe {
+            self.stack.note_growth(&(*self.inner.get()).bounds)
+        };
         if self.thread.has_checker() {
             (self.thread.checkers).unregister(&self.registration, &self.stack, self.frame_bytes());
         }
@@ -216,9 +231,11 @@ impl Coro {
     /// # Safety
     /// The coroutine is of this thread, and its stack holds no frame that is still needed.
     pub(crate) unsafe fn reset(&self, entry: Entry, argument: *mut c_void) {
-        self.unregister_stack();
         // SAFETY: by the contract.
-        unsafe { self.prepare(entry, argument) };
+        unsafe {
+            self.unregister_stack();
+            self.prepare(entry, argument);
+        }
     }
 
     pub(crate) fn check_resettable(&self) -> Result<()> {

@@ -84,6 +84,9 @@ impl Deref for ThreadRef {
 /// must not pass for it.
 const ENDED: usize = usize::MAX;
 
+// On Windows a thread-local may be destroyed before the coroutines that other thread-locals own, so
+// there the record is found through `thread_exit`.
+#[cfg(not(windows))]
 thread_local! {
     static THREAD: Cell<*const Thread> = const { Cell::new(ptr::null()) };
 }
@@ -110,8 +113,12 @@ impl Thread {
     /// The calling thread's record. The reference cannot leave the thread, as `Thread` is not `Sync`.
     #[inline]
     pub(crate) fn get() -> Result<&'static Thread> {
+        #[cfg(not(windows))]
+        let record = THREAD.get();
+        #[cfg(windows)]
+        let record = thread_exit::registered().cast::<Thread>();
         // SAFETY: the pointer is cleared before its record is given up.
-        unsafe { THREAD.get().as_ref() }.map_or_else(Thread::claim, Ok)
+        unsafe { record.as_ref() }.map_or_else(Thread::claim, Ok)
     }
 
     #[cold]
@@ -125,6 +132,7 @@ impl Thread {
             return Err(error);
         }
         thread_exit::register_for_fork(Thread::end_all_others);
+        #[cfg(not(windows))]
         THREAD.set(thread);
         thread.prepare_round();
         Ok(thread)
@@ -169,6 +177,9 @@ impl Thread {
             // SAFETY: it was destroyed, and nothing else points to it.
             unsafe { Coro::give_back(thread.spare.take()) };
         }
+        // MinGW frees its C++ runtime's state for the thread at about this time.
+        #[cfg(windows)]
+        thread.exceptions.forget();
         let in_use = thread.live.get() > 0 || thread.loop_hooks.get().is_some();
         // The destructors of later keys may yet destroy what is left. Wait for the next round.
         if in_use
@@ -178,6 +189,7 @@ impl Thread {
             return;
         }
         thread.is_ending.set(false);
+        #[cfg(not(windows))]
         THREAD.set(ptr::null());
         thread.stacks.borrow_mut().close();
         thread.allocator.set(None);

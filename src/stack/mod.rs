@@ -2,6 +2,8 @@
 
 mod class;
 mod cold;
+#[cfg(windows)]
+mod growth;
 mod pool;
 mod slab;
 
@@ -80,6 +82,8 @@ impl Stack {
             }
             _ => 0,
         };
-        self.base.wrapping_add(self.bytes - lines * 64)
+        // On Windows the last word of a pooled stack notes how far it has grown.
+        let is_noted = cfg!(windows) && matches!(self.origin, Origin::Pool { .. });
+        (self.base).wrapping_add(self.bytes - (lines + usize::from(is_noted)) * 64)
     }
 }

@@ -115,6 +115,8 @@ impl Slab {
     /// Maps `wanted` slots for stacks of `bytes`, or fewer if the process is near a limit.
     pub(super) fn map(bytes: usize, wanted: usize) -> Result<Slab> {
         let stride = GUARD_BYTES + bytes;
+        // Windows cannot give back a part of a mapping.
+        let wanted = if cfg!(windows) { 1 } else { wanted };
         map_slots(stride, wanted).map(|(start, count)| Slab::new(start, stride, count))
     }
 

@@ -1,5 +1,7 @@
 //! Every system call. Each family of systems has a folder, and offers the crate the same items.
 
+#[cfg(feature = "runtime")]
+mod symbol;
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]

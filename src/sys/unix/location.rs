@@ -2,6 +2,7 @@
 
 use super::os::symbols;
 use crate::arch::weak_function;
+use crate::sys::symbol::tidy;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem;
 use std::ptr::null_mut;
@@ -21,17 +22,6 @@ pub(crate) struct Location {
     pub(super) base: usize,
     #[cfg(target_os = "linux")]
     pub(super) is_in_program: bool,
-}
-
-fn is_internal(symbol: &str) -> bool {
-    let Some(mangled) = symbol.strip_prefix('_') else {
-        return false;
-    };
-    // After the marks of a nested, local or const function comes its namespace.
-    let scope = mangled.trim_start_matches(['Z', 'N', 'K']);
-    scope.starts_with("2cw15with_exceptions")
-        || scope.starts_with("2cw18without_exceptions")
-        || mangled.contains("7coweave")
 }
 
 /// The readable form of a C++ function's `name`, if the program has a C++ runtime that knows it. That
@@ -63,13 +53,8 @@ pub(crate) fn locate_all(addresses: &[usize]) -> Vec<Location> {
     for one_file in locations.chunk_by_mut(|one, next| one.base == next.base) {
         symbols::name_from_file(one_file);
     }
-    // A dump from C promises to fit a small stack, and demangling recurses.
-    let is_c_library = cfg!(all(feature = "capi", panic = "abort"));
     for location in &mut locations {
-        if !is_c_library && let Ok(name) = rustc_demangle::try_demangle(&location.symbol) {
-            location.symbol = format!("{name:#}");
-        }
-        location.is_internal = is_internal(&location.symbol);
+        location.is_internal = tidy(&mut location.symbol);
     }
     locations
 }

@@ -21,6 +21,7 @@ pub(crate) mod library;
 #[cfg(feature = "runtime")]
 pub(crate) mod location;
 pub(crate) mod memory;
+mod module;
 #[cfg(feature = "runtime")]
 pub(crate) mod path;
 #[cfg(feature = "runtime")]
@@ -42,9 +43,13 @@ pub(crate) mod stderr;
 #[cfg(feature = "runtime")]
 pub(crate) mod thread;
 pub(crate) mod thread_exit;
+pub(crate) mod top_level;
 #[cfg(feature = "runtime")]
 mod transfer;
+#[cfg(feature = "runtime")]
 pub(crate) mod unwind;
+#[cfg(target_env = "msvc")]
+pub(crate) mod vcruntime;
 
 pub(crate) use errno::{UNKNOWN_ERRNO, errno_name, errno_text, from_os_code, to_os_code};
 

@@ -1,0 +1,204 @@
+//! A call at the very end of a thread, from the loader's TLS callbacks.
+//!
+//! It comes after the destructors of this file's thread-locals, but a DLL hears of a thread's end
+//! before the program does, whose thread-locals may still destroy their coroutines. So the call can be
+//! asked for again. That one is made once the thread is gone, by a later thread as it starts, and
+//! always before one with the same identity runs.
+
+use crate::arch::thread_identity;
+use crate::{Error, Result};
+use std::ffi::c_void;
+use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
+use std::ptr;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use windows_sys::Win32::Foundation::{GetLastError, SetLastError, WAIT_OBJECT_0};
+use windows_sys::Win32::System::SystemServices::{
+    DLL_PROCESS_DETACH, DLL_THREAD_ATTACH, DLL_THREAD_DETACH,
+};
+use windows_sys::Win32::System::Threading::{
+    GetCurrentThreadId, OpenThread, THREAD_SYNCHRONIZE, TLS_OUT_OF_INDEXES, TlsAlloc, TlsFree,
+    TlsGetValue, TlsSetValue, WaitForSingleObject,
+};
+
+/// A word for each thread, which starts as null. Unlike a Rust thread-local it is never destroyed.
+struct Slot(AtomicU32);
+
+impl Slot {
+    const fn new() -> Slot {
+        Slot(AtomicU32::new(TLS_OUT_OF_INDEXES))
+    }
+
+    fn allocate(&self) -> Result<()> {
+        if self.0.load(SeqCst) != TLS_OUT_OF_INDEXES {
+            return Ok(());
+        }
+        // SAFETY: an index is freed only if no one else has seen it.
+        unsafe {
+            let new = TlsAlloc();
+            if new == TLS_OUT_OF_INDEXES {
+                return Err(Error::NO_MEMORY);
+            }
+            if (self
+                .0
+                .compare_exchange(TLS_OUT_OF_INDEXES, new, SeqCst, SeqCst))
+            .is_err()
+            {
+                TlsFree(new);
+            }
+        }
+        Ok(())
+    }
+
+    /// It keeps the thread's last error, since an exception handler calls it too.
+    #[inline]
+    fn get(&self) -> *mut c_void {
+        match self.0.load(SeqCst) {
+            TLS_OUT_OF_INDEXES => ptr::null_mut(),
+            // SAFETY: the index is allocated.
+            index => unsafe {
+                let (error, value) = (GetLastError(), TlsGetValue(index));
+                SetLastError(error);
+                value
+            },
+        }
+    }
+
+    /// Returns whether it did.
+    fn set(&self, value: *const c_void) -> bool {
+        let index = self.0.load(SeqCst);
+        // SAFETY: the index is allocated.
+        index != TLS_OUT_OF_INDEXES && unsafe { TlsSetValue(index, value) } != 0
+    }
+}
+
+static CALLBACK: OnceLock<unsafe extern "C" fn(*mut c_void)> = OnceLock::new();
+static ARGUMENT: Slot = Slot::new();
+
+/// How far the thread's end has got: null, or one of these.
+static STAGE: Slot = Slot::new();
+const DESTROYING: *mut c_void = ptr::without_provenance_mut(1);
+const CALLED: *mut c_void = ptr::without_provenance_mut(2);
+
+/// A call that waits for its thread to be gone.
+struct Deferred {
+    identity: usize,
+    thread: Option<OwnedHandle>,
+    argument: *mut c_void,
+}
+
+// SAFETY: the argument is used only once its own thread has ended.
+unsafe impl Send for Deferred {}
+
+fn deferred() -> MutexGuard<'static, Vec<Deferred>> {
+    static DEFERRED: Mutex<Vec<Deferred>> = Mutex::new(Vec::new());
+    DEFERRED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Deferred {
+    fn add(argument: *mut c_void) -> Result<()> {
+        // SAFETY: the call returns null or a new handle.
+        let thread = unsafe {
+            HandleOrNull::from_raw_handle(OpenThread(THREAD_SYNCHRONIZE, 0, GetCurrentThreadId()))
+        };
+        let mut all = deferred();
+        all.try_reserve(1)?;
+        all.push(Deferred {
+            identity: thread_identity(),
+            thread: thread.try_into().ok(),
+            argument,
+        });
+        Ok(())
+    }
+
+    /// For a thread that is starting to ask.
+    fn is_due(&self) -> bool {
+        // SAFETY: the handle is open.
+        let has_ended =
+            |it: &OwnedHandle| unsafe { WaitForSingleObject(it.as_raw_handle(), 0) } == WAIT_OBJECT_0;
+        self.identity == thread_identity() || self.thread.as_ref().is_some_and(has_ended)
+    }
+}
+
+/// Has `callback(argument)` called when this thread ends. Every call passes the same `callback`.
+pub(crate) fn register(
+    callback: unsafe extern "C" fn(*mut c_void),
+    argument: *const c_void,
+) -> Result<()> {
+    unsafe extern "C" {
+        /// The table of TLS callbacks, which a file has only if something refers to it.
+        static _tls_used: u8;
+    }
+    std::hint::black_box((&raw const _tls_used, &FIRST_CALLBACK, &LAST_CALLBACK));
+    CALLBACK.get_or_init(|| callback);
+    STAGE.allocate()?;
+    ARGUMENT.allocate()?;
+    if !ARGUMENT.set(argument) {
+        return Err(Error::NO_MEMORY);
+    }
+    if STAGE.get() == CALLED {
+        Deferred::add(argument.cast_mut()).inspect_err(|_| _ = ARGUMENT.set(ptr::null()))?;
+    }
+    Ok(())
+}
+
+/// No process forks.
+pub(crate) fn register_for_fork(_: extern "C" fn()) {}
+
+/// What this thread has registered, or null. It never allocates.
+#[inline]
+pub(crate) fn registered() -> *const c_void {
+    ARGUMENT.get()
+}
+
+/// Whether the caller runs in a thread-local's destructor, or later.
+pub(crate) fn is_destroying_thread_locals() -> bool {
+    !STAGE.get().is_null()
+}
+
+/// Does nothing for null.
+fn call(argument: *mut c_void) {
+    ARGUMENT.set(ptr::null());
+    if let Some(callback) = CALLBACK.get().filter(|_| !argument.is_null()) {
+        // SAFETY: it was registered with this argument, by this thread or one that has ended.
+        unsafe { callback(argument) };
+    }
+}
+
+type TlsCallback = extern "system" fn(*mut c_void, u32, *mut c_void);
+
+// The linker sorts callbacks by their sections' names. Rust's and the C runtimes' go from XLB to XLF.
+#[used]
+#[unsafe(link_section = ".CRT$XLAB")]
+static FIRST_CALLBACK: TlsCallback = before_thread_locals;
+#[used]
+#[unsafe(link_section = ".CRT$XLY")]
+static LAST_CALLBACK: TlsCallback = after_thread_locals;
+
+extern "system" fn before_thread_locals(_: *mut c_void, reason: u32, _: *mut c_void) {
+    match reason {
+        DLL_THREAD_ATTACH => make_deferred_calls(),
+        DLL_THREAD_DETACH | DLL_PROCESS_DETACH => _ = STAGE.set(DESTROYING),
+        _ => {}
+    }
+}
+
+extern "system" fn after_thread_locals(_: *mut c_void, reason: u32, _: *mut c_void) {
+    if reason == DLL_THREAD_DETACH {
+        STAGE.set(CALLED);
+        call(ARGUMENT.get());
+    }
+}
+
+fn make_deferred_calls() {
+    let own = ARGUMENT.get();
+    let due: Vec<_> = deferred().extract_if(.., |it| it.is_due()).collect();
+    for Deferred { mut argument, .. } in due {
+        // It may ask for one more call, for which there is nothing left to wait.
+        while !argument.is_null() {
+            call(argument);
+            argument = ARGUMENT.get();
+        }
+    }
+    ARGUMENT.set(own);
+}
