@@ -221,7 +221,7 @@ impl<W: Watcher> Reactor<W> {
 
     /// A source that is readable whenever [`poll`](Self::poll) has something to report.
     pub(crate) fn source(&mut self) -> Result<RawSource> {
-        Ok(self.kernel()?.poller.source())
+        self.kernel()?.poller.source()
     }
 
     /// Registers a source as `trigger` says, and returns its slot.
@@ -256,6 +256,11 @@ impl<W: Watcher> Reactor<W> {
         Ok(())
     }
 
+    /// Has an owner's source reported again once it is ready in `direction`.
+    pub(crate) fn rearm(&self, source: RawSource, direction: u32) -> Result<()> {
+        self.kernel.poller.rearm(source, direction)
+    }
+
     /// Undoes an [`add`](Self::add).
     ///
     /// If the source `is_closing`, that is left to end its registration, which saves a system call.
@@ -267,7 +272,7 @@ impl<W: Watcher> Reactor<W> {
         slot.owners.retain(|other| !std::ptr::eq(&**other, owner));
         if slot.owners.is_empty() && slot.has_waiting_borrowers() && self.kernel.is_own() {
             slot.renew(&self.kernel.poller, source);
-        } else if slot.owners.is_empty() && is_closing {
+        } else if slot.owners.is_empty() && is_closing && poller::TRACKS_SOURCES {
             slot.is_registered = false;
         }
         self.deregister_if_unwatched(source);
@@ -327,6 +332,7 @@ impl<W: Watcher> Reactor<W> {
         let kernel = self.kernel()?;
         if deadline < kernel.alarm_deadline {
             kernel.alarm.set(deadline)?;
+            kernel.poller.rearm(kernel.alarm.source(), READ)?;
             kernel.alarm_deadline = deadline;
         }
         Ok(())

@@ -1,11 +1,42 @@
 //! Descriptors that are sent over a Unix socket.
 
-use super::socket::lent;
 use super::stream::cw_stream;
 use super::{boundary, handle, put, range, required};
-use crate::fallible;
+use crate::Result;
+use crate::io::RawStream;
 use std::ffi::{c_int, c_void};
-use std::os::fd::IntoRawFd;
+use std::rc::Rc;
+#[cfg(unix)]
+use {super::socket::lent, crate::fallible, std::os::fd::IntoRawFd};
+
+/// # Safety
+/// The caller lends `fds` for the call.
+#[cfg(unix)]
+unsafe fn send(stream: &Rc<RawStream>, data: &[u8], fds: &[c_int], sent: &mut usize) -> Result<()> {
+    // SAFETY: by the contract.
+    let fds = fallible::collect_results(fds.iter().map(|&fd| unsafe { lent(fd) }))?;
+    stream.write_fds(data, &fds, sent)
+}
+
+#[cfg(unix)]
+fn receive(
+    stream: &Rc<RawStream>,
+    space: &mut [u8],
+    limit: usize,
+) -> Result<(usize, impl ExactSizeIterator<Item = c_int> + use<>)> {
+    let (count, fds) = stream.read_fds(space, limit)?;
+    Ok((count, fds.into_iter().map(IntoRawFd::into_raw_fd)))
+}
+
+#[cfg(windows)]
+unsafe fn send(_: &Rc<RawStream>, _: &[u8], _: &[c_int], _: &mut usize) -> Result<()> {
+    Err(crate::Error::EOPNOTSUPP)
+}
+
+#[cfg(windows)]
+fn receive(_: &Rc<RawStream>, _: &mut [u8], _: usize) -> Result<(usize, std::iter::Empty<c_int>)> {
+    Err(crate::Error::EOPNOTSUPP)
+}
 
 /// Like `cw_write` on a Unix socket, and sends copies of `fd_count` descriptors with the first byte.
 /// They stay the caller's, and have gone if `count` is not zero. There must be a byte, and at most 253
@@ -24,8 +55,12 @@ pub unsafe extern "C" fn cw_write_fds(
     unsafe {
         let status = boundary(|| {
             let (stream, fds) = (handle(stream)?, &*range(fds.cast_mut(), fd_count)?);
-            let fds = fallible::collect_results(fds.iter().map(|&fd| lent(fd)))?;
-            stream.write_fds(&*range(data.cast_mut().cast(), length)?, &fds, &mut sent)
+            send(
+                &stream,
+                &*range(data.cast_mut().cast(), length)?,
+                fds,
+                &mut sent,
+            )
         });
         put(count, sent);
         status
@@ -54,11 +89,11 @@ pub unsafe extern "C" fn cw_read_fds(
         required(fd_count)?.write(0);
         range(fds, fd_capacity)?;
         let space = &mut *range(buffer.cast(), capacity)?;
-        let (read, received) = handle(stream)?.read_fds(space, fd_capacity)?;
+        let (read, received) = receive(&*handle(stream)?, space, fd_capacity)?;
         put(count, read);
         fd_count.write(received.len());
-        for (index, fd) in received.into_iter().enumerate() {
-            fds.add(index).write(fd.into_raw_fd());
+        for (index, fd) in received.enumerate() {
+            fds.add(index).write(fd);
         }
         Ok(())
     })

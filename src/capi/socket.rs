@@ -5,7 +5,10 @@ use super::stream::cw_stream;
 use super::{boundary, create, put, required, text};
 use crate::{Error, Result, SocketOption};
 use std::ffi::{c_char, c_int};
+#[cfg(unix)]
 use std::os::fd::BorrowedFd;
+#[cfg(windows)]
+use {crate::sys::handle::RawSource, std::os::windows::io::BorrowedSocket};
 
 /// 0 or 1: TCP sends small writes at once. It starts as 1.
 pub const CW_SOCKET_NO_DELAY: u32 = 1;
@@ -32,12 +35,21 @@ fn named(option: u32) -> Result<SocketOption> {
     })
 }
 
+#[cfg(unix)]
 pub(super) unsafe fn lent<'a>(fd: c_int) -> Result<BorrowedFd<'a>> {
     if fd < 0 {
         return Err(Error::from_errno(libc::EBADF));
     }
     // SAFETY: the caller lends it for the call. The system refuses a number that is not open.
     Ok(unsafe { BorrowedFd::borrow_raw(fd) })
+}
+
+#[cfg(windows)]
+unsafe fn lent<'a>(fd: c_int) -> Result<BorrowedSocket<'a>> {
+    let source = RawSource::from(fd);
+    source.check_open()?;
+    // SAFETY: the caller lends it for the call.
+    Ok(unsafe { source.assume_open() }.socket().into())
 }
 
 /// Sets one of the `CW_SOCKET_*` options on the descriptor from `cw_stream_fd`, `cw_listener_fd` or

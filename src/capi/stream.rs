@@ -10,8 +10,14 @@ use crate::{AdoptError, Error, Result, Sides, Stream};
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Deref;
+#[cfg(unix)]
 use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd};
 use std::rc::Rc;
+#[cfg(windows)]
+use {
+    crate::sys::handle::{OwnedSource, RawSource},
+    std::os::windows::io::OwnedSocket,
+};
 
 /// The reading side.
 pub const CW_READ: u32 = 1;
@@ -114,6 +120,7 @@ pub unsafe extern "C" fn cw_stream_pair_in_memory(
 }
 
 /// Offers C's descriptor to `adopt`. If that refuses, the descriptor stays C's.
+#[cfg(unix)]
 pub(super) unsafe fn offer<T>(fd: c_int, adopt: fn(OwnedFd) -> Result<T, AdoptError>) -> Result<T> {
     if fd < 0 {
         return Err(Error::EBADF);
@@ -125,12 +132,52 @@ pub(super) unsafe fn offer<T>(fd: c_int, adopt: fn(OwnedFd) -> Result<T, AdoptEr
     })
 }
 
+/// Offers C's socket to `adopt`. If that refuses, the socket stays C's.
+#[cfg(windows)]
+pub(super) unsafe fn offer<T>(
+    fd: c_int,
+    adopt: fn(OwnedSocket) -> Result<T, AdoptError>,
+) -> Result<T> {
+    let source = RawSource::from(fd);
+    source.check_open()?;
+    // SAFETY: the caller gives the socket up.
+    match unsafe { source.assume_owned() } {
+        OwnedSource::Socket(socket) => adopt(socket.into()).map_err(leave_open),
+        OwnedSource::Handle(fd) => Err(leave_open(AdoptError {
+            error: Error::ENOTSOCK,
+            fd,
+        })),
+    }
+}
+
+#[cfg(windows)]
+fn leave_open<T>(refusal: AdoptError<T>) -> Error {
+    std::mem::forget(refusal.fd);
+    refusal.error
+}
+
+/// Like [`offer`], for whatever can be a stream.
+unsafe fn offer_stream(fd: c_int) -> Result<Stream> {
+    #[cfg(windows)]
+    if let source = RawSource::from(fd)
+        && !source.is_socket()
+    {
+        use std::os::windows::io::{FromRawHandle, OwnedHandle};
+        source.check_open()?;
+        // SAFETY: the caller gives the handle up.
+        let handle = unsafe { OwnedHandle::from_raw_handle(source.handle()) };
+        return Stream::adopt_handle(handle).map_err(leave_open);
+    }
+    // SAFETY: the caller's contract.
+    unsafe { offer(fd, Stream::adopt) }
+}
+
 /// Makes a stream of `fd`: a stream socket, a pipe, a terminal, a device or a file. On success the
 /// stream owns `fd`, so pass a `dup` of one that you still need. It needs no task.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_stream_adopt(stream: *mut *mut cw_stream, fd: c_int) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe { create(stream, || Ok(offer(fd, Stream::adopt)?.0)) })
+    boundary(|| unsafe { create(stream, || Ok(offer_stream(fd)?.0)) })
 }
 
 /// Waits for some bytes, and stores how many in `count`. Zero bytes is the end of the stream, so

@@ -10,6 +10,8 @@ use std::io::{IoSlice, SeekFrom};
 use std::net::SocketAddr;
 #[cfg(unix)]
 use std::os::fd::{AsFd, BorrowedFd};
+#[cfg(windows)]
+use std::os::windows::io::{AsSocket, BorrowedSocket};
 use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -45,6 +47,18 @@ functions! {
 pub async fn fd_wait(fd: impl AsFd, sides: Sides) -> Result<Sides> {
     let fd = fd.as_fd();
     awaited(|| crate::fd_wait(fd, sides)).await
+}
+
+#[cfg(windows)]
+functions! {
+    fd_wait_many(wanted: &[(BorrowedSocket<'_>, Sides)]) -> Vec<Option<Sides>>;
+}
+
+/// The `async` form of [`coweave::fd_wait`](crate::fd_wait()).
+#[cfg(windows)]
+pub async fn fd_wait(socket: impl AsSocket, sides: Sides) -> Result<Sides> {
+    let socket = socket.as_socket();
+    awaited(|| crate::fd_wait(socket, sides)).await
 }
 
 /// The `async` form of [`coweave::unix_connect`](crate::unix_connect()).

@@ -6,6 +6,8 @@ use crate::sys::poller::Probe;
 use crate::{Result, Sides, fallible};
 #[cfg(unix)]
 use std::os::fd::{AsFd, BorrowedFd};
+#[cfg(windows)]
+use std::os::windows::io::{AsSocket, BorrowedSocket};
 
 pub(crate) fn raw_fd_wait(fd: impl Into<RawSource>, sides: Sides) -> Result<Sides> {
     wait(
@@ -22,6 +24,12 @@ pub(crate) fn raw_fd_wait(fd: impl Into<RawSource>, sides: Sides) -> Result<Side
 #[cfg(unix)]
 pub fn fd_wait(fd: impl AsFd, sides: Sides) -> Result<Sides> {
     raw_fd_wait(BorrowedSource::from(fd.as_fd()).raw(), sides)
+}
+
+/// Waits until a read or a write on `socket` would not block, and returns which of `sides` is ready.
+#[cfg(windows)]
+pub fn fd_wait(socket: impl AsSocket, sides: Sides) -> Result<Sides> {
+    raw_fd_wait(BorrowedSource::from(socket.as_socket()).raw(), sides)
 }
 
 /// Returns the ready events of each descriptor, of which at least one has some. A descriptor that
@@ -61,6 +69,7 @@ pub(crate) fn raw_fd_wait_many(
 /// descriptors it waits until it is cancelled.
 ///
 /// ```
+/// # #[cfg(unix)] {
 /// use coweave::Sides;
 /// use std::os::{fd::AsFd, unix::net::UnixStream};
 ///
@@ -68,11 +77,14 @@ pub(crate) fn raw_fd_wait_many(
 /// let wanted = [(left.as_fd(), Sides::READ), (right.as_fd(), Sides::WRITE)];
 /// let ready = coweave::run(|| coweave::fd_wait_many(&wanted))?;
 /// assert_eq!(ready, [None, Some(Sides::WRITE)]);
+/// # }
 /// # Ok::<(), coweave::Error>(())
 /// ```
-#[cfg(unix)]
-pub fn fd_wait_many(wanted: &[(BorrowedFd<'_>, Sides)]) -> Result<Vec<Option<Sides>>> {
-    let entry = |&(fd, sides): &(BorrowedFd<'_>, Sides)| (BorrowedSource::from(fd).raw(), sides.0);
+pub fn fd_wait_many(
+    #[cfg(unix)] wanted: &[(BorrowedFd<'_>, Sides)],
+    #[cfg(windows)] wanted: &[(BorrowedSocket<'_>, Sides)],
+) -> Result<Vec<Option<Sides>>> {
+    let entry = |&(fd, sides): &(_, Sides)| (BorrowedSource::from(fd).raw(), sides.0);
     let ready = raw_fd_wait_many(wanted.iter().map(entry))?;
     let sides = |events| (events != 0).then_some(Sides(events));
     fallible::collect(ready.into_iter().map(sides))

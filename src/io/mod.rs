@@ -15,7 +15,7 @@
 //! | `memory` | the stream in memory, which is a transport like any user's |
 //! | `fd_wait` | waiting on a descriptor that someone else owns |
 
-#[cfg(unix)]
+#[cfg_attr(windows, path = "adopt_windows.rs")]
 mod adopt;
 mod backend;
 mod copy;
@@ -49,11 +49,9 @@ mod writer;
 mod writing;
 
 pub(crate) mod public {
-    #[cfg(unix)]
     pub use super::adopt::AdoptError;
     pub use super::copy::CopyError;
     pub use super::detach::{DetachError, DetachedStream};
-    #[cfg(unix)]
     pub use super::fd_wait::{fd_wait, fd_wait_many};
     pub use super::memory::stream_pair_in_memory;
     pub use super::pipe::pipe;
@@ -62,7 +60,6 @@ pub(crate) mod public {
     pub use super::writer::Writer;
 }
 
-#[cfg(unix)]
 pub(crate) use adopt::adopt_with;
 pub(crate) use backend::Backend;
 pub(crate) use endpoint::{Endpoint, Turn};

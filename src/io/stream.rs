@@ -7,6 +7,8 @@ use std::io::{IoSlice, SeekFrom};
 use std::ops::Deref;
 #[cfg(unix)]
 use std::os::fd::{AsFd, BorrowedFd};
+#[cfg(windows)]
+use std::os::windows::io::{AsHandle, AsSocket, BorrowedHandle, BorrowedSocket};
 use std::rc::Rc;
 use std::{fmt, io};
 
@@ -159,6 +161,29 @@ impl AsFd for Stream {
         let source = self.0.lend().expect("this stream has no descriptor");
         // SAFETY: only a call that consumes the stream closes its descriptor.
         unsafe { source.assume_open() }.into()
+    }
+}
+
+/// It panics for a stream that is not a socket, or layered on one.
+#[cfg(windows)]
+impl AsSocket for Stream {
+    fn as_socket(&self) -> BorrowedSocket<'_> {
+        let source = self.0.lend().ok().filter(|source| source.is_socket());
+        // SAFETY: only a call that consumes the stream closes its socket.
+        unsafe { source.expect("this stream has no socket").assume_open() }
+            .socket()
+            .into()
+    }
+}
+
+/// It panics for a stream [in memory](crate::stream_pair_in_memory), and for any other transport that
+/// is not layered on a stream with a handle. A socket is a handle too.
+#[cfg(windows)]
+impl AsHandle for Stream {
+    fn as_handle(&self) -> BorrowedHandle<'_> {
+        let source = self.0.lend().expect("this stream has no handle");
+        // SAFETY: only a call that consumes the stream closes its handle.
+        unsafe { source.assume_open() }.handle().into()
     }
 }
 

@@ -56,6 +56,12 @@ impl<'s> Context<'s> {
         self.watch_source(BorrowedSource::from(fd.as_fd()).raw(), sides);
     }
 
+    /// Waits until a read or a write on `socket` would not block, or would fail.
+    #[cfg(windows)]
+    pub fn watch(&self, socket: impl std::os::windows::io::AsSocket, sides: Sides) {
+        self.watch_source(BorrowedSource::from(socket.as_socket()).raw(), sides);
+    }
+
     pub(crate) fn watch_source(&self, source: RawSource, sides: Sides) {
         let number = i32::from(source);
         let key = (number as usize, sides.0);

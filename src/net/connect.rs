@@ -41,7 +41,9 @@ fn significance(error: Error) -> u8 {
         _ if error.is_shortage() => 4,
         // The host itself has answered.
         Error::ECONNREFUSED | Error::ECONNRESET => 3,
-        Error::EHOSTUNREACH | Error::EHOSTDOWN => 1,
+        Error::EHOSTUNREACH => 1,
+        #[cfg(unix)]
+        Error::EHOSTDOWN => 1,
         // This machine cannot use such an address, as with IPv6 on many networks.
         Error::ENETUNREACH
         | Error::EADDRNOTAVAIL

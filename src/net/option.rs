@@ -5,6 +5,8 @@ use crate::sys::socket::option;
 use crate::{Error, Result};
 #[cfg(unix)]
 use std::os::fd::AsFd;
+#[cfg(windows)]
+use std::os::windows::io::AsSocket;
 use std::time::Duration;
 
 const SECOND: u64 = 1_000_000_000;
@@ -47,6 +49,19 @@ impl SocketOption {
     /// Reads the setting.
     pub fn get(self, socket: impl AsFd) -> Result<i64> {
         self.get_from(socket.as_fd().into())
+    }
+}
+
+#[cfg(windows)]
+impl SocketOption {
+    /// Changes the setting. A value out of its range fails with [`Error::INVAL`].
+    pub fn set(self, socket: impl AsSocket, value: i64) -> Result<()> {
+        self.set_on(socket.as_socket().into(), value)
+    }
+
+    /// Reads the setting.
+    pub fn get(self, socket: impl AsSocket) -> Result<i64> {
+        self.get_from(socket.as_socket().into())
     }
 }
 

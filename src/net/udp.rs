@@ -3,6 +3,7 @@
 use super::{address, resolve};
 use crate::Sides;
 use crate::io::{Endpoint, MessageTurns};
+use crate::io::{adopt_with, public::AdoptError};
 use crate::reactor::{READ, WRITE};
 use crate::runtime::{Reason, charge_for_bytes};
 use crate::sys::handle::{OwnedSocket, OwnedSource};
@@ -10,14 +11,13 @@ use crate::sys::socket::udp::{self, Datagram};
 use crate::{Error, Result};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
+#[cfg(unix)]
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+#[cfg(windows)]
+use std::os::windows::io::{self as windows, AsSocket};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::{fmt, ptr};
-#[cfg(unix)]
-use {
-    crate::io::{adopt_with, public::AdoptError},
-    std::os::fd::{AsFd, BorrowedFd, OwnedFd},
-};
 
 pub(crate) struct RawUdp {
     pub(crate) endpoint: Endpoint,
@@ -99,8 +99,10 @@ impl Udp {
     }
 
     /// Takes over a UDP socket. Any other descriptor is refused.
-    #[cfg(unix)]
-    pub fn adopt(socket: OwnedFd) -> Result<Udp, AdoptError> {
+    pub fn adopt(
+        #[cfg(unix)] socket: OwnedFd,
+        #[cfg(windows)] socket: windows::OwnedSocket,
+    ) -> Result<Udp, AdoptError> {
         let (socket, ()) = adopt_with(socket, |fd| udp::prepare(fd.into()))?;
         Ok(Udp::new(socket.into()))
     }
@@ -141,6 +143,13 @@ impl Udp {
 impl AsFd for Udp {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.1.as_fd()
+    }
+}
+
+#[cfg(windows)]
+impl AsSocket for Udp {
+    fn as_socket(&self) -> windows::BorrowedSocket<'_> {
+        self.1.borrowed().socket().into()
     }
 }
 

@@ -182,10 +182,10 @@ impl<'a, R> Select<'a, R> {
     }
 
     /// Adds a wait like [`fd_wait`](crate::fd_wait).
-    #[cfg(unix)]
     pub fn fd(
         self,
-        fd: std::os::fd::BorrowedFd<'a>,
+        #[cfg(unix)] fd: std::os::fd::BorrowedFd<'a>,
+        #[cfg(windows)] fd: std::os::windows::io::BorrowedSocket<'a>,
         sides: Sides,
         then: impl FnOnce(Result<Sides>) -> Result<R> + 'a,
     ) -> Self {

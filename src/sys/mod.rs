@@ -1,15 +1,19 @@
 //! Every system call. Each family of systems has a folder, and offers the crate the same items.
 
 #[cfg(feature = "runtime")]
+pub(crate) mod socket;
+#[cfg(feature = "runtime")]
 mod symbol;
 #[cfg(unix)]
 mod unix;
-#[cfg(unix)]
-pub(crate) use unix::*;
 #[cfg(windows)]
 mod windows;
+
+pub(crate) use family::*;
+#[cfg(unix)]
+use unix as family;
 #[cfg(windows)]
-pub(crate) use windows::*;
+use windows as family;
 
 /// The error for the code in an `io::Error`, which on Unix is an `errno`.
 #[cfg(unix)]

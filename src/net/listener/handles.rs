@@ -4,19 +4,19 @@ use super::acceptor::{Acceptor, OnShortage};
 use super::socket::ListeningSocket;
 use crate::Result;
 use crate::io::public::Stream;
+use crate::io::{adopt_with, public::AdoptError};
 use crate::net::address;
 use crate::runtime::awaited;
 use crate::sys::handle::{OwnedSocket, OwnedSource};
 use crate::sys::socket::{self, unix::SocketFile};
 use std::fmt;
 use std::net::SocketAddr;
+#[cfg(unix)]
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+#[cfg(windows)]
+use std::os::windows::io::{self as windows, AsSocket};
 use std::rc::Rc;
 use std::sync::Arc;
-#[cfg(unix)]
-use {
-    crate::io::{adopt_with, public::AdoptError},
-    std::os::fd::{AsFd, BorrowedFd, OwnedFd},
-};
 
 /// A socket that accepts connections. Dropping it closes it.
 pub struct Listener(pub(crate) Rc<Acceptor>, Arc<OwnedSource>);
@@ -35,8 +35,10 @@ impl Listener {
 
     /// Takes over a stream socket that listens already: one that was inherited, or that needed an
     /// option before it was bound. Any other descriptor is refused.
-    #[cfg(unix)]
-    pub fn adopt(socket: OwnedFd) -> Result<Listener, AdoptError> {
+    pub fn adopt(
+        #[cfg(unix)] socket: OwnedFd,
+        #[cfg(windows)] socket: windows::OwnedSocket,
+    ) -> Result<Listener, AdoptError> {
         let (socket, port) = adopt_with(socket, |fd| socket::prepare_listener(fd.into()))?;
         Ok(Listener::new(socket.into(), port, None))
     }
@@ -73,6 +75,13 @@ impl Listener {
 impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.1.as_fd()
+    }
+}
+
+#[cfg(windows)]
+impl AsSocket for Listener {
+    fn as_socket(&self) -> windows::BorrowedSocket<'_> {
+        self.1.borrowed().socket().into()
     }
 }
 
@@ -140,6 +149,13 @@ impl SharedListener {
 impl AsFd for SharedListener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.1.as_fd()
+    }
+}
+
+#[cfg(windows)]
+impl AsSocket for SharedListener {
+    fn as_socket(&self) -> windows::BorrowedSocket<'_> {
+        self.1.borrowed().socket().into()
     }
 }
 

@@ -20,9 +20,11 @@ use std::time::Duration;
 /// coweave::Loop::with(|tasks| {
 ///     coweave::spawn(|| coweave::sleep(Duration::from_millis(1)))?;
 ///     while tasks.step()? {
+/// #       #[cfg(unix)] {
 ///         let mut watch = libc::pollfd { fd: tasks.fd()?, events: libc::POLLIN, revents: 0 };
 ///         // SAFETY: `watch` is one valid entry.
 ///         unsafe { libc::poll(&mut watch, 1, -1) };
+/// #       }
 ///     }
 ///     Ok(())
 /// })?;
@@ -51,6 +53,13 @@ impl Loop {
     #[cfg(unix)]
     pub fn fd(&self) -> Result<std::os::fd::RawFd> {
         self.0.descriptor().map(Into::into)
+    }
+
+    /// An event object that is signalled whenever a step has something to do, timers included. It is
+    /// the loop's: only wait for it, as with `MsgWaitForMultipleObjects`.
+    #[cfg(windows)]
+    pub fn fd(&self) -> Result<std::os::windows::io::RawHandle> {
+        self.0.descriptor().map(|source| source.handle())
     }
 
     /// How long the host may go without a step if the descriptor stays quiet. `None` is for ever.

@@ -4,7 +4,7 @@ use super::fd_wait::SharedWatch;
 use super::{Cx, WaitQueue, Waiter};
 use crate::reactor::{Borrowers, IRREGULAR, READ, Reactor, WRITE, Watcher};
 use crate::runtime::Scheduler;
-use crate::sys::handle::RawSource;
+use crate::sys::{handle::RawSource, poller};
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
@@ -86,6 +86,20 @@ impl IoRegistration {
     #[inline]
     pub(crate) fn not_ready(&self, direction: u32) {
         self.ready.set(self.ready.get() & !direction);
+        if !poller::TRACKS_SOURCES {
+            self.rearm(direction);
+        }
+    }
+
+    /// If this fails, the next wait registers the source anew, and reports any failure of that.
+    fn rearm(&self, direction: u32) {
+        let reactor = self.reactor.borrow().upgrade();
+        if let Some((reactor, source)) = reactor.zip(self.source)
+            && { reactor.borrow().rearm(source, direction) }.is_err()
+        {
+            self.unregister();
+            self.wake(READ | WRITE);
+        }
     }
 
     /// Notes a short read from a TCP socket, which saves the call that would find it empty.

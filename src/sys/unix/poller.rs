@@ -21,6 +21,9 @@ pub(crate) const IRREGULAR: u32 = 4;
 /// Urgent data, which comes with `READ` even if no ordinary data does.
 pub(crate) const URGENT: u32 = 8;
 
+/// Whether the kernel itself notices that a source has been drained, or closed.
+pub(crate) const TRACKS_SOURCES: bool = true;
+
 /// When a registered source is reported.
 #[derive(Clone, Copy)]
 pub(crate) enum Trigger {
@@ -53,8 +56,8 @@ impl Poller {
     }
 
     /// The queue itself, which is readable while it has events.
-    pub(crate) fn source(&self) -> RawSource {
-        self.poll.as_raw_fd().into()
+    pub(crate) fn source(&self) -> Result<RawSource> {
+        Ok(self.poll.as_raw_fd().into())
     }
 
     /// Makes a waker whose wake-ups are events with `token`.
@@ -77,6 +80,12 @@ impl Poller {
     ) -> Result<bool> {
         let registry = self.poll.registry();
         os::poller::register(registry, source.0, Token(token), trigger, is_registered)
+    }
+
+    /// Notes that an edge-triggered source would block in `direction`. The kernel knows that already.
+    #[inline(always)]
+    pub(crate) fn rearm(&self, _source: RawSource, _direction: u32) -> Result<()> {
+        Ok(())
     }
 
     pub(crate) fn deregister(&self, source: RawSource) {

@@ -21,7 +21,9 @@ use std::os::windows::io::{
     IntoRawHandle, IntoRawSocket,
 };
 use std::{fmt, ptr};
-use windows_sys::Win32::Foundation::{CloseHandle, GetHandleInformation, HANDLE};
+use windows_sys::Win32::Foundation::{
+    CloseHandle, GetHandleInformation, HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation,
+};
 use windows_sys::Win32::Networking::WinSock::{
     SO_TYPE, SOCKET, SOL_SOCKET, WSAEWOULDBLOCK, WSAGetLastError, closesocket, getsockopt,
 };
@@ -227,6 +229,15 @@ impl<'a> BorrowedSource<'a> {
         })
     }
 
+    /// Keeps children from inheriting it. The standard three are left alone: children count on those.
+    pub(crate) fn set_no_inherit(self) -> Result<()> {
+        if (0..3).any(|fd| RawSource::from(fd) == self.0) {
+            return Ok(());
+        }
+        // SAFETY: the call takes no pointer.
+        check(unsafe { SetHandleInformation(self.0.handle(), HANDLE_FLAG_INHERIT, 0) })
+    }
+
     /// The source as a socket. If it is not one, the calls that are made on it fail.
     #[inline]
     pub(crate) fn socket(self) -> BorrowedSocket<'a> {
@@ -271,7 +282,7 @@ impl RawSource {
 
     /// What Win32's calls take.
     #[inline]
-    pub(super) fn handle(self) -> HANDLE {
+    pub(crate) fn handle(self) -> HANDLE {
         ptr::without_provenance_mut(self.0)
     }
 

@@ -1,73 +1,23 @@
-//! Making sockets, and the calls on them that are not a stream's reads and writes. None of them blocks.
+//! The calls on sockets in which Unix differs from Windows. None of them blocks.
 
-pub(crate) mod option;
 pub(crate) mod passing;
 pub(crate) mod resolver;
-pub(crate) mod udp;
 pub(crate) mod unix;
 
 use super::descriptor::{self, above_standard};
 use super::handle::{BorrowedSocket, OwnedSocket};
 use super::os::socket as os;
+use crate::sys::socket::{bind, open_tcp};
 use crate::{Error, Result};
-use socket2::{Domain, SockAddr, SockRef, Socket, Type};
+use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 use std::net::SocketAddr;
+use std::time::Duration;
+
+pub(in crate::sys) use os::is_listener;
 
 /// A new non-blocking socket.
-fn open(domain: Domain, kind: Type) -> Result<Socket> {
+pub(in crate::sys) fn open(domain: Domain, kind: Type) -> Result<Socket> {
     above_standard(os::nonblocking(domain, kind)?)
-}
-
-/// Small writes go out at once: a request and its reply would otherwise stall on delayed ACKs.
-/// Accepted sockets inherit that from their listener.
-fn open_tcp(address: SocketAddr) -> Result<Socket> {
-    let socket = open(Domain::for_address(address), Type::STREAM)?;
-    socket.set_tcp_nodelay(true)?;
-    Ok(socket)
-}
-
-/// "::" takes IPv4 too, whatever the machine's default is.
-fn bind(socket: &Socket, address: SocketAddr) -> Result<()> {
-    if address.is_ipv6() {
-        socket.set_only_v6(false)?;
-    }
-    Ok(socket.bind(&address.into())?)
-}
-
-/// Makes a socket from elsewhere non-blocking. One of another `kind` is refused.
-fn prepare_adopted(socket: BorrowedSocket<'_>, kind: Type) -> Result<()> {
-    if SockRef::from(&socket).r#type()? != kind {
-        return Err(Error::INVAL);
-    }
-    descriptor::set_nonblocking(socket.into(), true)
-}
-
-fn ip_address(address: &SockAddr) -> Result<SocketAddr> {
-    address.as_socket().ok_or(Error::EAFNOSUPPORT)
-}
-
-pub(crate) fn local_address(socket: BorrowedSocket<'_>) -> Result<SocketAddr> {
-    ip_address(&SockRef::from(&socket).local_addr()?)
-}
-
-pub(crate) fn peer_address(socket: BorrowedSocket<'_>) -> Result<SocketAddr> {
-    ip_address(&SockRef::from(&socket).peer_addr()?)
-}
-
-/// Zero for a socket that has none.
-pub(crate) fn local_port(socket: BorrowedSocket<'_>) -> Result<u16> {
-    let address = SockRef::from(&socket).local_addr()?.as_socket();
-    Ok(address.map_or(0, |address| address.port()))
-}
-
-/// Whether it is a stream socket that does not listen.
-pub(crate) fn is_connection(socket: BorrowedSocket<'_>) -> Result<bool> {
-    let socket = SockRef::from(&socket);
-    Ok(socket.r#type()? == Type::STREAM && !os::is_listener(&socket)?)
-}
-
-pub(crate) fn is_tcp(socket: BorrowedSocket<'_>) -> bool {
-    os::is_tcp(&SockRef::from(&socket))
 }
 
 /// Starts connecting. The socket becomes writable when [`connect_result`] has an answer.
@@ -118,16 +68,6 @@ pub(crate) fn tcp_bind(address: SocketAddr, reuse_port: bool) -> Result<OwnedSoc
     bind(&socket, address).map(|()| socket.into())
 }
 
-/// Makes a listening stream socket from elsewhere non-blocking, and returns its port. Anything else
-/// is refused, and left as it was.
-pub(crate) fn prepare_listener(socket: BorrowedSocket<'_>) -> Result<u16> {
-    if !os::is_listener(&SockRef::from(&socket))? {
-        return Err(Error::INVAL);
-    }
-    let port = local_port(socket)?;
-    prepare_adopted(socket, Type::STREAM).map(|()| port)
-}
-
 /// Accepts a connection, as a non-blocking socket. `None` is one that failed while it was queued,
 /// which is no fault of the listener.
 pub(crate) fn accept(listener: BorrowedSocket<'_>) -> Result<Option<OwnedSocket>> {
@@ -136,4 +76,43 @@ pub(crate) fn accept(listener: BorrowedSocket<'_>) -> Result<Option<OwnedSocket>
         Err(error) if error.errno().is_some_and(os::is_lost_connection) => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+pub(in crate::sys) fn set_nonblocking(socket: BorrowedSocket<'_>) -> Result<()> {
+    descriptor::set_nonblocking(socket.into(), true)
+}
+
+pub(crate) fn is_tcp(socket: BorrowedSocket<'_>) -> bool {
+    os::is_tcp(&SockRef::from(&socket))
+}
+
+pub(in crate::sys) fn keep_alive_time(socket: &Socket) -> Result<Duration> {
+    Ok(socket.tcp_keepalive_time()?)
+}
+
+/// Turns probing on, perhaps even if it then refuses the time.
+pub(in crate::sys) fn start_keep_alive(socket: &Socket, silence: Duration) -> Result<()> {
+    Ok(socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(silence))?)
+}
+
+/// With no address, to where the socket is connected.
+pub(crate) fn send_datagram(
+    socket: BorrowedSocket<'_>,
+    data: &[u8],
+    to: Option<SocketAddr>,
+) -> Result<()> {
+    let socket = SockRef::from(&socket);
+    match to {
+        Some(to) => socket.send_to_with_flags(data, &to.into(), libc::MSG_NOSIGNAL)?,
+        None => socket.send_with_flags(data, libc::MSG_NOSIGNAL)?,
+    };
+    Ok(())
+}
+
+/// Makes a call that receives a datagram.
+pub(in crate::sys) fn receive_datagram<T>(
+    _: &Socket,
+    mut receive: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    receive()
 }

@@ -1,11 +1,13 @@
 //! UDP sockets.
 
-use super::{ip_address, open};
+use super::{ip_address, open, os};
 use crate::Result;
 use crate::sys::handle::{BorrowedSocket, OwnedSocket};
 use socket2::{Domain, MaybeUninitSlice, SockRef, Type};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
+
+pub(crate) use os::send_datagram as send;
 
 /// What [`receive`] has stored.
 pub(crate) struct Datagram {
@@ -33,23 +35,14 @@ pub(crate) fn prepare(socket: BorrowedSocket<'_>) -> Result<()> {
     super::prepare_adopted(socket, Type::DGRAM)
 }
 
-/// With no address, to where the socket is connected.
-pub(crate) fn send(socket: BorrowedSocket<'_>, data: &[u8], to: Option<SocketAddr>) -> Result<()> {
-    let socket = SockRef::from(&socket);
-    match to {
-        Some(to) => socket.send_to_with_flags(data, &to.into(), libc::MSG_NOSIGNAL)?,
-        None => socket.send_with_flags(data, libc::MSG_NOSIGNAL)?,
-    };
-    Ok(())
-}
-
 /// Writes only initialised bytes to `space`.
 pub(crate) fn receive(
     socket: BorrowedSocket<'_>,
     space: &mut [MaybeUninit<u8>],
 ) -> Result<Datagram> {
+    let (socket, mut parts) = (SockRef::from(&socket), [MaybeUninitSlice::new(space)]);
     let (length, flags, sender) =
-        SockRef::from(&socket).recv_from_vectored(&mut [MaybeUninitSlice::new(space)])?;
+        os::receive_datagram(&socket, || Ok(socket.recv_from_vectored(&mut parts)?))?;
     Ok(Datagram {
         length,
         sender: ip_address(&sender)?,

@@ -1,8 +1,9 @@
 //! Reading and changing a socket's settings.
 
+use super::os;
 use crate::Result;
 use crate::sys::handle::BorrowedSocket;
-use socket2::{SockRef, TcpKeepalive};
+use socket2::SockRef;
 use std::time::Duration;
 
 macro_rules! plain_options {
@@ -28,8 +29,8 @@ plain_options! {
 /// The silence after which TCP probes the peer, if it ever does.
 pub(crate) fn keep_alive(socket: BorrowedSocket<'_>) -> Result<Option<Duration>> {
     let socket = SockRef::from(&socket);
-    let silence = socket.keepalive()?.then(|| socket.tcp_keepalive_time());
-    Ok(silence.transpose()?)
+    let silence = socket.keepalive()?.then(|| os::keep_alive_time(&socket));
+    silence.transpose()
 }
 
 pub(crate) fn set_keep_alive(socket: BorrowedSocket<'_>, silence: Option<Duration>) -> Result<()> {
@@ -39,6 +40,5 @@ pub(crate) fn set_keep_alive(socket: BorrowedSocket<'_>, silence: Option<Duratio
     };
     // Probing is turned on before the time is looked at, so a refusal must undo it.
     let before = socket.keepalive()?;
-    let changed = socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(silence));
-    Ok(changed.inspect_err(|_| drop(socket.set_keepalive(before)))?)
+    os::start_keep_alive(&socket, silence).inspect_err(|_| drop(socket.set_keepalive(before)))
 }
