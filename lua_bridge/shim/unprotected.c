@@ -56,8 +56,12 @@ const char *cwl_to_string(lua_State *L, int index, size_t *length) {
     return lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, length) : NULL;
 }
 
+/* Before 5.3, and with LUA_32BITS, Lua's integers may have only 32 bits. */
 void cwl_push_integer(lua_State *L, int64_t value) {
-    lua_pushinteger(L, value);
+    if ((lua_Integer)value == value)
+        lua_pushinteger(L, (lua_Integer)value);
+    else
+        lua_pushnumber(L, (lua_Number)value);
 }
 
 void cwl_push_globals(lua_State *L) {

@@ -18,7 +18,7 @@ pub(crate) struct Interrupt {
     /// How often any was, wrapping around.
     pub cancellations: Cell<u32>,
     /// Tells this call's count from another's. It is 0 until the count is first asked for.
-    pub serial: Cell<usize>,
+    pub serial: Cell<u64>,
     /// Why the hook is raising an error, if it is.
     pub(super) forced: Cell<Option<Reason>>,
     /// For each thread, the level of the shallowest frame that is clean-up.

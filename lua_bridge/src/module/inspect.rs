@@ -89,10 +89,10 @@ fn metrics(frame: &Frame) -> Result<c_int> {
         ("stacks", now.stacks),
         ("stack_reserved", now.stack_reserved),
         ("stack_resident", now.stack_resident),
-        ("blocking_calls", now.blocking_calls as usize),
     ] {
         frame.set(table, name, count as i64)?;
     }
+    frame.set(table, "blocking_calls", now.blocking_calls as i64)?;
     for (name, time) in [
         ("lag", now.lag),
         ("lag_max", now.lag_max),

@@ -64,18 +64,18 @@ const TWO_TO_63: f64 = -(i64::MIN as f64);
 #[derive(Default)]
 struct Index {
     /// A number for each distinct value, and at how many positions it stands.
-    numbers: BTreeMap<Identity, (usize, usize)>,
-    last_number: usize,
+    numbers: BTreeMap<Identity, (u64, usize)>,
+    last_number: u64,
     /// By position: the value's number, and the task that took it last.
-    positions: Vec<(usize, u64)>,
+    positions: Vec<(u64, u64)>,
     /// The task, the value's number and the position of each loan. One that ended with its task
     /// stays until the position is lent again.
-    loans: BTreeSet<(u64, usize, usize)>,
+    loans: BTreeSet<(u64, u64, usize)>,
 }
 
 impl Index {
     /// Counts one more position for `value`, and returns its number.
-    fn count(&mut self, value: Identity) -> usize {
+    fn count(&mut self, value: Identity) -> u64 {
         self.last_number += 1;
         let (number, count) = self.numbers.entry(value).or_insert((self.last_number, 0));
         *count += 1;

@@ -6,7 +6,7 @@ use crate::frame::{At, Frame, Function};
 use crate::state::{Part, Result};
 use crate::sys;
 use std::ffi::{CString, c_int};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 macro_rules! scripts {
@@ -57,7 +57,7 @@ const NATIVE: &[Function] = &[
 /// A number for the running task, or for the host's present await in it, and how many of its waits
 /// have raised a cancellation.
 fn cancellations(frame: &Frame) -> Result<c_int> {
-    static NEXT_SERIAL: AtomicUsize = AtomicUsize::new(1);
+    static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
     let Some(Call { interrupt, .. }) = Call::current(frame.state()) else {
         // The host ran this code with a lua_pcall of its own, so nothing is counted.
         return frame.push_results((-(sys::task_id() as i64), 0));
