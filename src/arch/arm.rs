@@ -2,7 +2,7 @@
 //! functions.
 //!
 //! A switch is a `bx` to a register other than lr, so it leaves the processor's return predictor alone.
-//! It may be inlined into ARM or Thumb code, and the two sides need not agree.
+//! It is right in ARM and in Thumb code, whichever Rust is compiled to.
 //!
 //! ARM's unwinder reads its own tables (EHABI) in place of DWARF. They describe a whole function with one
 //! list of opcodes, which work on a *virtual stack pointer*, `vsp`.
