@@ -206,6 +206,10 @@ pub(crate) unsafe fn switch(
             "mov sp, x6",
             "br x7",
             ".cfi_restore_state",
+            // LLVM's unwinder, coming from `start`, misses a table entry that begins at the very
+            // address where a context goes on.
+            #[cfg(not(target_env = "gnu"))]
+            "brk #1",
             "2: hint #36",
             inout("x0") status,
             inout("x1") value,

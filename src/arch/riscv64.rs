@@ -191,6 +191,10 @@ pub(crate) unsafe fn switch(
             "ld sp, 0(a3)",
             "jr t2",
             ".cfi_restore_state",
+            // LLVM's unwinder, coming from `start`, misses a table entry that begins at the very
+            // address where a context goes on.
+            #[cfg(not(target_env = "gnu"))]
+            "unimp",
             "2:",
             inout("a0") status,
             inout("a1") value,

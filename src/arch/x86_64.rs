@@ -179,6 +179,10 @@ macro_rules! jump {
             concat!("mov rbx, [", $to, " + 24]"),
             concat!("jmp qword ptr [", $to, " + 8]"),
             ".cfi_restore_state",
+            // LLVM's unwinder, coming from `start`, misses a table entry that begins at the very
+            // address where a context goes on.
+            #[cfg(not(target_env = "gnu"))]
+            "int3",
             "2:",
             $($operands)*
             out("r12") _, out("r13") _, out("r14") _, out("r15") _,

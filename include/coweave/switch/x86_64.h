@@ -13,7 +13,12 @@ struct cw__registers {
  * stack. End any backtrace that a signal takes there. */
 #ifdef __GCC_HAVE_DWARF2_CFI_ASM
 #define CW__END_BACKTRACES ".cfi_remember_state\n\t.cfi_def_cfa_register 7\n\t.cfi_undefined 16\n\t"
+#ifdef __GLIBC__
 #define CW__ALLOW_BACKTRACES ".cfi_restore_state\n"
+#else
+/* LLVM's unwinder misses a table entry that begins at the very address where a context goes on. */
+#define CW__ALLOW_BACKTRACES ".cfi_restore_state\n\tint3\n"
+#endif
 #else
 #define CW__END_BACKTRACES
 #define CW__ALLOW_BACKTRACES

@@ -17,7 +17,7 @@ pub(crate) struct Frame {
     pub(crate) function: usize,
 }
 
-#[cfg(not(target_arch = "arm"))]
+#[cfg(not(any(target_arch = "arm", target_env = "musl")))]
 impl Frame {
     /// Whether this is a frame of an exported function.
     pub(super) fn is_of(&self, function: usize) -> bool {
