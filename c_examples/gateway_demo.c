@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define MILLISECOND INT64_C(1000000)
 
@@ -81,7 +79,7 @@ static int visit_all(void *listener) {
     return joined < 0 ? joined : status;
 }
 
-static int save_trace(void *path) {
+static int save_trace(const char *path) {
     static const char request[] = "GET /trace.json HTTP/1.0\r\n\r\n";
     char line[1024];
     size_t length = 1;
@@ -89,7 +87,7 @@ static int save_trace(void *path) {
     int status = cw_tcp_connect(&stream, "127.0.0.1", inspect_port);
     if (status < 0)
         return status;
-    FILE *file = fopen(path, "w");
+    FILE *file = fopen(path, "wb");
     status = file ? cw_write(stream, request, sizeof request - 1, NULL) : -errno;
     while (status == 0 && length > 0) /* the headers */
         status = cw_read_line(stream, line, sizeof line, &length);
@@ -101,43 +99,79 @@ static int save_trace(void *path) {
     return status;
 }
 
-static pid_t start_gateway(const char *program, const char *script, int backend_port) {
-    char port[16];
-    int output[2];
-    sprintf(port, "%d", backend_port);
-    pid_t gateway = setenv("BACKEND_PORT", port, 1) || pipe(output) ? -1 : fork();
-    if (gateway == 0) {
-        dup2(output[1], STDOUT_FILENO);
-        execl(program, program, "--port=0", "--inspect-port=0", "--trace", "--handler-timeout=1.2",
-              "--stats-interval=0.25", script, (char *)NULL);
-        perror(program);
-        _exit(1);
+static const char *program, *script, *trace;
+
+static int read_port(cw_stream *output, unsigned short *port) {
+    char line[128];
+    int status = cw_read_line(output, line, sizeof line, NULL);
+    if (status == 0 && sscanf(line, "%*s on http://127.0.0.1:%hu", port) == 1)
+        return 0;
+    puts("the gateway did not start");
+    return status < 0 ? status : -EPROTO;
+}
+
+/* Asks the gateway to stop, and checks that it does so cleanly. */
+static int stop_gateway(cw_process *gateway) {
+    int code, signal_number, status;
+    if ((status = cw_process_kill(gateway, SIGTERM)) < 0 ||
+        (status = cw_process_wait(gateway, &code, &signal_number)) < 0)
+        return status;
+#ifdef _WIN32
+    if (signal_number == SIGTERM) /* Windows ends the process at once. */
+        return 0;
+#endif
+    if (code != 0)
+        printf("the gateway exited with %d\n", code);
+    return code == 0 ? 0 : -ECHILD;
+}
+
+static int run_gateway(void *listener) {
+    static char backend_port[32];
+    sprintf(backend_port, "BACKEND_PORT=%d", cw_listener_port(listener));
+    if (putenv(backend_port) != 0)
+        return -errno;
+
+    const char *arguments[] = {program,
+                               "--port=0",
+                               "--inspect-port=0",
+                               "--trace",
+                               "--handler-timeout=1.2",
+                               "--stats-interval=0.25",
+                               script,
+                               NULL};
+    cw_stream *output;
+    cw_process *gateway;
+    cw_process_options options = {
+        .size = sizeof options,
+        .output = {.mode = CW_STDIO_PIPE, .stream = &output},
+        .error = {.mode = CW_STDIO_FD, .fd = 1}, /* The timeline is what this program prints. */
+    };
+    int status = cw_process_spawn(&gateway, arguments, &options);
+    if (status < 0) {
+        printf("cannot start %s\n", program);
+        return status;
     }
-    if (gateway < 0 || close(output[1]) || dup2(output[0], STDIN_FILENO) < 0 ||
-        scanf("listening on http://127.0.0.1:%hu inspecting on http://127.0.0.1:%hu", &gateway_port,
-              &inspect_port) != 2) {
-        fputs("the gateway did not start\n", stderr);
-        exit(1);
-    }
-    return gateway;
+    if ((status = read_port(output, &gateway_port)) == 0 &&
+        (status = read_port(output, &inspect_port)) == 0 && (status = visit_all(listener)) == 0 &&
+        trace)
+        status = save_trace(trace);
+    int stopped = stop_gateway(gateway);
+    cw_process_close(gateway);
+    cw_stream_close(output);
+    return status < 0 ? status : stopped;
 }
 
 int main(int argc, char **argv) {
     cw_listener *listener;
     if (argc < 3 || argc > 4 || cw_tcp_listen(&listener, NULL, 0) < 0)
         return 2;
-    dup2(STDOUT_FILENO, STDERR_FILENO); /* The timeline is what this program prints. */
+    program = argv[1], script = argv[2], trace = argv[3];
     puts("C tasks, protothreads and Lua handlers on one loop, in one thread:\n\n"
          " seconds  kind        task");
     fflush(stdout);
 
-    pid_t gateway = start_gateway(argv[1], argv[2], cw_listener_port(listener));
-    int status = cw_run(visit_all, listener), failed = 1;
-    if (status == 0 && argc == 4)
-        status = cw_run(save_trace, argv[3]);
+    int status = cw_run(run_gateway, listener), failed = 0;
     cw_listener_close(listener);
-    kill(gateway, SIGTERM);
-    waitpid(gateway, &failed, 0);
 
     puts("\nWhat the clients got:\n");
     for (struct client *client = clients; client < clients + CLIENTS; client++) {

@@ -5,21 +5,18 @@
 #include "gateway.h"
 
 #include <errno.h>
-#include <sys/queue.h>
 
 struct idle_connection {
     cw_scope *scope;
-    LIST_ENTRY(idle_connection) link;
+    struct idle_connection *next, **link; /* `link` is the pointer that points here. */
 };
-static _Thread_local LIST_HEAD(, idle_connection) idle_connections;
+static _Thread_local struct idle_connection *idle_connections;
 static atomic_bool draining;
 
 static int shorten_idle_deadlines(void *unused) {
     (void)unused;
-    struct idle_connection *idle;
-    LIST_FOREACH(idle, &idle_connections, link) {
+    for (struct idle_connection *idle = idle_connections; idle; idle = idle->next)
         cw_scope_set_timeout(idle->scope, GRACE_PERIOD);
-    }
     return 0;
 }
 
@@ -31,9 +28,18 @@ int connections_drain(void *unused) {
 /* Enters a scope for the client's time, which draining shortens while `idle` is in the list. */
 static int begin_idle(struct idle_connection *idle) {
     int status = cw_scope_enter(&idle->scope, draining ? GRACE_PERIOD : options.client_timeout, 0);
-    if (status == 0)
-        LIST_INSERT_HEAD(&idle_connections, idle, link);
-    return status;
+    if (status < 0)
+        return status;
+    if ((idle->next = idle_connections))
+        idle->next->link = &idle->next;
+    idle->link = &idle_connections;
+    idle_connections = idle;
+    return 0;
+}
+
+static void end_idle(struct idle_connection *idle) {
+    if ((*idle->link = idle->next))
+        idle->next->link = idle->link;
 }
 
 static int secure(cw_stream **stream) {
@@ -42,7 +48,7 @@ static int secure(cw_stream **stream) {
     if (status < 0)
         return status;
     status = tls_accept(stream);
-    LIST_REMOVE(&idle, link);
+    end_idle(&idle);
     return cw_scope_exit(idle.scope) == CW_ETIMEDOUT ? CW_ETIMEDOUT : status;
 }
 
@@ -54,7 +60,7 @@ static int receive(cw_stream *stream, struct request *request) {
         return status;
 
     status = request_read_line(stream, request);
-    LIST_REMOVE(&idle, link);
+    end_idle(&idle);
 
     cw_scope_set_timeout(idle.scope, options.client_timeout);
     if (status == 0)

@@ -28,7 +28,7 @@ extern struct options {
 void options_parse(int argc, char **argv);
 
 /* log.c. `who` is the kind of task that speaks. */
-void log_line(const char *who, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void log_line(const char *who, const char *format, ...) LIKE_PRINTF(2, 3);
 #define TRACE(...) (options.trace ? log_line(__VA_ARGS__) : (void)0)
 
 /* loops.c */
@@ -62,7 +62,7 @@ int stats_start(cw_group *group);
 /* inspect.c. Returns the port that it serves, 0 if that is off, or a negative code. */
 int inspect_start(void);
 /* Names the calling task, if anyone can look. */
-void name_task(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void name_task(const char *format, ...) LIKE_PRINTF(1, 2);
 
 /* connection.c */
 int connection_serve(void *stream);

@@ -5,16 +5,8 @@
  * every response begins with are sent early. */
 #include "gateway.h"
 
-#include <poll.h>
-
 /* Most handlers are done within this, and so cost no system call here. */
 #define INTERVAL (50 * MILLISECOND)
-
-/* It is 0 if all that has arrived is the next request. */
-static int endings(const struct hangup_watch *watch) {
-    struct pollfd client = {.fd = cw_stream_fd(watch->stream), .events = POLLRDHUP};
-    return poll(&client, 1, 0) > 0 ? client.revents : 0;
-}
 
 int hangup_watch_step(void *state) {
     struct hangup_watch *watch = state;
@@ -26,11 +18,12 @@ int hangup_watch_step(void *state) {
         CW_PT_AWAIT(&watch->pt, status, cw_fd_wait(cw_stream_fd(watch->stream), CW_READ, NULL));
         if (status < 0)
             CW_PT_EXIT(0); /* The handler is done, or must do without a watch. */
-        if (watch->sent == 0 && endings(watch)) /* A write that fails shows as an ending too. */
+        /* A write that fails shows as a reset too. */
+        if (watch->sent == 0 && client_ending(watch->stream) != STILL_SENDING)
             CW_PT_AWAIT(
                 &watch->pt, status,
                 cw_write(watch->stream, RESPONSE_START, sizeof RESPONSE_START - 1, &watch->sent));
-    } while (!(endings(watch) & (POLLERR | POLLHUP)));
+    } while (client_ending(watch->stream) != RESET);
     TRACE("protothread", "the client has hung up: cancelling its handler");
     watch->gone = true;
     cw_group_cancel(watch->group);

@@ -21,5 +21,6 @@ void log_line(const char *who, const char *format, ...) {
     vfprintf(stderr, format, arguments);
     va_end(arguments);
     fputc('\n', stderr);
+    fflush(stderr); /* Windows has no buffering by lines. */
     funlockfile(stderr);
 }

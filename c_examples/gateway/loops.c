@@ -2,22 +2,13 @@
  * with more they are a pool's. The rest of the gateway need not know which. */
 #include "gateway.h"
 
-#include <signal.h>
-
 static cw_loop_pool *pool;
-
-/* A pool's threads block signals, and a child of os.execute would inherit that. */
-static int take_signal_mask(void *mask) {
-    return -pthread_sigmask(SIG_SETMASK, mask, NULL);
-}
 
 int loops_start(void) {
     if (options.threads == 1)
         return 0;
-    sigset_t mask;
-    pthread_sigmask(SIG_SETMASK, NULL, &mask);
     int status = cw_loop_pool_create(&pool, (size_t)options.threads);
-    return status < 0 ? status : on_every_loop(take_signal_mask, &mask);
+    return status < 0 ? status : on_every_loop(restore_signal_mask, NULL);
 }
 
 void loops_stop(void) {

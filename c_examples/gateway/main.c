@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define CLEAN_UP_TIME (2 * SECOND)
@@ -101,12 +100,7 @@ static int unload_everywhere(void *unused) {
 int main(int argc, char **argv) {
     options_parse(argc, argv);
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    signal(SIGPIPE, SIG_IGN); /* The library raises none, but a log that is a pipe could. */
-    struct rlimit descriptors;
-    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-        descriptors.rlim_cur = descriptors.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &descriptors);
-    }
+    prepare_process();
 
     int status = cw_run(serve, NULL);
     if (status < 0)

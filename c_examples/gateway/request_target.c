@@ -1,7 +1,6 @@
 /* Which resource a request is for: its target and its host (RFC 9112, section 3.2). */
 #include "http.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -19,12 +18,12 @@ static size_t name_length(const char *text) {
 
 /* The length of the "[IPv6 address]" that `text` starts with, or 0. */
 static size_t literal_length(const char *text) {
-    char address[INET6_ADDRSTRLEN] = "";
+    char address[sizeof "ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255"] = "";
     size_t length = strcspn(text + 1, "]");
     if (text[length + 1] != ']' || length >= sizeof address)
         return 0;
     memcpy(address, text + 1, length);
-    return inet_pton(AF_INET6, address, &(struct in6_addr){0}) == 1 ? length + 2 : 0;
+    return is_ipv6_address(address) ? length + 2 : 0;
 }
 
 /* The length of the HOST or HOST:PORT that `text` starts with, or 0. */

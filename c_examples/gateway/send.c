@@ -4,11 +4,6 @@
  * steadily. So time that a piece did not use is kept for later ones, up to a limit. */
 #include "gateway.h"
 
-#include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-
 enum {
     PIECE = 65536,
     /* The two kernels take about this much for a client that reads nothing, so it earns no time. */
@@ -16,17 +11,11 @@ enum {
     MAX_SAVED_TIMEOUTS = 16,
 };
 
-/* Otherwise our kernel queues megabytes, and asks for more only when a third of them has gone. */
-static int limit_unsent_bytes(cw_stream *stream) {
-    int fd = cw_stream_fd(stream), limit = PIECE;
-    return setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &limit, sizeof limit) < 0 ? -errno : 0;
-}
-
 static int send_in_pieces(cw_stream *stream, const struct text *out, size_t sent, cw_scope *scope) {
     const int64_t timeout = options.client_timeout;
     /* Any longer one is as good as none, and would overflow. */
     const bool has_timeout = timeout > 0 && timeout < INT64_MAX / (2 * MAX_SAVED_TIMEOUTS);
-    int status = out->length > PIECE ? limit_unsent_bytes(stream) : 0;
+    int status = out->length > PIECE ? limit_unsent_bytes(stream, PIECE) : 0;
     int64_t deadline = 0;
     for (size_t count; status == 0 && sent < out->length; sent += count) {
         if (has_timeout) {

@@ -109,8 +109,10 @@ int main(int argc, char **argv) {
             passed++;
         }
     }
-    printf("%s: %d passed, %d failed\n",
-           strrchr(argv[0], '/') ? strrchr(argv[0], '/') + 1 : argv[0], passed, failed);
+    const char *program = argv[0];
+    while (strpbrk(program, "/\\"))
+        program = strpbrk(program, "/\\") + 1;
+    printf("%s: %d passed, %d failed\n", program, passed, failed);
     return failed || !(passed + excluded);
 }
 

@@ -39,7 +39,8 @@ target_compile_definitions(warnings INTERFACE _GNU_SOURCE)
 # The programs need none of MinGW's DLLs.
 target_link_options(warnings INTERFACE -static)
 
-add_library(posix STATIC posix/descriptors.c posix/process.c)
+file(GLOB files CONFIGURE_DEPENDS posix/*.c)
+add_library(posix STATIC ${files})
 target_include_directories(posix SYSTEM PUBLIC posix)
 target_link_libraries(posix PUBLIC warnings ws2_32)
 
@@ -94,3 +95,12 @@ target_compile_options(cpp-codes PRIVATE -fno-exceptions -fno-rtti)
 
 include(tls.cmake)
 include(lua.cmake)
+
+# The demo, on the static libraries.
+file(GLOB files CONFIGURE_DEPENDS "${root}/c_examples/gateway/*.c")
+add_executable(gateway ${files})
+target_link_libraries(gateway PRIVATE warnings coweave-lua5.4-static coweave-tls-static lua54)
+add_executable(demo "${root}/c_examples/gateway_demo.c")
+target_link_libraries(demo PRIVATE warnings coweave::coweave)
+add_dependencies(demo gateway)
+add_check(demo COMMAND demo "$<TARGET_FILE:gateway>" c_examples/gateway/handler.lua)

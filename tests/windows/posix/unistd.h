@@ -23,6 +23,16 @@ int close(int fd) __asm__("posix_close");
 int pipe(int ends[2]);
 int pipe2(int ends[2], int flags);
 
+/* Two signals that a program may catch and raise, and the one that cw_process_kill also takes. */
+#define SIGUSR1 SIGINT
+#define SIGUSR2 SIGBREAK
+#define SIGKILL 9
+
+static inline int rand_r(unsigned *seed) {
+    *seed = *seed * 1103515245 + 12345;
+    return (int)(*seed >> 16 & 0x7fff);
+}
+
 /* The threads of this process, and its open files, pipes and sockets. */
 int own_threads(void);
 int open_descriptors(void);
