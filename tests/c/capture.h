@@ -42,7 +42,7 @@ static inline const char *captured_stderr(void) {
     EQUAL(dup2(real_stderr, STDERR_FILENO), STDERR_FILENO);
     rewind(captured);
     text[fread(text, 1, sizeof text - 1, captured)] = '\0';
-    OK(fclose(captured) || fclose(fdopen(real_stderr, "w")));
+    OK(fclose(captured) || close(real_stderr));
     return text;
 }
 

@@ -1,7 +1,6 @@
 /* The functions of unistd.h that work on descriptors. */
-#include <winsock2.h>
-
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 static HANDLE handle_of(int fd) {
@@ -43,6 +42,56 @@ int close(int fd) {
     if (is_socket(fd))
         return closesocket((SOCKET)handle_of(fd)) == 0 ? 0 : fail();
     return CloseHandle(handle_of(fd)) ? 0 : fail();
+}
+
+int dup(int fd) {
+    HANDLE self = GetCurrentProcess(), copy;
+    WSAPROTOCOL_INFOW info;
+    if (is_socket(fd))
+        return WSADuplicateSocketW((SOCKET)handle_of(fd), GetCurrentProcessId(), &info) == 0
+                   ? (int)WSASocketW(FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO,
+                                     &info, 0, WSA_FLAG_OVERLAPPED)
+                   : fail();
+    return DuplicateHandle(self, handle_of(fd), self, &copy, 0, FALSE, DUPLICATE_SAME_ACCESS)
+               ? (int)(intptr_t)copy
+               : fail();
+}
+
+/* It redirects the C library's stream, which redirects the process's. */
+int dup2(int fd, int standard_stream) {
+    int copy = _open_osfhandle(dup(fd), 0);
+    return copy < 0 || _dup2(copy, standard_stream) || _close(copy) ? -1 : standard_stream;
+}
+
+int fileno(FILE *file) {
+    return (int)_get_osfhandle(_fileno(file));
+}
+
+int fcntl(int fd, int command) {
+    if (command != F_GETFD)
+        return windows_lacks("fcntl");
+    return GetHandleInformation(handle_of(fd), &(DWORD){0}) ? 0 : fail();
+}
+
+int poll(struct pollfd *watch, int count, int milliseconds) {
+    if (count != 1 || is_socket((int)watch->fd))
+        return WSAPoll(watch, (ULONG)count, milliseconds);
+    DWORD result = WaitForSingleObject(handle_of((int)watch->fd), (DWORD)milliseconds);
+    watch->revents = result == WAIT_OBJECT_0 ? POLLIN : 0;
+    return result == WAIT_FAILED ? fail() : result == WAIT_OBJECT_0;
+}
+
+/* The tests ask for a folder in /tmp, which is on the current drive and may not exist yet. */
+char *mkdtemp(char *path) {
+    char *digits = path + strlen(path) - strlen("XXXXXX");
+    CreateDirectoryA("/tmp", NULL);
+    for (DWORD number = GetCurrentProcessId() * 4096;; number++) {
+        sprintf(digits, "%06lx", number & 0xffffff);
+        if (CreateDirectoryA(path, NULL))
+            return path;
+        if (GetLastError() != ERROR_ALREADY_EXISTS)
+            return NULL;
+    }
 }
 
 int pipe2(int ends[2], int flags) {

@@ -8,6 +8,7 @@
 #include_next <unistd.h>
 
 #include <signal.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,6 +18,15 @@ extern "C" {
 int read(int fd, void *buffer, unsigned size) __asm__("posix_read");
 int write(int fd, const void *data, unsigned size) __asm__("posix_write");
 int close(int fd) __asm__("posix_close");
+int dup(int fd) __asm__("posix_dup");
+int dup2(int fd, int standard_stream) __asm__("posix_dup2");
+int fileno(FILE *file) __asm__("posix_fileno");
+
+/* It only tells whether the descriptor is open. */
+#define F_GETFD 1
+int fcntl(int fd, int command);
+
+char *mkdtemp(char *path);
 
 /* The ends are connected sockets, since Windows cannot tell when a pipe is ready. */
 #define O_NONBLOCK 0x1000000
