@@ -33,13 +33,6 @@
 //
 // The core is reached only through its C ABI (`abi`), so that a process has one runtime.
 
-#[cfg(not(all(
-    target_os = "linux",
-    target_env = "gnu",
-    any(target_arch = "x86_64", target_arch = "aarch64")
-)))]
-compile_error!("coweave-cooperate needs Linux with glibc, on x86-64 or AArch64");
-
 #[macro_use]
 mod next;
 
