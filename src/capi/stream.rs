@@ -159,10 +159,9 @@ fn leave_open<T>(refusal: AdoptError<T>) -> Error {
 /// Like [`offer`], for whatever can be a stream.
 unsafe fn offer_stream(fd: c_int) -> Result<Stream> {
     #[cfg(windows)]
-    if let source = RawSource::from(fd)
-        && !source.is_socket()
-    {
+    if !RawSource::from(fd).is_socket() {
         use std::os::windows::io::{FromRawHandle, OwnedHandle};
+        let source = RawSource::from(fd);
         source.check_open()?;
         // SAFETY: the caller gives the handle up.
         let handle = unsafe { OwnedHandle::from_raw_handle(source.handle()) };

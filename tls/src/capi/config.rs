@@ -3,8 +3,9 @@
 use super::{growable, text};
 use crate::code::{self, Result};
 use crate::{ClientCertificates, Config, Options, Pem};
-use std::ffi::{CStr, OsStr, c_char, c_int};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, c_char, c_int};
+#[cfg(unix)]
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 const CW_TLS_PEM_TEXT: u64 = 1;
 const CW_TLS_INSECURE_NO_VERIFY: u64 = 2;
@@ -46,7 +47,10 @@ unsafe fn convert(given: &cw_tls_options) -> Result<Options> {
     }
     let pem = |source: &CStr| match has(CW_TLS_PEM_TEXT) {
         true => Pem::text(source.to_bytes()),
+        #[cfg(unix)]
         false => Pem::file(OsStr::from_bytes(source.to_bytes())),
+        #[cfg(windows)]
+        false => Pem::file(&*source.to_string_lossy()),
     };
     let mut options = Options::new().client_certificates(match () {
         () if has(CW_TLS_REQUIRE_CLIENT) => ClientCertificates::Required,
