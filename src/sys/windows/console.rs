@@ -1,0 +1,146 @@
+//! The console as a stream of UTF-8, whatever its code page.
+//!
+//! The console echoes and edits a line only during a blocking read, so a thread makes that read. A
+//! process has one console, and the text goes to one buffer for whichever stream asks next. A cancelled
+//! read therefore loses nothing.
+
+use super::handle::{BorrowedHandle, OwnedHandle};
+use super::pipe::SharedReadiness;
+use super::poller::READ;
+use super::{check, thread};
+use crate::locked::Locked;
+use crate::{Error, Result};
+use std::collections::VecDeque;
+use std::io::Read;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{mem, ptr};
+use windows_sys::Win32::Foundation::{ERROR_OPERATION_ABORTED, GetLastError, SetLastError};
+use windows_sys::Win32::Storage::FileSystem::FILE_TYPE_CHAR;
+use windows_sys::Win32::System::Console::{
+    GetConsoleMode, GetNumberOfConsoleInputEvents, ReadConsoleW, WriteConsoleW,
+};
+use windows_sys::Win32::System::IO::CancelIoEx;
+
+/// The most characters that one call reads or writes.
+const PIECE: usize = 4096;
+/// Ctrl-Z, which at the start of a line is the end of the input.
+const END_OF_INPUT: u16 = 0x1a;
+
+pub(super) fn is_console(handle: BorrowedHandle<'_>) -> bool {
+    // SAFETY: the call only stores the mode.
+    handle.file_type() == FILE_TYPE_CHAR && unsafe { GetConsoleMode(handle.raw(), &mut 0) } != 0
+}
+
+pub(super) fn is_input(handle: BorrowedHandle<'_>) -> bool {
+    // SAFETY: the call only stores the count.
+    unsafe { GetNumberOfConsoleInputEvents(handle.raw(), &mut 0) != 0 }
+}
+
+/// Writes some of `data`, and may block. Bytes that are not UTF-8 show as the replacement character.
+pub(super) fn write(screen: BorrowedHandle<'_>, data: &[u8]) -> Result<usize> {
+    /// The start of a character whose other bytes are still to come.
+    static INCOMPLETE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    let mut incomplete = INCOMPLETE.lock().unwrap_or_else(PoisonError::into_inner);
+    let taken = &data[..data.len().min(PIECE)];
+    let mut bytes = [&mem::take(&mut *incomplete), taken].concat();
+    let tail = bytes.utf8_chunks().last().map_or(&[][..], |it| it.invalid());
+    if str::from_utf8(tail).is_err_and(|it| it.error_len().is_none()) {
+        *incomplete = bytes.split_off(bytes.len() - tail.len());
+    }
+    let text: Vec<u16> = String::from_utf8_lossy(&bytes).encode_utf16().collect();
+    let mut rest = &text[..];
+    while !rest.is_empty() {
+        let (length, mut count) = (rest.len() as u32, 0);
+        // SAFETY: the range is `rest`'s.
+        check(unsafe { WriteConsoleW(screen.raw(), rest.as_ptr(), length, &mut count, ptr::null()) })?;
+        rest = (rest.get(count as usize..).filter(|_| count > 0)).ok_or(Error::EIO)?;
+    }
+    Ok(taken.len())
+}
+
+struct Keyboard {
+    unread: VecDeque<u8>,
+    /// The end of the input, or a failure, which comes after `unread`.
+    end: Option<Result<()>>,
+    /// The first half of a surrogate pair, whose second half the next read brings.
+    half: Option<u16>,
+    /// The handle on which a thread is reading.
+    reading: Option<Arc<OwnedHandle>>,
+    /// The streams to tell when that read ends.
+    waiting: Vec<SharedReadiness>,
+}
+
+static KEYBOARD: Locked<Keyboard> = Locked::new(Keyboard {
+    unread: VecDeque::new(),
+    end: None,
+    half: None,
+    reading: None,
+    waiting: Vec::new(),
+});
+
+/// Takes what has been typed. If nothing has, it fails with `EAGAIN`, and sets `readiness` later.
+pub(super) fn receive(input: BorrowedHandle<'_>, readiness: &SharedReadiness, space: &mut [u8]) -> Result<usize> {
+    KEYBOARD.with(|keyboard| {
+        if !keyboard.unread.is_empty() {
+            return Ok(keyboard.unread.read(space)?);
+        } else if let Some(end) = keyboard.end.take() {
+            return end.map(|()| 0);
+        }
+        if keyboard.reading.is_none() {
+            let copy = Arc::new(input.try_clone()?);
+            let threads = Arc::clone(&copy);
+            let read = move || finish(read_units(threads.borrowed()));
+            thread::spawn("coweave-console".into(), Box::new(read))?;
+            keyboard.reading = Some(copy);
+        }
+        readiness.clear(READ);
+        if !keyboard.waiting.contains(readiness) {
+            keyboard.waiting.push(readiness.clone());
+        }
+        Err(Error::EAGAIN)
+    })
+}
+
+/// Called when a stream closes. After the last one, the next line is left for the program's own calls.
+pub(super) fn leave(readiness: &SharedReadiness) {
+    KEYBOARD.with(|keyboard| {
+        keyboard.waiting.retain(|other| other != readiness);
+        if let (Some(input), []) = (&keyboard.reading, &keyboard.waiting[..]) {
+            // SAFETY: null names no record. If the read has not begun, its line goes to the buffer.
+            unsafe { CancelIoEx(input.borrowed().raw(), ptr::null()) };
+        }
+    });
+}
+
+/// Blocks for a line. `None` means that Ctrl-C or [`leave`] has cut the read short.
+fn read_units(input: BorrowedHandle<'_>) -> Option<Result<Vec<u16>>> {
+    let (mut units, mut count) = (vec![0u16; PIECE], 0);
+    // SAFETY: the range is `units`'s.
+    unsafe {
+        SetLastError(0);
+        let start = units.as_mut_ptr().cast();
+        let read = ReadConsoleW(input.raw(), start, PIECE as u32, &mut count, ptr::null());
+        let is_aborted = count == 0 && GetLastError() == ERROR_OPERATION_ABORTED;
+        units.truncate(count as usize);
+        (!is_aborted).then(|| check(read).map(|()| units))
+    }
+}
+
+fn finish(read: Option<Result<Vec<u16>>>) {
+    KEYBOARD.with(|keyboard| {
+        match read {
+            Some(Ok(units)) if matches!(units[..], [] | [END_OF_INPUT, ..]) => {
+                keyboard.end = Some(Ok(()));
+            }
+            Some(Ok(mut units)) => {
+                units.splice(..0, keyboard.half.take());
+                keyboard.half = units.pop_if(|last| (0xd800..0xdc00).contains(last));
+                (keyboard.unread).extend(String::from_utf16_lossy(&units).as_bytes());
+            }
+            Some(Err(error)) => keyboard.end = Some(Err(error)),
+            None => {} // Whoever still waits starts another.
+        }
+        keyboard.reading = None;
+        keyboard.waiting.drain(..).for_each(|it| it.set(READ));
+    });
+}
