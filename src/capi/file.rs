@@ -5,12 +5,11 @@ use super::{boundary, c_string, create, handle, put, range};
 use crate::{Error, Result};
 use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::io::SeekFrom;
-use std::os::unix::ffi::OsStrExt;
 
-/// A path or an argument, in any encoding.
+/// A path or an argument: in any encoding on Unix, and in UTF-8 on Windows.
 pub(super) unsafe fn path<'a>(path: *const c_char) -> Result<&'a OsStr> {
     // SAFETY: the module's contract.
-    Ok(OsStr::from_bytes(unsafe { c_string(path) }?.to_bytes()))
+    crate::sys::path::os_str(unsafe { c_string(path) }?)
 }
 
 /// Opens a file as a stream. Whatever may block for the disk is done on worker threads. `flags` and `mode`

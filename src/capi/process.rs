@@ -2,16 +2,14 @@
 
 use super::file::path;
 use super::options::growable;
-use super::socket::lent;
 use super::stream::cw_stream;
 use super::{Handle, boundary, create, handle, put, range, release, required};
 use crate::fallible;
 use crate::owner::Owner;
-use crate::process::{RawProcess, check_directory};
+use crate::process::RawProcess;
+use crate::sys::process::check_directory;
 use crate::{Command, Error, Result, Stdio};
 use std::ffi::{OsStr, OsString, c_char, c_int};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::ExitStatusExt;
 use std::{mem, ptr};
 
 /// The child shares the parent's own.
@@ -85,14 +83,38 @@ unsafe fn read_options(options: *const cw_process_options) -> Result<cw_process_
 }
 
 fn copy(text: &OsStr) -> Result<OsString> {
-    fallible::copy(text.as_bytes()).map(OsString::from_vec)
+    let bytes = fallible::copy(text.as_encoded_bytes())?;
+    // SAFETY: they are all the bytes of an `OsStr`.
+    Ok(unsafe { OsString::from_encoded_bytes_unchecked(bytes) })
+}
+
+/// `None` for NULL.
+unsafe fn optional(text: *const c_char) -> Option<Result<OsString>> {
+    // SAFETY: the module's contract.
+    (!text.is_null()).then(|| unsafe { path(text) }.and_then(copy))
 }
 
 unsafe fn strings(list: *const *const c_char) -> Result<Option<Vec<OsString>>> {
-    // SAFETY: the module's contract: the list ends in NULL, where `path` fails.
-    let at = |index| unsafe { path(*list.add(index)) }.ok().map(copy);
+    // SAFETY: the module's contract: the list ends in NULL.
+    let at = |index| unsafe { optional(*list.add(index)) };
     let all = || fallible::collect_results((0..).map_while(at));
     (!list.is_null()).then(all).transpose()
+}
+
+#[cfg(unix)]
+unsafe fn copy_of<'a>(fd: c_int) -> Result<Stdio<'a>> {
+    // SAFETY: the module's contract.
+    unsafe { super::socket::lent(fd) }.map(Stdio::Fd)
+}
+
+#[cfg(windows)]
+unsafe fn copy_of<'a>(fd: c_int) -> Result<Stdio<'a>> {
+    let source = crate::sys::handle::RawSource::from(fd);
+    source.check_open()?;
+    // SAFETY: it is open, and the caller lends it for the call.
+    Ok(Stdio::Handle(
+        unsafe { source.assume_open() }.handle().into(),
+    ))
 }
 
 unsafe fn stdio<'a>(stdio: &cw_stdio) -> Result<Stdio<'a>> {
@@ -101,7 +123,7 @@ unsafe fn stdio<'a>(stdio: &cw_stdio) -> Result<Stdio<'a>> {
         (CW_STDIO_PIPE, false) => Stdio::Pipe,
         (CW_STDIO_NULL, true) => Stdio::Null,
         // SAFETY: the module's contract.
-        (CW_STDIO_FD, true) => Stdio::Fd(unsafe { lent(stdio.fd) }?),
+        (CW_STDIO_FD, true) => unsafe { copy_of(stdio.fd) }?,
         (CW_STDIO_OUTPUT, true) => Stdio::Output,
         _ => return Err(Error::INVAL),
     })
@@ -144,13 +166,13 @@ pub unsafe extern "C" fn cw_process_spawn_with_fds(
         let (process, options) = (required(process)?, read_options(options)?);
         let (input, output, error) = (&options.input, &options.output, &options.error);
         let fds = (*range(fds.cast_mut(), fd_count)?).iter();
-        let numbered = fds.map(|it| Ok((it.number, Stdio::Fd(lent(it.fd)?))));
+        let numbered = fds.map(|it| Ok((it.number, copy_of(it.fd)?)));
         let command = Command {
             arguments: strings(argv)?
                 .filter(|it| !it.is_empty())
                 .ok_or(Error::INVAL)?,
             environment: strings(options.environment)?,
-            directory: path(options.directory).ok().map(copy).transpose()?,
+            directory: optional(options.directory).transpose()?,
             standard: [stdio(input)?, stdio(output)?, stdio(error)?],
             numbered: fallible::collect_results(numbered)?,
             own_group: options.flags != 0,
@@ -197,10 +219,15 @@ pub unsafe extern "C" fn cw_process_wait(
 ) -> c_int {
     // SAFETY: the module's contract.
     boundary(|| unsafe {
-        let status = handle(process)?.wait()?;
-        let signal = status.signal().unwrap_or(0);
-        put(exit_code, status.code().unwrap_or(128 + signal));
-        put(signal_number, signal);
+        // Another task may close the handle during the wait.
+        let process = std::rc::Rc::clone(&*handle(process)?);
+        let status = process.wait()?;
+        let signal = process.child.ending_signal(status);
+        put(
+            exit_code,
+            signal.map_or(status.code().unwrap_or(128), |it| 128 + it),
+        );
+        put(signal_number, signal.unwrap_or(0));
         Ok(())
     })
 }

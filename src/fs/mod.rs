@@ -8,5 +8,5 @@ pub(crate) mod public {
     pub use super::paths::{
         directory_create, directory_list, path_lstat, path_remove, path_rename, path_stat,
     };
-    pub use crate::sys::path::{PathInfo, PathKind};
+    pub use crate::sys::path_info::{PathInfo, PathKind};
 }

@@ -59,10 +59,8 @@ fn open(path: &Path, options: OpenOptions) -> Result<Stream> {
             other => other,
         }
     })?;
-    let stream = RawStream::new(
-        opened.handle,
-        Backend::for_opened(opened.kind, opened.cached_size)?,
-    );
+    let backend = Backend::for_opened(&opened)?;
+    let stream = RawStream::new(opened.handle, backend);
     if opened.kind == Kind::Fifo && options.is_read_only() {
         // Until its first writer comes, a read would report the end.
         stream.endpoint.registration.not_ready(READ);

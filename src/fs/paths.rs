@@ -3,7 +3,7 @@
 use crate::offload::Call;
 use crate::runtime::{Reason, wait};
 use crate::sys::file::NativePath;
-use crate::sys::path::{PathInfo, PathKind};
+use crate::sys::path_info::{PathInfo, PathKind};
 use crate::{Error, Result};
 use std::ffi::OsString;
 use std::path::Path;

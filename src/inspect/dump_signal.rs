@@ -8,19 +8,21 @@ use super::observer::{self, OBSERVING};
 use crate::Result;
 use crate::runtime::{IoRegistration, Scheduler};
 use crate::signal::Subscription;
-use crate::sys::{handle::OwnedSource, stderr};
+use crate::sys::{handle::OwnedSource, signal::Wakeups, stderr};
 use std::rc::Rc;
 
 pub(super) struct DumpSignal {
     subscription: Subscription,
     format: Format,
     registration: Rc<IoRegistration>,
+    wakeups: Wakeups,
     _source: OwnedSource,
 }
 
 impl Drop for DumpSignal {
     fn drop(&mut self) {
         self.registration.unregister();
+        self.wakeups.end();
     }
 }
 
@@ -31,11 +33,13 @@ impl Drop for DumpSignal {
 /// Fails as [`Signals::open`](crate::Signals::open) does.
 pub fn set_dump_signal(number: i32, format: Format) -> Result<()> {
     let subscription = Subscription::new(number)?;
-    let source = OwnedSource::from(subscription.open_source()?);
+    let (wakeups, source) = subscription.open_source()?;
+    let source = OwnedSource::from(source);
     let signal = DumpSignal {
         subscription,
         format,
         registration: IoRegistration::new(source.borrowed().raw(), 0),
+        wakeups,
         _source: source,
     };
     if let Ok(scheduler) = Scheduler::current() {
@@ -55,6 +59,7 @@ pub(super) fn dump_if_signalled(scheduler: &Scheduler) {
         let signal = signal.as_mut()?;
         // If this fails, the signal is still seen once anything else wakes the loop.
         let _ = signal.registration.register_with(scheduler);
+        signal.wakeups.acknowledge();
         // One dump answers all that have arrived.
         signal.subscription.take_all().then_some(signal.format)
     });

@@ -4,6 +4,7 @@ use super::custom::Custom;
 use super::file::OpenFile;
 use super::pipe::Pipe;
 use crate::sys::descriptor::Kind;
+use crate::sys::file::Opened;
 use crate::{Error, Result};
 
 pub(crate) enum Backend {
@@ -21,12 +22,12 @@ pub(crate) enum Backend {
 
 impl Backend {
     /// What suits something that `open` has just given, in non-blocking mode. See [`OpenFile::new`].
-    pub(crate) fn for_opened(kind: Kind, cached_size: Option<u64>) -> Result<Backend> {
-        match kind {
+    pub(crate) fn for_opened(opened: &Opened) -> Result<Backend> {
+        match opened.kind {
             Kind::Directory => Err(Error::EISDIR),
-            Kind::File => Ok(Backend::File(OpenFile::new(cached_size))),
+            Kind::File => Ok(Backend::File(OpenFile::new(opened.cached_size))),
             Kind::Socket => Ok(Backend::Socket),
-            Kind::Fifo | Kind::Device => Ok(Backend::Pipe(Pipe::nonblocking())),
+            Kind::Fifo | Kind::Device => Pipe::for_opened(&opened.handle).map(Backend::Pipe),
         }
     }
 }

@@ -117,7 +117,7 @@ impl RawStream {
             Backend::Tcp | Backend::Socket => {
                 (self.endpoint).with_source(|source| source.socket().shutdown_write())?
             }
-            Backend::Pipe(pipe) => pipe.shutdown_write(self)?,
+            Backend::Pipe(pipe) => self.shutdown_pipe(pipe)?,
             Backend::File(_) => {}
             Backend::Custom(custom) => {
                 let _kept = Rc::clone(self); // The transport may close a C handle.
@@ -149,7 +149,7 @@ impl RawStream {
         match &self.backend {
             Backend::Tcp if !self.is_shared() => self.endpoint.registration.unregister_to_close(),
             Backend::Tcp | Backend::Socket => {}
-            Backend::Pipe(pipe) => pipe.close_twin(),
+            Backend::Pipe(pipe) => pipe.release(),
             Backend::File(file) => {
                 // A worker may keep the file open, but its number is no longer the user's.
                 self.endpoint.registration.fail_borrowers();

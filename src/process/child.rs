@@ -36,10 +36,10 @@ impl RawProcess {
     pub(super) fn new(child: Child) -> Rc<RawProcess> {
         Rc::new(RawProcess {
             owner: Owner::current(),
+            exit: child.open_exit_source().map(Endpoint::new),
             child,
             holds_id: Cell::new(true),
             status: Cell::new(None),
-            exit: child.open_exit_source().map(Endpoint::new),
             turn: Permits::new(1),
         })
     }
@@ -91,10 +91,10 @@ impl RawProcess {
     }
 
     /// Makes a call that signals the child, unless the id may be another process's by now.
-    fn if_unreaped(&self, signal: impl FnOnce(Child) -> Result<()>) -> Result<()> {
+    fn if_unreaped(&self, signal: impl FnOnce() -> Result<()>) -> Result<()> {
         self.refresh(false);
         if self.holds_id.get() {
-            signal(self.child)?;
+            signal()?;
         }
         Ok(())
     }
@@ -103,7 +103,7 @@ impl RawProcess {
         if !Child::is_signal(signal) {
             return Err(Error::INVAL);
         }
-        self.if_unreaped(|child| child.signal(signal))
+        self.if_unreaped(|| self.child.signal(signal))
     }
 
     /// Kills and reaps the child now, although waits may still hold this. It is no wait, so that a
@@ -111,7 +111,7 @@ impl RawProcess {
     pub(crate) fn close(&self) {
         self.turn.close();
         self.exit.iter().for_each(Endpoint::close);
-        let is_dying = self.if_unreaped(Child::kill).is_ok();
+        let is_dying = self.if_unreaped(|| self.child.kill()).is_ok();
         let deadline = clock::real() + if is_dying { KILL_TIMEOUT } else { 0 };
         let mut pause = Duration::from_micros(50);
         self.refresh(true);
@@ -123,7 +123,7 @@ impl RawProcess {
         if self.holds_id.replace(false) {
             // It is stuck in the kernel, or has become another user's. With no thread to be had, a
             // zombie does less harm than a loop that stands still.
-            let _ = reap_later(self.child);
+            let _ = self.child.reap_later();
         }
     }
 
@@ -131,17 +131,12 @@ impl RawProcess {
     pub(crate) fn detach(&self) -> Result<()> {
         self.refresh(true);
         if self.holds_id.get() {
-            reap_later(self.child)?;
+            self.child.reap_later()?;
             self.holds_id.set(false);
         }
         self.close();
         Ok(())
     }
-}
-
-/// Starts a thread that sleeps until the child ends. Unlike a task, it outlasts the loop.
-fn reap_later(child: Child) -> Result<()> {
-    sys::thread::spawn("coweave-reaper".into(), Box::new(move || child.reap())).map(drop)
 }
 
 impl Drop for RawProcess {

@@ -3,13 +3,16 @@
 use super::child::{Process, RawProcess};
 use crate::fallible;
 use crate::io::{self, public::Stream};
-use crate::sys::descriptor;
-use crate::sys::process::{Launch, Redirect, Redirects, StandardIndex, standard_source};
+use crate::sys::pipe;
+use crate::sys::process::{
+    Launch, Redirect, Redirects, StandardIndex, check_directory, standard_source,
+};
 use crate::{Error, Result};
 use std::ffi::{CString, OsStr, OsString};
-use std::fs;
 #[cfg(unix)]
 use std::os::fd::BorrowedFd;
+#[cfg(windows)]
+use std::os::windows::io::BorrowedHandle;
 use std::path::Path;
 
 /// What a child gets as its standard input, output or error.
@@ -21,11 +24,14 @@ pub enum Stdio<'a> {
     Inherit,
     /// A new pipe, whose other end is a field of the [`Process`].
     Pipe,
-    /// `/dev/null`.
+    /// `/dev/null`, or `NUL` on Windows.
     Null,
     /// A copy of this descriptor: a file, say, or another child's pipe.
     #[cfg(unix)]
     Fd(BorrowedFd<'a>),
+    /// A copy of this handle: a file, say, or another child's pipe.
+    #[cfg(windows)]
+    Handle(BorrowedHandle<'a>),
     /// For standard error alone: wherever the child's standard output goes.
     Output,
 }
@@ -64,13 +70,6 @@ fn c_strings(list: &[OsString]) -> Result<Vec<CString>> {
     fallible::collect_results(list.iter().map(c_string))
 }
 
-pub(crate) fn check_directory(path: &Path) -> Result<()> {
-    fs::metadata(path)?;
-    // To look inside takes the same kind of file and the same permission as to enter.
-    fs::metadata(path.join("."))?;
-    Ok(())
-}
-
 impl Stdio<'_> {
     /// What the child gets as one of its standard streams, and the parent's end if that is a pipe.
     fn open(self, index: StandardIndex) -> Result<(Redirect, Option<Stream>)> {
@@ -85,13 +84,10 @@ impl Stdio<'_> {
             Stdio::Null => (Redirect::to_null_device()?, None),
             #[cfg(unix)]
             Stdio::Fd(fd) => (Redirect::to(io::for_child(fd.into(), is_input)?)?, None),
+            #[cfg(windows)]
+            Stdio::Handle(it) => (Redirect::to(io::for_child(it.into(), is_input)?)?, None),
             Stdio::Pipe => {
-                let [reader, writer] = descriptor::pipe()?;
-                let (childs, ours) = if is_input {
-                    (reader, writer)
-                } else {
-                    (writer, reader)
-                };
+                let [childs, ours] = pipe::open_for_child(is_input)?;
                 (Redirect::to(childs)?, Some(Stream::of_pipe(ours)?))
             }
         })

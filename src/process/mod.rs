@@ -9,4 +9,4 @@ pub(crate) mod public {
 }
 
 #[cfg(feature = "capi")]
-pub(crate) use {child::RawProcess, command::check_directory};
+pub(crate) use child::RawProcess;

@@ -1,4 +1,4 @@
-//! Waiting for Unix signals.
+//! Waiting for signals.
 
 mod select;
 mod subscription;
@@ -8,6 +8,7 @@ pub(crate) use subscription::Subscription;
 use crate::io::{Endpoint, MessageTurns};
 use crate::reactor::READ;
 use crate::runtime::Reason;
+use crate::sys::signal::Wakeups;
 use crate::{Error, Result};
 use std::cell::RefCell;
 use std::fmt;
@@ -15,12 +16,14 @@ use std::rc::Rc;
 
 pub(crate) struct RawSignals {
     pub(crate) endpoint: Endpoint,
+    wakeups: Wakeups,
     turns: MessageTurns,
     subscriptions: RefCell<Vec<Subscription>>,
 }
 
 impl RawSignals {
     fn take(&self) -> Result<i32> {
+        self.wakeups.acknowledge();
         let mut subscriptions = self.subscriptions.borrow_mut();
         let index = subscriptions.iter_mut().position(Subscription::take);
         let index = index.ok_or(Error::EAGAIN)?;
@@ -41,8 +44,15 @@ impl RawSignals {
 
     /// Lets the signals go now, although waits may still hold this.
     pub(crate) fn close(&self) {
+        self.wakeups.end();
         self.endpoint.close();
         self.subscriptions.take();
+    }
+}
+
+impl Drop for RawSignals {
+    fn drop(&mut self) {
+        self.wakeups.end();
     }
 }
 
@@ -71,8 +81,10 @@ impl Signals {
                 subscriptions.push(Subscription::new(number)?);
             }
         }
+        let (wakeups, source) = subscriptions.first().ok_or(Error::INVAL)?.open_source()?;
         Ok(Signals(Rc::new(RawSignals {
-            endpoint: Endpoint::new(subscriptions.first().ok_or(Error::INVAL)?.open_source()?),
+            endpoint: Endpoint::new(source),
+            wakeups,
             turns: MessageTurns::new(READ),
             subscriptions: RefCell::new(subscriptions),
         })))

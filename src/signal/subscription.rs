@@ -3,7 +3,7 @@
 use crate::locked::Locked;
 use crate::number_map::NumberMap;
 use crate::sys::handle::OwnedHandle;
-use crate::sys::signal::{self, Action, HandlerNotifier};
+use crate::sys::signal::{self, Action, HandlerNotifier, Wakeups};
 use crate::{Error, Result};
 use std::mem;
 
@@ -89,7 +89,7 @@ impl Subscription {
     }
 
     /// A source that gets an edge for reading whenever any caught signal arrives.
-    pub(crate) fn open_source(&self) -> Result<OwnedHandle> {
+    pub(crate) fn open_source(&self) -> Result<(Wakeups, OwnedHandle)> {
         TABLE.with(|table| table.as_ref().ok_or(Error::STATE)?.notifier.open_source())
     }
 

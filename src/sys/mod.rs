@@ -4,6 +4,8 @@
 pub(crate) mod socket;
 #[cfg(feature = "runtime")]
 mod symbol;
+#[cfg(feature = "runtime")]
+pub(crate) mod path_info;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]

@@ -26,6 +26,8 @@ pub(crate) mod path;
 #[cfg(feature = "runtime")]
 pub(crate) mod pipe;
 #[cfg(feature = "runtime")]
+mod pipe_driver;
+#[cfg(feature = "runtime")]
 pub(crate) mod poller;
 #[cfg(feature = "runtime")]
 pub(crate) mod process;

@@ -2,37 +2,17 @@
 
 use super::file::NativePath;
 use super::{check, status, uninterrupted};
+use crate::sys::path_info::{PathInfo, PathKind};
 use crate::{Result, fallible};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, SystemTime};
 
-/// What a path leads to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum PathKind {
-    /// A regular file.
-    File,
-    /// A directory.
-    Directory,
-    /// A symbolic link.
-    Link,
-    /// A socket, a named pipe or a device.
-    Other,
-}
-
-/// What [`path_stat`](crate::path_stat) finds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PathInfo {
-    /// What it is.
-    pub kind: PathKind,
-    /// Its size in bytes.
-    pub size: u64,
-    /// When its contents last changed.
-    pub modified: SystemTime,
-    /// Its permission bits, such as `0o644`.
-    pub permissions: u32,
+/// A path or an argument that C has given.
+#[cfg(feature = "capi")]
+#[inline]
+pub(crate) fn os_str(text: &std::ffi::CStr) -> Result<&OsStr> {
+    Ok(OsStr::from_bytes(text.to_bytes()))
 }
 
 impl NativePath {
@@ -67,12 +47,7 @@ impl NativePath {
         fallible::collect_results(entries.map(|entry| {
             let entry = entry?;
             // Some file systems must be asked again, and the entry may have gone by then.
-            let kind = match entry.file_type() {
-                Ok(kind) if kind.is_file() => PathKind::File,
-                Ok(kind) if kind.is_dir() => PathKind::Directory,
-                Ok(kind) if kind.is_symlink() => PathKind::Link,
-                _ => PathKind::Other,
-            };
+            let kind = entry.file_type().map_or(PathKind::Other, PathKind::of);
             Ok((entry.file_name(), kind))
         }))
     }

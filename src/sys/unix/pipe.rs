@@ -5,9 +5,21 @@ use super::handle::{BorrowedHandle, OwnedHandle, OwnedSource};
 use crate::Result;
 use std::os::fd::{AsFd, AsRawFd};
 
+pub(crate) use super::pipe_driver::Driver;
+
 /// The reading and the writing end of a new pipe. Both block.
 pub(crate) fn open() -> Result<[OwnedHandle; 2]> {
     Ok(descriptor::pipe()?.map(Into::into))
+}
+
+/// A child's end of a new pipe, and then the parent's.
+#[inline]
+pub(crate) fn open_for_child(child_reads: bool) -> Result<[OwnedHandle; 2]> {
+    let [reader, writer] = open()?;
+    Ok(match child_reads {
+        true => [reader, writer],
+        false => [writer, reader],
+    })
 }
 
 /// A handle that discards what is written to it.

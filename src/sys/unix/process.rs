@@ -8,8 +8,9 @@ use crate::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
-use std::{mem, ptr};
+use std::{fs, mem, ptr};
 
 /// The index of a standard stream: 0 for input, 1 for output and 2 for errors.
 pub(crate) type StandardIndex = u8;
@@ -72,6 +73,14 @@ impl Redirects {
         }
         Ok(Redirects(all))
     }
+}
+
+/// Fails as a launch would if `path` cannot be a working directory.
+pub(crate) fn check_directory(path: &Path) -> Result<()> {
+    fs::metadata(path)?;
+    // To look inside takes the same kind of file and the same permission as to enter.
+    fs::metadata(path.join("."))?;
+    Ok(())
 }
 
 /// What to start, and how.
@@ -206,10 +215,17 @@ impl Child {
         Ok(status(self.pid, libc::WNOHANG | keep)?.map(ExitStatus::from_raw))
     }
 
-    /// Blocks until the child has ended, and reaps it.
-    pub(crate) fn reap(self) {
+    /// Starts a thread that sleeps until the child ends, and reaps it. Unlike a task, it outlasts the loop.
+    pub(crate) fn reap_later(self) -> Result<()> {
         // It fails only if the host has reaped it first.
-        let _ = uninterrupted(|| status(self.pid, 0));
+        let reap = move || _ = uninterrupted(|| status(self.pid, 0));
+        super::thread::spawn("coweave-reaper".into(), Box::new(reap)).map(drop)
+    }
+
+    /// The signal that gave it this status, if any did.
+    #[cfg(feature = "capi")]
+    pub(crate) fn ending_signal(self, status: ExitStatus) -> Option<c_int> {
+        status.signal()
     }
 
     /// Whether [`signal`](Self::signal) takes this number.

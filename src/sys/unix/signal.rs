@@ -62,9 +62,20 @@ impl HandlerNotifier {
     }
 
     /// A source that gets an edge for reading whenever the handler runs.
-    pub(crate) fn open_source(&self) -> Result<OwnedHandle> {
-        self.0.open_source().map(OwnedHandle::from)
+    pub(crate) fn open_source(&self) -> Result<(Wakeups, OwnedHandle)> {
+        Ok((Wakeups, self.0.open_source()?.into()))
     }
+}
+
+/// What a source needs to go on getting edges, which on Unix is nothing.
+pub(crate) struct Wakeups;
+
+impl Wakeups {
+    #[inline]
+    pub(crate) fn acknowledge(&self) {}
+
+    #[inline]
+    pub(crate) fn end(&self) {}
 }
 
 impl Drop for HandlerNotifier {

@@ -43,7 +43,10 @@ pub(super) fn write(screen: BorrowedHandle<'_>, data: &[u8]) -> Result<usize> {
     let mut incomplete = INCOMPLETE.lock().unwrap_or_else(PoisonError::into_inner);
     let taken = &data[..data.len().min(PIECE)];
     let mut bytes = [&mem::take(&mut *incomplete), taken].concat();
-    let tail = bytes.utf8_chunks().last().map_or(&[][..], |it| it.invalid());
+    let tail = bytes
+        .utf8_chunks()
+        .last()
+        .map_or(&[][..], |it| it.invalid());
     if str::from_utf8(tail).is_err_and(|it| it.error_len().is_none()) {
         *incomplete = bytes.split_off(bytes.len() - tail.len());
     }
@@ -52,7 +55,9 @@ pub(super) fn write(screen: BorrowedHandle<'_>, data: &[u8]) -> Result<usize> {
     while !rest.is_empty() {
         let (length, mut count) = (rest.len() as u32, 0);
         // SAFETY: the range is `rest`'s.
-        check(unsafe { WriteConsoleW(screen.raw(), rest.as_ptr(), length, &mut count, ptr::null()) })?;
+        check(unsafe {
+            WriteConsoleW(screen.raw(), rest.as_ptr(), length, &mut count, ptr::null())
+        })?;
         rest = (rest.get(count as usize..).filter(|_| count > 0)).ok_or(Error::EIO)?;
     }
     Ok(taken.len())
@@ -79,7 +84,11 @@ static KEYBOARD: Locked<Keyboard> = Locked::new(Keyboard {
 });
 
 /// Takes what has been typed. If nothing has, it fails with `EAGAIN`, and sets `readiness` later.
-pub(super) fn receive(input: BorrowedHandle<'_>, readiness: &SharedReadiness, space: &mut [u8]) -> Result<usize> {
+pub(super) fn receive(
+    input: BorrowedHandle<'_>,
+    readiness: &SharedReadiness,
+    space: &mut [u8],
+) -> Result<usize> {
     KEYBOARD.with(|keyboard| {
         if !keyboard.unread.is_empty() {
             return Ok(keyboard.unread.read(space)?);

@@ -28,7 +28,10 @@ pub(crate) enum Kind {
 /// Equal for the sources that share a position, or bytes that were read ahead.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Identity {
-    File { volume: u32, index: [u32; 2] },
+    File {
+        volume: u32,
+        index: [u32; 2],
+    },
     /// Windows does not tell which handles lead to one pipe or socket.
     Handle(RawSource),
     /// Equal to no other. Such a source has no position, and no one should wait for a worker that

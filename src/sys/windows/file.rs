@@ -91,10 +91,8 @@ impl OpenOptions {
         false
     }
 
-    /// Whether a read from this pipe would report the end merely because no writer has come yet. A pipe
-    /// on Windows is opened only by connecting to its other end.
-    pub(crate) fn awaits_writer(self, _: Kind) -> bool {
-        false
+    pub(crate) fn is_read_only(self) -> bool {
+        self.flags & ACCESS_MODE == libc::O_RDONLY
     }
 
     /// Every open is left to a worker.
@@ -133,7 +131,9 @@ impl OpenOptions {
         if self.has(libc::O_APPEND) && handle.borrowed().has_position() {
             // A handle that may append and not overwrite always writes at the end. It could not have
             // truncated the file, so the right is given up only now.
-            handle = handle.borrowed().copy_with_access(access & !FILE_WRITE_DATA)?;
+            handle = handle
+                .borrowed()
+                .copy_with_access(access & !FILE_WRITE_DATA)?;
         }
         Ok(Opened {
             kind: descriptor::describe(handle.borrowed().into())?.kind,
@@ -190,7 +190,15 @@ impl BorrowedHandle<'_> {
         // SAFETY: the call only stores the copy, which is ours alone.
         unsafe {
             let process = GetCurrentProcess();
-            super::check(DuplicateHandle(process, self.raw(), process, &mut copy, access, 0, 0))?;
+            super::check(DuplicateHandle(
+                process,
+                self.raw(),
+                process,
+                &mut copy,
+                access,
+                0,
+                0,
+            ))?;
             OwnedHandle::from_call(copy)
         }
     }
@@ -205,12 +213,21 @@ impl BorrowedHandle<'_> {
         })
     }
 
-    fn at_position<T>(self, rights: u32, call: impl FnOnce(&File) -> std::io::Result<T>) -> Result<T> {
+    fn at_position<T>(
+        self,
+        rights: u32,
+        call: impl FnOnce(&File) -> std::io::Result<T>,
+    ) -> Result<T> {
         let _lock = self.has_position().then(|| PositionLock::new(self));
         self.as_file(rights, call)
     }
 
-    fn at_offset(self, rights: u32, offset: u64, call: impl FnOnce(&File) -> std::io::Result<usize>) -> Result<usize> {
+    fn at_offset(
+        self,
+        rights: u32,
+        offset: u64,
+        call: impl FnOnce(&File) -> std::io::Result<usize>,
+    ) -> Result<usize> {
         if !self.has_position() {
             return Err(Error::ESPIPE);
         } else if i64::try_from(offset).is_err() {

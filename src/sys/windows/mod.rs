@@ -5,6 +5,8 @@ pub(crate) mod alarm;
 #[cfg(feature = "runtime")]
 pub(crate) mod clock;
 #[cfg(feature = "runtime")]
+mod console;
+#[cfg(feature = "runtime")]
 pub(crate) mod descriptor;
 mod errno;
 pub(crate) mod fault;

@@ -7,6 +7,12 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::windows::fs::FileTypeExt;
 
+/// A path or an argument that C has given, which must be UTF-8.
+#[cfg(feature = "capi")]
+pub(crate) fn os_str(text: &std::ffi::CStr) -> Result<&std::ffi::OsStr> {
+    Ok(text.to_str().or(Err(Error::EILSEQ))?.as_ref())
+}
+
 impl NativePath {
     pub(crate) fn stat(&self, follows_link: bool) -> Result<PathInfo> {
         let found = match follows_link {

@@ -70,7 +70,10 @@ pub(crate) struct Redirects([Redirect; 3]);
 impl Redirects {
     /// Each of `numbered` follows the number that it is to have. A child has only the standard three,
     /// so one can do no more than stand in for a stream that is inherited.
-    pub(crate) fn new(mut standard: [Redirect; 3], numbered: Vec<(c_int, Redirect)>) -> Result<Redirects> {
+    pub(crate) fn new(
+        mut standard: [Redirect; 3],
+        numbered: Vec<(c_int, Redirect)>,
+    ) -> Result<Redirects> {
         for (number, redirect) in numbered {
             match standard.get_mut(usize::try_from(number).or(Err(Error::INVAL))?) {
                 Some(place @ Redirect::Inherit) => *place = redirect,
@@ -105,6 +108,13 @@ fn text(string: &CStr) -> Result<&str> {
     string.to_str().or(Err(Error::EILSEQ))
 }
 
+/// Fails as a launch would if `path` cannot be a working directory. `CreateProcess` has one error for a
+/// directory that is missing and for a file.
+pub(crate) fn check_directory(path: &Path) -> Result<()> {
+    let is_directory = path.metadata()?.is_dir();
+    is_directory.then_some(()).ok_or(Error::ENOTDIR)
+}
+
 /// Splits `NAME=value`. The names in which `cmd` keeps each drive's directory begin with a `=`.
 fn split_variable(entry: &str) -> Result<(&str, &str)> {
     let mut signs = entry.match_indices('=').filter(|it| it.0 > 0);
@@ -121,11 +131,8 @@ impl Launch<'_> {
         let mut command = Command::new(program);
         if let Some(directory) = self.directory {
             let directory = Path::new(text(directory)?);
-            // `CreateProcess` has one error for a directory that is missing and for a file.
-            if !directory.metadata()?.is_dir() {
-                return Err(Error::ENOTDIR);
-            }
-            // It would also look for a relative path from the parent's directory.
+            check_directory(directory)?;
+            // `CreateProcess` would look for a relative path from the parent's directory.
             if program.contains(path::is_separator) {
                 command = Command::new(path::absolute(directory.join(program))?);
             }
@@ -181,7 +188,12 @@ fn new_job() -> Result<OwnedHandle> {
     unsafe {
         let job = OwnedHandle::from_call(CreateJobObjectW(null(), null()))?;
         let class = JobObjectExtendedLimitInformation;
-        check(SetInformationJobObject(job.borrowed().raw(), class, record, size))?;
+        check(SetInformationJobObject(
+            job.borrowed().raw(),
+            class,
+            record,
+            size,
+        ))?;
         Ok(job)
     }
 }
@@ -189,7 +201,10 @@ fn new_job() -> Result<OwnedHandle> {
 fn resume_in(job: &OwnedHandle, process: &process::Child) -> Result<()> {
     // SAFETY: neither call takes a pointer.
     unsafe {
-        check(AssignProcessToJobObject(job.borrowed().raw(), process.as_raw_handle()))?;
+        check(AssignProcessToJobObject(
+            job.borrowed().raw(),
+            process.as_raw_handle(),
+        ))?;
         let is_running = NtResumeProcess(process.as_raw_handle()) >= 0;
         is_running.then_some(()).ok_or(Error::EACCES)
     }

@@ -84,14 +84,14 @@ impl HandlerNotifier {
             // asks the newest handler first, and that has to be ours.
             let present = swap_action(SIGBREAK, libc::SIG_IGN);
             swap_action(SIGBREAK, present.0);
-            super::library::stay_loaded();
+            super::module::keep_loaded(on_console_event as *const _);
             // SAFETY: the handler may run on any thread at any time, and its code stays loaded.
             check(unsafe { SetConsoleCtrlHandler(Some(on_console_event), 1) })
         });
         installed.map(HandlerNotifier)
     }
 
-    /// A source that becomes readable whenever a signal arrives, for as long as its [`Wakeups`] lives.
+    /// A source that becomes readable whenever a signal arrives.
     pub(crate) fn open_source(&self) -> Result<(Wakeups, OwnedHandle)> {
         let event = new_event()?;
         let readiness = SharedReadiness::new(BorrowedSource::from(event.borrowed()).raw(), 0);
@@ -100,7 +100,7 @@ impl HandlerNotifier {
     }
 }
 
-/// Makes one source readable at each arrival. Drop it before that source is closed.
+/// Makes one source readable at each arrival. [End](Self::end) it before that source is closed.
 pub(crate) struct Wakeups(SharedReadiness);
 
 impl Wakeups {
@@ -108,10 +108,8 @@ impl Wakeups {
     pub(crate) fn acknowledge(&self) {
         self.0.clear(READ);
     }
-}
 
-impl Drop for Wakeups {
-    fn drop(&mut self) {
+    pub(crate) fn end(&self) {
         SOURCES.with(|all| all.retain(|other| *other != self.0));
         self.0.close();
     }

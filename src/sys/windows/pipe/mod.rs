@@ -28,7 +28,7 @@ use windows_sys::Win32::Storage::FileSystem::{FILE_READ_DATA, FILE_WRITE_DATA};
 static OWN_WRITERS: Locked<BTreeSet<RawSource>> = Locked::new(BTreeSet::new());
 
 /// A handle that discards what is written to it, and reads as empty.
-pub(crate) fn null_device() -> Result<OwnedHandle> {
+pub(super) fn null_device() -> Result<OwnedHandle> {
     let file = File::options().read(true).write(true).open(r"\\.\NUL")?;
     Ok(os::OwnedHandle::from(file).into())
 }
@@ -93,10 +93,16 @@ impl Driver {
             true => Watch::Console,
             false => Watch::Foreign,
         };
+        // Nothing is watched until a call has found that it would block.
         Ok(Driver {
             watch: RefCell::new(watch),
             readiness: SharedReadiness::new(BorrowedSource::from(handle).raw(), READ | WRITE),
         })
+    }
+
+    /// Whether it has the writing end of a pipe of ours.
+    pub(crate) fn is_writing_end(&self) -> bool {
+        matches!(*self.watch.borrow(), Watch::Writer(_))
     }
 
     /// Nothing to do: a handle is in blocking mode between calls.
@@ -160,7 +166,7 @@ impl BorrowedHandle<'_> {
         Ok(os::BorrowedHandle::from(self).try_clone_to_owned()?.into())
     }
 
-    pub(crate) fn is_write_only(self) -> Result<bool> {
+    fn is_write_only(self) -> Result<bool> {
         Ok(self.access()? & FILE_READ_DATA == 0)
     }
 

@@ -35,7 +35,16 @@ impl BorrowedHandle<'_> {
     pub(super) fn available(self) -> Result<usize> {
         let mut count = 0;
         // SAFETY: the call only stores the count. The other pointers may be null.
-        check(unsafe { PeekNamedPipe(self.raw(), null_mut(), 0, null_mut(), &mut count, null_mut()) })?;
+        check(unsafe {
+            PeekNamedPipe(
+                self.raw(),
+                null_mut(),
+                0,
+                null_mut(),
+                &mut count,
+                null_mut(),
+            )
+        })?;
         Ok(count as usize)
     }
 
@@ -70,7 +79,8 @@ impl BorrowedHandle<'_> {
             match length {
                 0 => Ok(0),
                 // SAFETY: the range is within `space`, and the call has ended when `at_once` returns.
-                _ => self.at_once(|it| unsafe { ReadFile(self.raw(), start, length, null_mut(), it) }),
+                _ => self
+                    .at_once(|it| unsafe { ReadFile(self.raw(), start, length, null_mut(), it) }),
             }
         });
         match received {
@@ -100,7 +110,8 @@ impl BorrowedHandle<'_> {
             let mut length = data.len().min(CAPACITY) as u32;
             while length > 0 {
                 // SAFETY: the range is within `data`, and the call has ended when `at_once` returns.
-                let write = |it| unsafe { WriteFile(self.raw(), data.as_ptr(), length, null_mut(), it) };
+                let write =
+                    |it| unsafe { WriteFile(self.raw(), data.as_ptr(), length, null_mut(), it) };
                 match self.at_once(write)? {
                     0 => length /= 4,
                     count => return Ok(count),
@@ -114,9 +125,12 @@ impl BorrowedHandle<'_> {
     fn while_nonblocking(self, call: impl FnOnce() -> Result<usize>) -> Result<usize> {
         let (mut before, none) = (0, null_mut());
         // SAFETY: the call only reads the mode. The other pointers may be null.
-        let set = |mode| check(unsafe { SetNamedPipeHandleState(self.raw(), &mode, null(), null()) });
+        let set =
+            |mode| check(unsafe { SetNamedPipeHandleState(self.raw(), &mode, null(), null()) });
         // SAFETY: the call only stores the mode. The other pointers may be null.
-        check(unsafe { GetNamedPipeHandleStateW(self.raw(), &mut before, none, none, none, null_mut(), 0) })?;
+        check(unsafe {
+            GetNamedPipeHandleStateW(self.raw(), &mut before, none, none, none, null_mut(), 0)
+        })?;
         set(before | PIPE_NOWAIT)?;
         let result = call();
         // The call's bytes have moved, so its result stands. The same request has just succeeded.

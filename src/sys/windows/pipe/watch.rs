@@ -19,7 +19,9 @@ use std::ffi::c_void;
 use std::ptr::{self, NonNull, null_mut};
 use std::sync::Arc;
 use std::time::Duration;
-use windows_sys::Win32::Foundation::{ERROR_IO_PENDING, GetLastError, HANDLE, INVALID_HANDLE_VALUE};
+use windows_sys::Win32::Foundation::{
+    ERROR_IO_PENDING, GetLastError, HANDLE, INVALID_HANDLE_VALUE,
+};
 use windows_sys::Win32::Storage::FileSystem::{FlushFileBuffers, ReadFile};
 use windows_sys::Win32::System::IO::{CancelIoEx, GetOverlappedResult, OVERLAPPED};
 use windows_sys::Win32::System::Threading::{
@@ -80,7 +82,11 @@ impl SharedReadiness {
     }
 
     /// Clears `direction` until `wait` returns on a thread of its own. Fails with `EAGAIN` if all is well.
-    fn wait_on_thread(&self, direction: u32, wait: impl FnOnce(&SharedReadiness) + Send + 'static) -> Result<usize> {
+    fn wait_on_thread(
+        &self,
+        direction: u32,
+        wait: impl FnOnce(&SharedReadiness) + Send + 'static,
+    ) -> Result<usize> {
         if self.clear(direction) {
             let this = self.clone();
             let body = move || {
@@ -90,7 +96,11 @@ impl SharedReadiness {
             thread::spawn("coweave-pipe".into(), Box::new(body)).map_err(|error| {
                 self.set(direction);
                 // The caller would take `EAGAIN` for a promise to be woken.
-                if error == Error::EAGAIN { Error::ENOMEM } else { error }
+                if error == Error::EAGAIN {
+                    Error::ENOMEM
+                } else {
+                    error
+                }
             })?;
         }
         Err(Error::EAGAIN)
@@ -154,7 +164,10 @@ impl EmptyRead {
                 WT_EXECUTEINWAITTHREAD,
             )
         })?;
-        #[allow(clippy::arc_with_non_send_sync, reason = "a `Box` would claim that no one else points to it")]
+        #[allow(
+            clippy::arc_with_non_send_sync,
+            reason = "a `Box` would claim that no one else points to it"
+        )]
         let record = Arc::new(UnsafeCell::new(overlapped(&event)));
         Ok(EmptyRead {
             pipe,
