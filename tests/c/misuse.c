@@ -302,7 +302,7 @@ ENTRY(WAIT, 0, cw_fd_wait_many(FD_ENTRIES(FD(FD_OF(HAVE(stream)))), SIZE(1)));
 ENTRY(ANYWHERE, 0, cw_pipe_open(MADE(stream), MADE(peer)));
 ENTRY(ANYWHERE, 0, cw_stream_pair(MADE(stream), MADE(peer)));
 ENTRY(ANYWHERE, 0, cw_stream_pair_in_memory(MADE(stream), MADE(peer), ROOM(0)));
-ENTRY(ANYWHERE, 0, cw_stream_adopt(MADE(stream), FD(open("/dev/null", O_RDONLY))));
+ENTRY(ANYWHERE, 0, cw_stream_adopt(MADE(stream), FD(null_device())));
 ENTRY(WAIT, 0, cw_read(OWN(stream), NEEDED(buffer), INVALID(SIZE(sizeof buffer), 0), NULL));
 ENTRY(WAIT, 0, cw_read_line(OWN(stream), NEEDED(buffer), INVALID(SIZE(sizeof buffer), 0), NULL));
 ENTRY(WAIT, 0, cw_read_exact(OWN(stream), NEEDED(buffer), SIZE(2), NULL));
@@ -335,7 +335,7 @@ ENTRY(IN_POLL, 0, cw_stream_poll_read(SHARED(stream), POLLED, NEEDED(buffer), CA
 ENTRY(IN_POLL, 0, cw_stream_poll_write(SHARED(stream), POLLED, NEEDED("x"), SIZE(1), NULL));
 ENTRY(IN_POLL, 0, cw_stream_poll_flush(SHARED(stream), POLLED));
 ENTRY(IN_POLL, 0, cw_stream_poll_shutdown(SHARED(stream), POLLED));
-ENTRY(WAIT, 0, cw_file_open(MADE(file), NEEDED("/dev/null"), O_RDONLY, UINT32_MAX));
+ENTRY(WAIT, 0, cw_file_open(MADE(file), NEEDED(NULL_DEVICE), O_RDONLY, UINT32_MAX));
 ENTRY(WAIT, 0, cw_file_seek(OWN(file), INVALID(0, INT64_MIN), INVALID(SEEK_SET, -1), NULL));
 ENTRY(WAIT, -ESPIPE, cw_file_seek(OWN(stream), 0, SEEK_SET, NULL));
 #define OFFSET INVALID(0, UINT64_MAX)
@@ -359,22 +359,25 @@ ENTRY(TASK, 0,
 ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 ENTRY(ANYWHERE, 0, cw_tcp_listen(MADE(listener), LOOPBACK, 0));
 ENTRY(WAIT, 0, cw_tcp_connect(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener))));
-ENTRY(ANYWHERE, 0, cw_tcp_listen_with(MADE(listener), LOOPBACK, 0, 5, FLAGS(CW_LISTEN_REUSE_PORT)));
+ENTRY(ANYWHERE, 0, cw_tcp_listen_with(MADE(listener), LOOPBACK, 0, 5, FLAGS(0)));
+UNIX_ENTRY(ANYWHERE, 0,
+           cw_tcp_listen_with(MADE(listener), LOOPBACK, 0, 5, FLAGS(CW_LISTEN_REUSE_PORT)));
 ENTRY(WAIT, 0,
       cw_tcp_connect_from(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener)),
                           NEEDED(INVALID((&(cw_address){"127.0.0.1", 0}),
                                          (&(cw_address){"localhost", 0})))));
-ENTRY(ANYWHERE, 0,
-      cw_unix_listen_with(MADE(listener), NEEDED(socket_path()), 5,
-                          INVALID(FLAGS(0), CW_LISTEN_REUSE_PORT)));
-ENTRY(ANYWHERE, 0, cw_unix_listen(MADE(listener), INVALID(NEEDED(socket_path()), "")));
-ENTRY(WAIT, 0, cw_unix_connect(MADE(stream), NEEDED(HAVE(unix_listener) ? socket_path() : "")));
-ENTRY(WAIT, 0,
-      cw_write_fds(OWN(unix_stream), NEEDED("x"), INVALID(SIZE(1), 0), NEEDED(&(int){FD(2)}),
-                   SIZE(1), NULL));
-ENTRY(WAIT, 0,
-      cw_read_fds(OWN(unix_stream), NEEDED(&(char){0}), INVALID(SIZE(1), 0), NULL,
-                  NEEDED(&(int){0}), SIZE(1), NEEDED(&(size_t){0})));
+UNIX_ENTRY(ANYWHERE, 0,
+           cw_unix_listen_with(MADE(listener), NEEDED(socket_path()), 5,
+                               INVALID(FLAGS(0), CW_LISTEN_REUSE_PORT)));
+UNIX_ENTRY(ANYWHERE, 0, cw_unix_listen(MADE(listener), INVALID(NEEDED(socket_path()), "")));
+UNIX_ENTRY(WAIT, 0,
+           cw_unix_connect(MADE(stream), NEEDED(HAVE(unix_listener) ? socket_path() : "")));
+UNIX_ENTRY(WAIT, 0,
+           cw_write_fds(OWN(unix_stream), NEEDED("x"), INVALID(SIZE(1), 0), NEEDED(&(int){FD(2)}),
+                        SIZE(1), NULL));
+UNIX_ENTRY(WAIT, 0,
+           cw_read_fds(OWN(unix_stream), NEEDED(&(char){0}), INVALID(SIZE(1), 0), NULL,
+                       NEEDED(&(int){0}), SIZE(1), NEEDED(&(size_t){0})));
 ENTRY(ANYWHERE, 0, cw_listener_adopt(MADE(listener), FD(bound_socket(SOCK_STREAM))));
 ENTRY(ANYWHERE, CW_EINVAL, cw_listener_adopt(MADE(listener), FD_OF(HAVE(stream))));
 ENTRY(ANYWHERE, 0, cw_listener_local_address(OWN(listener), NEEDED(&address)));
@@ -382,7 +385,7 @@ ENTRY(ANYWHERE, POSITIVE, cw_listener_fd(OWN(listener)));
 ENTRY(ANYWHERE, POSITIVE, cw_listener_port(OWN(listener)));
 ENTRY(WAIT, 0, cw_listener_accept(OWN(listener), MADE(stream)));
 ENTRY(WAIT, 0, cw_listener_accept_once(OWN(listener), MADE(stream)));
-ENTRY(ANYWHERE, 0, cw_listener_unlink_on_close_set(OWN(unix_listener), 1));
+UNIX_ENTRY(ANYWHERE, 0, cw_listener_unlink_on_close_set(OWN(unix_listener), 1));
 ENTRY(ANYWHERE, 0, cw_listener_shutdown(OWN(listener)));
 ENTRY(ANYWHERE, 0, cw_listener_close(FREED(listener)));
 ENTRY(ANYWHERE, 0, cw_socket_option_set(FD(FD_OF(HAVE(stream))), OPTION, INVALID(1, INT64_MAX)));
@@ -406,9 +409,9 @@ ENTRY(ANYWHERE, 0, cw_udp_close(FREED(udp)));
 ENTRY(ANYWHERE, 0,
       cw_process_spawn(MADE(process), INVALID(NEEDED(program), program + 1),
                        GROWABLE(cw_process_options, NULL)));
-ENTRY(ANYWHERE, 0,
-      cw_process_spawn_with_fds(MADE(process), NEEDED(program), NULL,
-                                NEEDED((&(cw_child_fd){INVALID(9, -1), FD(2)})), SIZE(1)));
+UNIX_ENTRY(ANYWHERE, 0,
+           cw_process_spawn_with_fds(MADE(process), NEEDED(program), NULL,
+                                     NEEDED((&(cw_child_fd){INVALID(9, -1), FD(2)})), SIZE(1)));
 ENTRY(ANYWHERE, 0, cw_process_detach(FREED(process)));
 ENTRY(ANYWHERE, 0, cw_process_directory_check(NEEDED("/")));
 ENTRY(ANYWHERE, POSITIVE, cw_process_id(OWN(process)));

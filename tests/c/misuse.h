@@ -22,7 +22,8 @@ enum where {
     IN_CORO, /* which is `self` */
     IN_POLL, /* whose waiter is `polled` */
     IN_HOST,
-    IN_THREAD /* another one, which has no loop */
+    IN_THREAD, /* another one, which has no loop */
+    NOWHERE
 };
 
 /* Stands for any result above zero. */
@@ -50,6 +51,13 @@ enum where {
 #define MADE(name) NEEDED(&made.name)                 /* where the good call stores a new one */
 
 #define ENTRY(where, result, ...) ENTRY_AT(__LINE__, where, result, #__VA_ARGS__, __VA_ARGS__)
+#ifdef _WIN32
+/* A row for what Windows lacks. tests/windows/c/unsupported.c checks that it is refused there. */
+#define UNIX_ENTRY(where, result, ...)                                                             \
+    ENTRY_AT(__LINE__, NOWHERE, result, #__VA_ARGS__, __VA_ARGS__)
+#else
+#define UNIX_ENTRY(where, result, ...) ENTRY_AT(__LINE__, where, result, #__VA_ARGS__, __VA_ARGS__)
+#endif
 #define ENTRY_AT(...) DEFINE_ENTRY(__VA_ARGS__)
 #define DEFINE_ENTRY(line, where, result, text, ...)                                               \
     static long long call_##line(void) {                                                           \
@@ -220,7 +228,8 @@ static void try_the_entry(void) {
 static int try_every_entry(void *arg) {
     (void)arg;
     for (entry = entries; entry < entries + entry_count; entry++)
-        try_the_entry();
+        if (entry->where != NOWHERE)
+            try_the_entry();
     return 0;
 }
 

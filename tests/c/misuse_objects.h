@@ -65,7 +65,13 @@ static struct objects { OBJECTS(OBJECT_FIELD) } have, made;
 static cw_loop *loop;
 static int item;
 static void *const two_resources[] = {&item, &loop};
+#ifdef _WIN32
+static const char *const program[] = {"hostname", NULL};
+#define NULL_DEVICE "NUL"
+#else
 static const char *const program[] = {"true", NULL};
+#define NULL_DEVICE "/dev/null"
+#endif
 
 static int succeed(void *arg) {
     (void)arg;
@@ -151,9 +157,18 @@ static int make_stream(void) {
     return cw_write(have.peer, "line\n", 5, NULL);
 }
 
+static int null_device(void) {
+    FILE *file = fopen(NULL_DEVICE, "r");
+    CHECK(file);
+    int fd = dup(fileno(file));
+    OK(fclose(file));
+    return fd;
+}
+
 static int make_file(void) {
-    char path[] = "/tmp/coweave-misuse-XXXXXX";
-    return cw_stream_adopt(&have.file, mkstemp(path)) || unlink(path);
+    FILE *file = tmpfile();
+    CHECK(file);
+    return cw_stream_adopt(&have.file, dup(fileno(file))) || fclose(file);
 }
 
 static uint16_t listener_port;
@@ -192,7 +207,7 @@ static int make_detached(void) {
 
 /* A socket on loopback, for a call to take over. */
 static int bound_socket(int type) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int fd = socket(AF_INET, type, 0);
     OK(bind(fd, (struct sockaddr *)&address, sizeof address));
     OK(type == SOCK_STREAM ? listen(fd, 1) : 0);

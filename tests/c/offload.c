@@ -16,9 +16,11 @@ static void open_gate(struct gate *gate) {
 static int block_at_gate(void *arg) {
     struct gate *gate = arg;
     char byte;
+#ifndef _WIN32
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     CHECK(sigismember(&blocked, SIGTERM));
+#endif
     return write(gate->started[1], "s", 1) == 1 && read(gate->release[0], &byte, 1) == 1 ? byte
                                                                                          : -1;
 }
@@ -32,6 +34,9 @@ static int offload_at_gate(void *gate) {
 
 /* By name, since ThreadSanitizer starts threads too. */
 static int workers(void) {
+#ifdef _WIN32
+    return threads_named("coweave-offload");
+#else
     int count = 0;
     DIR *threads = opendir("/proc/self/task");
     CHECK(threads);
@@ -46,6 +51,7 @@ static int workers(void) {
     }
     closedir(threads);
     return count;
+#endif
 }
 
 static int must_not_run(void *arg) {
@@ -218,6 +224,7 @@ TASK_TEST(many_protothreads_offload_once_each_on_a_bounded_pool) {
     CHECK(workers() >= 1 && workers() <= 16);
 }
 
+#ifndef _WIN32
 static int own_stack_size(void *size) {
     pthread_attr_t attributes;
     OK(pthread_getattr_np(pthread_self(), &attributes));
@@ -233,6 +240,7 @@ TASK_TEST(a_worker_has_the_stack_that_a_pthread_would) {
     OK(cw_offload(own_stack_size, &size, NULL));
     CHECK(size >= wanted);
 }
+#endif
 
 TEST(a_detached_call_that_cannot_start_releases_its_argument_once) {
     EQUAL(cw_offload_detached(must_not_run, "x", note_release, NULL), CW_ENOTASK);

@@ -484,6 +484,7 @@ POOL_TEST(a_loops_dump_shows_the_tasks_that_came_from_parallel_groups, 1) {
 }
 
 static int note_clock(void *clock) {
+    CHECK(clock);
     return -pthread_getcpuclockid(pthread_self(), clock);
 }
 

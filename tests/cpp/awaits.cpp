@@ -281,11 +281,16 @@ AWAIT_TEST(sockets_files_processes_and_signals_can_be_awaited) {
     co_await udp.send("hi", addresses[0], async);
     EQUAL((co_await udp.recv(echoed.data(), 8, async)).length, 2);
 
-    cw::file file = co_await cw::file::open("/bin/sh", async);
+    cw::file file = co_await cw::file::open("Cargo.toml", async);
     EQUAL(co_await file.seek(0, SEEK_END, async), co_await file.size(async));
 
     cw::signals signals{SIGUSR1};
+#ifdef _WIN32
+    auto child = cw::process::spawn({"cmd", "/c", "exit", "4"});
+    cw::spawn(body([] { raise(SIGUSR1); }));
+#else
     auto child = cw::process::spawn({"sh", "-c", "kill -USR1 $PPID; exit 4"});
+#endif
     EQUAL(co_await signals.wait(async), SIGUSR1);
     EQUAL((co_await child.wait(async)).code, 4);
 }

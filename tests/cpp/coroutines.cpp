@@ -251,6 +251,7 @@ TEST(a_stack_allocator_gets_its_memory_back_and_may_throw) {
     HAPPENED("rfp");
 }
 
+#ifndef _WIN32
 TEST(the_overflow_handler_is_installed_on_request) {
     struct sigaction before, after;
     OK(sigaction(SIGSEGV, nullptr, &before));
@@ -258,6 +259,7 @@ TEST(the_overflow_handler_is_installed_on_request) {
     OK(sigaction(SIGSEGV, nullptr, &after));
     CHECK(after.sa_sigaction != before.sa_sigaction);
 }
+#endif
 
 TEST(a_generator_is_an_input_range_that_runs_on_demand) {
     cw::generator<int> numbers = count_to(5);

@@ -92,7 +92,7 @@ TASK_TEST(foreign_descriptors_can_be_waited_for_and_adopted) {
     FAILS(std::errc::bad_file_descriptor, cw::fd_wait(ends[0], cw::sides::read));
 }
 
-TASK_TEST(files_and_unix_sockets_are_opened_by_their_whole_path) {
+TASK_TEST(a_unix_socket_is_opened_by_its_path) {
     char folder[] = "/tmp/coweave-XXXXXX";
     CHECK(mkdtemp(folder));
     const std::string path = folder + std::string("/it");
@@ -101,6 +101,13 @@ TASK_TEST(files_and_unix_sockets_are_opened_by_their_whole_path) {
         cw::unix_connect(path).write("local");
         CHECK(cw::listener::adopt(dup(listener.fd())).accept().read(10) == "local");
     }
+    OK(rmdir(folder));
+}
+
+TASK_TEST(a_file_is_opened_by_its_whole_path) {
+    char folder[] = "/tmp/coweave-XXXXXX";
+    CHECK(mkdtemp(folder));
+    const std::string path = folder + std::string("/it");
     FAILS(std::errc::no_such_file_or_directory, cw::file::open(path));
     FAILS(cw::errc::invalid, cw::file::create(path + std::string("\0.txt", 5)));
     cw::file out = cw::file::create(path);
@@ -108,6 +115,8 @@ TASK_TEST(files_and_unix_sockets_are_opened_by_their_whole_path) {
     out.sync();
     cw::file in = cw::file::open(path);
     CHECK(in.size() == 8 && in.seek(4) == 4 && in.read_line() == "two");
+    in.close();
+    out.close();
     OK(unlink(path.c_str()));
     OK(rmdir(folder));
 }
@@ -128,6 +137,22 @@ TASK_TEST(udp_tells_the_sender_and_whether_a_datagram_was_cut) {
     FAILS(cw::errc::closed, client.recv(buffer, sizeof buffer));
 }
 
+#ifdef _WIN32
+TASK_TEST(a_process_has_pipes_settings_and_an_exit_status) {
+    cw::process_options settings;
+    settings.input = settings.output = cw::stdio::pipe();
+    settings.directory = "C:\\";
+    settings.environment = {{"WORD=hello"}};
+    auto child = cw::process::spawn({"cmd", "/c", "echo", "%WORD%", "%CD%&exit", "3"}, settings);
+    CHECK(child.output.read_line() == "hello C:\\" && !child.error_output);
+    EQUAL(child.wait().code, 3);
+
+    child = cw::process::spawn({"cmd"}, settings);
+    CUT_SHORT(child.wait());
+    child.kill();
+    EQUAL(child.wait().signal, SIGKILL);
+}
+#else
 TASK_TEST(a_process_has_pipes_settings_and_an_exit_status) {
     cw::process_options settings;
     settings.input = settings.output = cw::stdio::pipe();
@@ -144,6 +169,10 @@ TASK_TEST(a_process_has_pipes_settings_and_an_exit_status) {
     EQUAL(child.wait().signal, SIGKILL);
     const int id = cw::process::spawn({"sleep", "100"}).id();
     CHECK(waitpid(id, nullptr, WNOHANG) == -1 && errno == ECHILD);
+}
+#endif
+
+TASK_TEST(a_process_needs_a_program_and_a_directory_that_exists) {
     FAILS(cw::errc::invalid, cw::process::spawn({}));
     cw::process::check_directory("/");
     FAILS(std::errc::no_such_file_or_directory, cw::process::check_directory("/no/such/folder"));

@@ -10,22 +10,35 @@ int windows_lacks(const char *function) {
     _exit(1);
 }
 
-static int count_threads(void) {
+static int has_name(DWORD id, const char *name) {
+    /* MinGW's import library may lack it. */
+    HRESULT(WINAPI * describe)
+    (HANDLE, wchar_t **) =
+        (void *)GetProcAddress(GetModuleHandleA("kernelbase.dll"), "GetThreadDescription");
+    HANDLE thread = OpenThread(THREAD_QUERY_LIMITED_INFORMATION, FALSE, id);
+    wchar_t *description = NULL;
+    char text[64] = "";
+    if (thread && SUCCEEDED(describe(thread, &description)))
+        snprintf(text, sizeof text, "%ls", description);
+    LocalFree(description);
+    CloseHandle(thread);
+    return strncmp(text, name, strlen(name)) == 0;
+}
+
+int threads_named(const char *name) {
     HANDLE snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0);
     THREADENTRY32 thread = {.dwSize = sizeof thread};
     int count = 0;
     for (BOOL more = Thread32First(snapshot, &thread); more; more = Thread32Next(snapshot, &thread))
-        count += thread.th32OwnerProcessID == GetCurrentProcessId();
+        count += thread.th32OwnerProcessID == GetCurrentProcessId() &&
+                 has_name(thread.th32ThreadID, name);
     CloseHandle(snapshot);
     return count;
 }
 
-/* Windows has threads of its own in a process. Those that exist at the first call do not count. */
+/* Windows keeps threads of its own in a process, so this counts the first one and the library's. */
 int own_threads(void) {
-    static int at_first;
-    if (!at_first)
-        at_first = count_threads();
-    return count_threads() - at_first + 1;
+    return 1 + threads_named("coweave");
 }
 
 unsigned run_test_in_child(const char *name, int seconds) {

@@ -43,8 +43,9 @@ static inline int rand_r(unsigned *seed) {
     return (int)(*seed >> 16 & 0x7fff);
 }
 
-/* The threads of this process, and its open files, pipes and sockets. */
+/* This process's threads; those whose names start so; and its open files, pipes and sockets. */
 int own_threads(void);
+int threads_named(const char *name);
 int open_descriptors(void);
 
 /* Starts this program again to run one test, and returns its exit status. */
