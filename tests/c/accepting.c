@@ -2,10 +2,26 @@
 #include "streams.h"
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 /* The next `failures` accepts fail with `failure`. */
 static int failure, failures;
+
+#ifdef _WIN32
+static const int lost_connections[] = {ECONNABORTED, ECONNRESET};
+
+static SOCKET scripted_accept(SOCKET fd, struct sockaddr *address, int *size) {
+    return failures > 0 ? failures--, (SOCKET)fail_in_winsock(failure) : accept(fd, address, size);
+}
+
+__attribute__((constructor)) static void replace_accept(void) {
+    replace_winsock("accept", (void (*)(void))scripted_accept);
+}
+#else
+#include <sys/syscall.h>
+
+static const int lost_connections[] = {ECONNABORTED, ENETDOWN,   EPROTO,
+                                       ENOPROTOOPT,  EHOSTDOWN,  ENONET,
+                                       EHOSTUNREACH, EOPNOTSUPP, ENETUNREACH};
 
 /* Named by a label, since C libraries differ in the type of the address. */
 int scripted_accept(int, struct sockaddr *, socklen_t *, int) __asm__("accept4");
@@ -14,6 +30,7 @@ int scripted_accept(int fd, struct sockaddr *address, socklen_t *size, int flags
         return failures--, errno = failure, -1;
     return (int)syscall(SYS_accept4, fd, address, size, flags);
 }
+#endif
 
 static cw_listener *plain;
 static cw_shared_listener *shared;
@@ -32,7 +49,9 @@ static void stop_listening(void) {
 }
 
 static void queue_connections(int count) {
-    struct sockaddr_in to = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}, {0}};
+    struct sockaddr_in to = {.sin_family = AF_INET,
+                             .sin_port = htons((uint16_t)port),
+                             .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     for (int i = 0; i < count; i++) {
         int client = socket(AF_INET, SOCK_STREAM, 0);
         OK(connect(client, (struct sockaddr *)&to, sizeof to) || close(client));
@@ -56,13 +75,11 @@ static int count_rounds(void *unused) {
 }
 
 WAIT_TEST(the_error_of_one_connection_does_not_reach_the_caller) {
-    int errors[] = {ECONNABORTED, ENETDOWN,     EPROTO,     ENOPROTOOPT, EHOSTDOWN,
-                    ENONET,       EHOSTUNREACH, EOPNOTSUPP, ENETUNREACH};
     for (int is_shared = 0; is_shared < 2; is_shared++) {
         start_listening(is_shared);
-        for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
+        for (size_t i = 0; i < sizeof lost_connections / sizeof *lost_connections; i++) {
             queue_connections(1);
-            failure = errors[i], failures = 1;
+            failure = lost_connections[i], failures = 1;
             OK(run_waiter((waiter){.wait = accept_one}));
         }
         failure = EINVAL, failures = 1;
@@ -92,7 +109,7 @@ WAIT_TEST(the_hook_learns_once_why_an_accept_is_retrying) {
         EQUAL(reports.count, is_shared + 1);
         EQUAL(reports.code, -EMFILE);
         snprintf(place, sizeof place, "port %d", port);
-        CHECK(strstr(reports.message, place) && strstr(reports.message, strerror(EMFILE)));
+        CHECK(strstr(reports.message, place) && strstr(reports.message, cw_strerror(-EMFILE)));
         stop_listening();
     }
 }

@@ -2,11 +2,24 @@
 #include "resolver.h"
 #include "streams.h"
 #include <poll.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 
 /* While it is set, each connect notes its family, and fails with the next of these. */
 static const int *scripted_errors;
+
+#ifdef _WIN32
+static int scripted_connect(SOCKET fd, const struct sockaddr *address, int size) {
+    if (!scripted_errors)
+        return connect(fd, address, size);
+    note(address->sa_family == AF_INET6 ? '6' : '4');
+    return fail_in_winsock(*scripted_errors++);
+}
+
+__attribute__((constructor)) static void replace_connect(void) {
+    replace_winsock("connect", (void (*)(void))scripted_connect);
+}
+#else
+#include <sys/syscall.h>
 
 /* Named by a label, since C libraries differ in the type of the address. */
 int scripted_connect(int, const struct sockaddr *, socklen_t) __asm__("connect");
@@ -17,6 +30,7 @@ int scripted_connect(int fd, const struct sockaddr *address, socklen_t size) {
     errno = *scripted_errors++;
     return -1;
 }
+#endif
 
 static cw_stream *connected;
 static cw_listener *live;
@@ -39,7 +53,9 @@ static void listen_live(void) {
 
 /* A listener whose queue is full, so that it answers no one. */
 static int listen_silently(const char *host) {
-    struct sockaddr_in at = {AF_INET, htons((uint16_t)port), {inet_addr(host)}, {0}};
+    struct sockaddr_in at = {.sin_family = AF_INET,
+                             .sin_port = htons((uint16_t)port),
+                             .sin_addr.s_addr = inet_addr(host)};
     int listener = socket(AF_INET, SOCK_STREAM, 0), filler = socket(AF_INET, SOCK_STREAM, 0);
     OK(bind(listener, (struct sockaddr *)&at, sizeof at) || listen(listener, 0));
     OK(connect(filler, (struct sockaddr *)&at, sizeof at));

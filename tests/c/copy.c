@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 enum { BIG = 3 << 19 };
 static char *big;
@@ -12,6 +11,11 @@ static char *big;
 static atomic_size_t spliced;
 static atomic_int splices_allowed = 1 << 30;
 
+#ifdef __linux__
+#include <sys/syscall.h>
+
+enum { CAN_SPLICE = 1 };
+
 ssize_t splice(int from, loff_t *at, int to, loff_t *to_at, size_t most, unsigned flags) {
     if (splices_allowed-- <= 0)
         return errno = EINVAL, -1;
@@ -19,6 +23,9 @@ ssize_t splice(int from, loff_t *at, int to, loff_t *to_at, size_t most, unsigne
     spliced += count > 0 ? (size_t)count : 0;
     return count;
 }
+#else
+enum { CAN_SPLICE = 0 };
+#endif
 
 enum kind { TCP, UNIX, PIPE, MEMORY, REGULAR, KINDS };
 typedef struct {
@@ -102,7 +109,7 @@ WAIT_TEST(any_stream_is_copied_to_any_other_and_spliced_where_the_kernel_can) {
         for (enum kind b = 0; b < KINDS; b++) {
             spliced = 0;
             copy_between(a, b);
-            EQUAL(spliced > 0, a != MEMORY && b != MEMORY && b != REGULAR);
+            EQUAL(spliced > 0, CAN_SPLICE && a != MEMORY && b != MEMORY && b != REGULAR);
         }
 }
 
@@ -188,7 +195,9 @@ WAIT_TEST(a_cancelled_copy_loses_no_byte) {
 }
 
 WAIT_TEST(a_target_whose_reader_leaves_fails_without_sigpipe_and_loses_no_byte) {
+#ifdef SIGPIPE
     signal(SIGPIPE, SIG_DFL);
+#endif
     for (enum kind a = 0; a < KINDS; a++)
         for (enum kind b = TCP; b < REGULAR; b++) {
             waiter w;

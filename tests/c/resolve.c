@@ -26,10 +26,10 @@ WAIT_TEST(addresses_come_in_the_resolvers_order_up_to_the_capacity) {
 
 TASK_TEST(a_numeric_address_needs_no_worker) {
     const char *longest = "fe80:1111:2222:3333:4444:5555:6666:7777%4294967295";
-    int threads = count_entries("/proc/self/task");
+    int threads = own_threads();
     OK(cw_host_resolve(longest, 80, found, 2, NULL));
     OK(strcmp(found[0].host, longest));
-    EQUAL(count_entries("/proc/self/task"), threads);
+    EQUAL(own_threads(), threads);
     EQUAL(cw_host_resolve(NULL, 80, found, 2, NULL), CW_EINVAL);
     EQUAL(cw_host_resolve("::1", 80, NULL, 2, NULL), CW_EINVAL);
     EQUAL(cw_host_resolve("::1", 80, found, 0, NULL), CW_EINVAL);
@@ -69,7 +69,9 @@ WAIT_TEST(each_address_is_tried_in_turn) {
     /* Bound and not listening, so the refusals are this test's own. */
     int refusers[2];
     for (int i = 0; i < 2; i++) {
-        struct sockaddr_in at = {AF_INET, htons((uint16_t)port), {htonl(0x7f000005 + i)}, {0}};
+        struct sockaddr_in at = {.sin_family = AF_INET,
+                                 .sin_port = htons((uint16_t)port),
+                                 .sin_addr.s_addr = htonl(0x7f000005 + i)};
         refusers[i] = socket(AF_INET, SOCK_STREAM, 0);
         OK(bind(refusers[i], (struct sockaddr *)&at, sizeof at));
     }
@@ -98,8 +100,10 @@ static int resolve_failing(int code, int error) {
 WAIT_TEST(a_failure_that_may_pass_is_not_an_unknown_name) {
     EQUAL(resolve_failing(EAI_AGAIN, 0), -EAGAIN);
     EQUAL(resolve_failing(EAI_MEMORY, 0), -ENOMEM);
+#ifndef _WIN32 /* where errno plays no part */
     EQUAL(resolve_failing(EAI_SYSTEM, EMFILE), -EMFILE);
     EQUAL(resolve_failing(EAI_NONAME, EMFILE), -EMFILE);
+#endif
     EQUAL(resolve_failing(EAI_NONAME, ENOENT), CW_ERESOLVE);
     EQUAL(resolve_failing(EAI_FAIL, 0), CW_ERESOLVE);
 }

@@ -7,6 +7,12 @@
 #include <errno.h>
 #include <netdb.h>
 
+#ifdef _WIN32
+#define getaddrinfo scripted_getaddrinfo
+#define freeaddrinfo scripted_freeaddrinfo
+typedef ADDRESS_FAMILY sa_family_t;
+#endif
+
 static atomic_int stuck_lookups, lookups_may_end;
 
 /* A name here is "hosts:" and then its addresses, with commas between. "fails:CODE,ERRNO" fails
@@ -51,5 +57,20 @@ void freeaddrinfo(struct addrinfo *list) {
         free(list);
     }
 }
+
+#ifdef _WIN32
+/* There a failure is also the thread's last error. */
+static int look_up(const char *name, const char *service, const struct addrinfo *hints,
+                   struct addrinfo **list) {
+    int code = getaddrinfo(name, service, hints, list);
+    WSASetLastError(code);
+    return code;
+}
+
+__attribute__((constructor)) static void replace_resolver(void) {
+    replace_winsock("getaddrinfo", (void (*)(void))look_up);
+    replace_winsock("freeaddrinfo", (void (*)(void))freeaddrinfo);
+}
+#endif
 
 #endif

@@ -60,6 +60,7 @@ TASK_TEST(a_source_that_cannot_be_used_is_an_error_and_leaves_nothing_open) {
     OK(cw_listener_close(listener));
 }
 
+#ifdef __linux__ /* which alone tells a listener's backlog */
 static long queue_limit(size_t backlog) {
     cw_listener *listener;
     struct tcp_info info = {0};
@@ -75,6 +76,7 @@ TEST(a_backlog_reaches_the_system_and_is_its_longest_by_default) {
     CHECK(queue_limit(0) >= 128);
     EQUAL(queue_limit(SIZE_MAX), queue_limit(0));
 }
+#endif
 
 TASK_TEST(a_connection_waits_while_a_unix_listeners_backlog_is_full) {
     cw_listener *listener;

@@ -55,8 +55,9 @@ TASK_TEST(options_are_set_read_back_and_checked) {
 
     OK(cw_socket_option_set(fd, CW_SOCKET_SEND_BUFFER, 10000));
     OK(cw_socket_option_set(fd, CW_SOCKET_RECV_BUFFER, 30000));
-    EQUAL(option(fd, CW_SOCKET_SEND_BUFFER), 20000); /* Linux doubles them. */
-    EQUAL(option(fd, CW_SOCKET_RECV_BUFFER), 60000);
+    int64_t factor = option(fd, CW_SOCKET_SEND_BUFFER) / 10000;
+    CHECK(factor == 1 || factor == 2); /* Linux doubles them. */
+    EQUAL(option(fd, CW_SOCKET_RECV_BUFFER), 30000 * factor);
     OK(cw_socket_option_set(fd, CW_SOCKET_BROADCAST, 1));
     EQUAL(option(fd, CW_SOCKET_BROADCAST), 1);
 

@@ -43,6 +43,21 @@ TASK_TEST(with_no_configuration_it_verifies_against_the_systems_roots) {
     expect(CONFIG(.flags = CW_TLS_INSECURE_NO_VERIFY), "elsewhere.test", SERVER("expired"), 0);
 }
 
+#ifdef _WIN32
+TASK_TEST(the_roots_are_those_of_windows_own_store_unless_a_variable_names_others) {
+    OK(unsetenv("SSL_CERT_DIR") | unsetenv("SSL_CERT_FILE"));
+    expect(NULL, "localhost", SERVER("server"), CW_TLS_EUNTRUSTED); /* and not CW_TLS_ENOROOTS */
+}
+
+TASK_TEST(a_path_is_utf8) {
+    FILE *from = fopen("root.pem", "rb"), *to = _wfopen(L"\u6839.pem", L"wb");
+    for (int byte; (byte = fgetc(from)) != EOF;)
+        fputc(byte, to);
+    OK(fclose(from) | fclose(to));
+    expect(CONFIG(.roots = "\xe6\xa0\xb9.pem"), "localhost", SERVER("server"), 0);
+}
+#endif
+
 TASK_TEST(a_server_picks_its_certificate_by_name) {
     cw_tls_identity others[] = {{"other.pem", "other.key"}, {NULL, NULL}};
     cw_tls_config *both = CONFIG(.certificate = "combined.pem", .other_identities = others);
@@ -122,8 +137,12 @@ static void refused(cw_tls_options options, int status, const char *file, const 
     refused((cw_tls_options){__VA_ARGS__}, CW_TLS_ECONFIG, file, cause)
 
 TEST(a_message_names_the_file_and_the_cause) {
+#ifdef _WIN32 /* whose texts are in the user's language */
+    REFUSED("missing.pem", "os error 2", .roots = "missing.pem");
+#else
     REFUSED("missing.pem", "No such file", .roots = "missing.pem");
     REFUSED("/dev/zero", "16 MiB", .roots = "/dev/zero");
+#endif
     REFUSED("server.der", "DER", .certificate = "server.der");
     REFUSED("cut-short.pem", "damaged: it has no \"-----END\" line", .roots = "cut-short.pem");
     REFUSED("server.pem", "no private key", .certificate = "server.pem");

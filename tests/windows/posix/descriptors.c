@@ -70,7 +70,10 @@ int fileno(FILE *file) {
 int fcntl(int fd, int command) {
     if (command != F_GETFD)
         return windows_lacks("fcntl");
-    return GetHandleInformation(handle_of(fd), &(DWORD){0}) ? 0 : fail();
+    DWORD flags;
+    if (!GetHandleInformation(handle_of(fd), &flags))
+        return fail();
+    return flags & HANDLE_FLAG_INHERIT ? 0 : FD_CLOEXEC;
 }
 
 int poll(struct pollfd *watch, int count, int milliseconds) {

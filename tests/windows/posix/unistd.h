@@ -9,6 +9,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,8 +23,9 @@ int dup(int fd) __asm__("posix_dup");
 int dup2(int fd, int standard_stream) __asm__("posix_dup2");
 int fileno(FILE *file) __asm__("posix_fileno");
 
-/* It only tells whether the descriptor is open. */
+/* It only tells whether the descriptor is open, and whether children inherit it. */
 #define F_GETFD 1
+#define FD_CLOEXEC 1
 int fcntl(int fd, int command);
 
 char *mkdtemp(char *path);
@@ -37,6 +39,14 @@ int pipe2(int ends[2], int flags);
 #define SIGUSR1 SIGINT
 #define SIGUSR2 SIGBREAK
 #define SIGKILL 9
+
+static inline int setenv(const char *name, const char *value, int overwrite) {
+    return overwrite || !getenv(name) ? _putenv_s(name, value) : 0;
+}
+
+static inline int unsetenv(const char *name) {
+    return _putenv_s(name, "");
+}
 
 static inline int rand_r(unsigned *seed) {
     *seed = *seed * 1103515245 + 12345;

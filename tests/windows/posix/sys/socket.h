@@ -8,6 +8,37 @@
 #include <unistd.h>
 #include <ws2tcpip.h>
 
+/* Words that <windows.h> takes for itself, and the tests use as names. */
+#undef near
+#undef far
+#undef NEAR
+#undef FAR
+#define NEAR
+#define FAR
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+__attribute__((constructor)) static void start_winsock(void) {
+    WSADATA data;
+    WSAStartup(MAKEWORD(2, 2), &data);
+}
+
+/* Whatever the family, the ends are those of a TCP connection. */
+#define SOCK_NONBLOCK O_NONBLOCK
+int socketpair(int family, int type, int protocol, int ends[2]);
+
+/* Has libcoweave.dll call `replacement` in place of Winsock's function `name`. */
+void replace_winsock(const char *name, void (*replacement)(void));
+
+/* Fails as a Winsock function would, with the code that stands for this errno. */
+int fail_in_winsock(int error);
+
+#ifdef __cplusplus
+}
+#endif
+
 /* The tests use these as names. */
 #undef near
 #undef far

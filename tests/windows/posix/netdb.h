@@ -1,0 +1,2 @@
+/* Winsock has all of this header in one. */
+#include <sys/socket.h>
