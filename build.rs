@@ -11,7 +11,9 @@ fn main() {
     let [arch, os, width, endian] = ["ARCH", "OS", "POINTER_WIDTH", "ENDIAN"].map(target);
     let is_known = matches!(
         (arch.as_str(), os.as_str()),
-        ("x86_64" | "aarch64" | "riscv64", "linux") | ("aarch64", "macos") | ("x86_64", "windows")
+        ("x86_64" | "aarch64" | "riscv64", "linux")
+            | ("x86_64" | "aarch64", "macos")
+            | ("x86_64", "windows" | "freebsd")
     );
     let is_armv7 =
         (arch.as_str(), os.as_str(), target("ABI").as_str()) == ("arm", "linux", "eabihf");
@@ -21,7 +23,9 @@ fn main() {
     if !is_supported || endian != "little" || name.starts_with("arm64e") {
         println!(
             "cargo::error=coweave does not support {name}: it needs 64-bit Linux on x86-64, \
-             AArch64 or RISC-V, Linux on ARMv7 with hardware floating point, macOS on ARM64, or Windows on x86-64; <coweave/pt.h> works anywhere, with nothing to build"
+             AArch64 or RISC-V, Linux on ARMv7 with hardware floating point, macOS on \
+             ARM64 or x86-64, or Windows or FreeBSD on x86-64; \
+             <coweave/pt.h> works anywhere, with nothing to build"
         );
     }
     println!("cargo::rustc-check-cfg=cfg(apx)");

@@ -31,7 +31,8 @@
 #endif
 
 #if defined(CW__KNOWS_REGISTERS) && defined(__GNUC__) && defined(__LP64__) &&                      \
-    defined(__linux__) && !defined(__TINYC__) && !defined(CW_NO_INLINE)
+    (defined(__linux__) || defined(__APPLE__) || defined(__FreeBSD__)) && !defined(__TINYC__) &&   \
+    !defined(CW_NO_INLINE)
 
 #include "api.h"
 

@@ -34,7 +34,7 @@ pub(crate) const RESUMER: usize = 8 + size_of::<usize>() + size_of::<Registers>(
 
 /// Unwind table entries that find a value at `[$sp + $offset]`: the caller's stack pointer, or where
 /// its register `$register` is saved. Registers go by their DWARF numbers.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "freebsd"))]
 macro_rules! cfi_saved_at {
     ($sp:literal, $offset:literal, caller_sp) => {
         // DW_CFA_def_cfa_expression: DW_OP_breg, DW_OP_deref.
@@ -65,7 +65,7 @@ macro_rules! cfi_saved_at {
         )
     };
 }
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "freebsd"))]
 use cfi_saved_at;
 
 /// A C function of the given type, or `None` if the program does not have it.

@@ -20,7 +20,7 @@
 //! Rust has no names for APX's registers, so they cannot be declared. With APX (see `build.rs`) the
 //! switch is therefore a real call, around which the caller saves them.
 
-use super::{Entry, RESUMER, Word, cfi_saved_at};
+use super::{Entry, Word};
 use std::arch::{asm, naked_asm};
 
 /// A context that is not running.
@@ -57,24 +57,35 @@ impl Registers {
     }
 }
 
+/// Jumps to a new context's entry, which will seem to have been called from the label `2`.
+macro_rules! jump_to_entry {
+    () => {
+        concat!(
+            ".cfi_undefined rip\n",
+            "mov rdi, rbx\n",
+            "mov rsi, rdx\n",
+            "mov rcx, rbp\n",
+            "xor ebp, ebp\n",
+            // The entry never returns, so a `call` would leave a stale prediction behind.
+            "lea rax, [rip + 2f]\n",
+            "push rax\n",
+            "jmp rcx",
+        )
+    };
+}
+
 /// The outermost frame of every coroutine. Its unwind table says that the resumer called it.
 ///
 /// It is marked as a signal's frame, the only kind at which gdb lets a backtrace go to a lower stack.
+#[cfg(not(target_os = "macos"))]
 #[unsafe(naked)]
 unsafe extern "C" fn start() -> ! {
+    use super::{RESUMER, cfi_saved_at};
     naked_asm!(
         ".cfi_startproc",
         ".cfi_signal_frame",
         ".cfi_personality 0x1b, {stop_unwinding}",
-        ".cfi_undefined rip",
-        "mov rdi, rbx",
-        "mov rsi, rdx",
-        "mov rcx, rbp",
-        "xor ebp, ebp",
-        // The entry never returns, so a `call` would leave a stale prediction behind.
-        "lea rax, [rip + 2f]",
-        "push rax",
-        "jmp rcx",
+        jump_to_entry!(),
         cfi_saved_at!(7, "{resumer}", caller_sp),
         cfi_saved_at!(7, "{resumer} + 8", 16),
         cfi_saved_at!(7, "{resumer} + 16", 6),
@@ -88,8 +99,16 @@ unsafe extern "C" fn start() -> ! {
     )
 }
 
+/// The outermost frame of every coroutine, where backtraces and the search for a handler end.
+#[cfg(target_os = "macos")]
+#[unsafe(naked)]
+unsafe extern "C" fn start() -> ! {
+    naked_asm!(".cfi_startproc", jump_to_entry!(), "2: ud2", ".cfi_endproc")
+}
+
 /// The personality routine of [`start`], which a backtrace does not call. An exception's search for a
 /// handler ends here. A thread's exit goes on from this frame, which has no caller.
+#[cfg(not(target_os = "macos"))]
 #[unsafe(naked)]
 unsafe extern "C" fn stop_unwinding() {
     naked_asm!(
@@ -243,7 +262,12 @@ pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
 pub(crate) fn thread_identity() -> usize {
     let identity;
     // SAFETY: the ABI keeps the block's own address in its first word.
-    unsafe { asm!("mov {}, fs:0", out(reg) identity, options(nostack, nomem, preserves_flags)) };
+    unsafe {
+        #[cfg(not(target_os = "macos"))]
+        asm!("mov {}, fs:0", out(reg) identity, options(nostack, nomem, preserves_flags));
+        #[cfg(target_os = "macos")]
+        asm!("mov {}, gs:0", out(reg) identity, options(nostack, nomem, preserves_flags));
+    }
     identity
 }
 
@@ -264,6 +288,7 @@ pub(crate) fn valgrind_request(request: usize, first: usize, second: usize) -> u
 }
 
 /// The address of an ELF symbol, or null.
+#[cfg(not(target_os = "macos"))]
 macro_rules! weak_address {
     ($name:ident) => {{
         let address: *const ();
@@ -276,4 +301,8 @@ macro_rules! weak_address {
         address
     }};
 }
+#[cfg(not(target_os = "macos"))]
 pub(crate) use weak_address;
+
+#[cfg(target_os = "macos")]
+pub(crate) use crate::sys::weak::weak_address;

@@ -123,6 +123,13 @@ impl Thread {
 
     #[cold]
     fn claim() -> Result<&'static Thread> {
+        // At a thread's end, macOS resets its thread-locals while other destructors are still to run.
+        if cfg!(target_os = "macos")
+            && let Some(thread) = Thread::in_signal_handler()
+        {
+            THREAD.set(thread);
+            return Ok(thread);
+        }
         let thread = thread_table::take();
         thread.identity.store(arch::thread_identity(), Relaxed);
         let record = ptr::from_ref(thread).cast::<c_void>();

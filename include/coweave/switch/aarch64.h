@@ -47,12 +47,17 @@ CW__INLINE int cw__has_unlisted_registers(void) {
  * `identity`, which is loaded anew each time, as an input keeps the compiler from reusing one. */
 CW__INLINE int cw__is_thread(uintptr_t identity) {
     uintptr_t own;
+#ifdef __APPLE__
+    __asm__("mrs %0, tpidrro_el0" : "=r"(own) : "r"(identity));
+    own &= ~(uintptr_t)7; /* These bits may hold the number of the core. */
+#else
     __asm__("mrs %0, tpidr_el0" : "=r"(own) : "r"(identity));
+#endif
     return identity == own;
 }
 
 /* The switch never writes x18, but on Linux the other side may. Clang warns of the clobber under
- * -ffixed-x18, where it does no harm. */
+ * -ffixed-x18 and on macOS, where it does no harm. */
 #ifdef __clang__
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Winline-asm"

@@ -6,6 +6,16 @@ struct cw__registers {
     uintptr_t sp, ip, bp, bx;
 };
 
+/* Where the thread's control block has its own address, and a label that gets no symbol. Apple's
+ * linker would take any other label for the start of a function. */
+#ifdef __APPLE__
+#define CW__SELF "gs:0"
+#define CW__BACK "Lcw_back%="
+#else
+#define CW__SELF "fs:0"
+#define CW__BACK ".Lcw_back%="
+#endif
+
 /* Either dialect may be in force around the instructions. */
 #define CW__ATT(text) "{|.att_syntax\n\t}" text "{|\n\t.intel_syntax noprefix}"
 
@@ -35,7 +45,7 @@ struct cw__registers {
 
 CW__INLINE uintptr_t cw__thread_identity(void) {
     uintptr_t identity;
-    __asm__("mov {%%fs:0, %0|%0, qword ptr fs:0}" : "=r"(identity));
+    __asm__("mov {%%" CW__SELF ", %0|%0, qword ptr " CW__SELF "}" : "=r"(identity));
     return identity;
 }
 
@@ -44,10 +54,12 @@ CW__INLINE uintptr_t cw__thread_identity(void) {
 CW__INLINE int cw__is_thread(uintptr_t identity) {
 #ifdef __GCC_ASM_FLAG_OUTPUTS__
     unsigned char is_equal;
-    __asm__("cmp {%%fs:0, %1|%1, qword ptr fs:0}" : "=@ccz"(is_equal) : "r"(identity));
+    __asm__("cmp {%%" CW__SELF ", %1|%1, qword ptr " CW__SELF "}"
+            : "=@ccz"(is_equal)
+            : "r"(identity));
     return is_equal;
 #else
-    __asm__("sub {%%fs:0, %0|%0, qword ptr fs:0}" : "+r"(identity) : : "cc");
+    __asm__("sub {%%" CW__SELF ", %0|%0, qword ptr " CW__SELF "}" : "+r"(identity) : : "cc");
     return !identity;
 #endif
 }
@@ -120,7 +132,7 @@ wide:
 /* clang-format off */
 #define CW__SWITCH(co, from, to, passed)                                                           \
     __asm__ __volatile__(                                                                          \
-        CW__ATT("leaq .Lcw_back%=(%%rip), %%rcx\n\t"                                               \
+        CW__ATT("leaq " CW__BACK "(%%rip), %%rcx\n\t"                                              \
                 "movq %%rsp, %c3(%%rdi)\n\t"                                                       \
                 "movq %%rcx, %c3+8(%%rdi)\n\t"                                                     \
                 "movq %%rbp, %c3+16(%%rdi)\n\t"                                                    \
@@ -131,7 +143,7 @@ wide:
                 "movq %c4+24(%%rdi), %%rbx\n\t"                                                    \
                 "jmpq *%c4+8(%%rdi)\n\t"                                                           \
                 CW__ALLOW_BACKTRACES                                                               \
-                ".Lcw_back%=:")                                                                    \
+                CW__BACK ":")                                                                      \
         : "+D"(co), "+d"(passed.value), "+a"(passed.status)                                        \
         : "i"(__builtin_offsetof(struct cw__coro, from)),                                          \
           "i"(__builtin_offsetof(struct cw__coro, to))                                             \

@@ -145,9 +145,9 @@ fn is_unreaped_child(id: libc::pid_t) -> bool {
 }
 
 extern "C" fn on_signal(number: c_int) {
-    #[cfg(not(target_os = "macos"))]
+    #[cfg(target_os = "linux")]
     use libc::__errno_location as errno_location;
-    #[cfg(target_os = "macos")]
+    #[cfg(not(target_os = "linux"))]
     use libc::__error as errno_location;
 
     // SAFETY: the thread's `errno` is always there.

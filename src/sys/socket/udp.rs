@@ -40,6 +40,9 @@ pub(crate) fn receive(
     socket: BorrowedSocket<'_>,
     space: &mut [MaybeUninit<u8>],
 ) -> Result<Datagram> {
+    // macOS refuses more room than this.
+    let room = space.len().min(i32::MAX as usize);
+    let space = &mut space[..room];
     let (socket, mut parts) = (SockRef::from(&socket), [MaybeUninitSlice::new(space)]);
     let (length, flags, sender) =
         os::receive_datagram(&socket, || Ok(socket.recv_from_vectored(&mut parts)?))?;

@@ -11,7 +11,9 @@ pub(crate) fn monotonic() -> i64 {
 pub(crate) fn coarse() -> i64 {
     #[cfg(target_os = "linux")]
     return read(libc::CLOCK_MONOTONIC_COARSE);
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(target_os = "freebsd")]
+    return read(libc::CLOCK_MONOTONIC_FAST);
+    #[cfg(target_os = "macos")]
     monotonic()
 }
 

@@ -49,7 +49,7 @@ pub(crate) enum Kind {
     Device,
 }
 
-/// Equal for all sources that lead to the same object, such as the two ends of a pipe.
+/// Equal for all sources that lead to the same object, such as the copies of a descriptor.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Identity(libc::dev_t, Inode);
 
@@ -66,6 +66,15 @@ pub(crate) fn describe(source: BorrowedSource<'_>) -> Result<Description> {
 pub(crate) fn describe_raw(source: RawSource) -> Result<Description> {
     let status = status::of_source(source)?;
     let identity = Identity(status.st_dev, status.st_ino);
+    #[cfg(not(target_os = "linux"))]
+    let identity = match (kind_of(&status), identity) {
+        (Kind::Socket, Identity(device, 0)) => {
+            // SAFETY: it has just been found open, and is only asked for its addresses.
+            let socket = unsafe { BorrowedFd::borrow_raw(source.0) };
+            Identity(device, super::os::socket::hash_of_addresses(socket))
+        }
+        _ => identity,
+    };
     Ok(Description {
         kind: kind_of(&status),
         identity,

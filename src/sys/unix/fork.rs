@@ -12,10 +12,17 @@ pub(crate) fn watch() {
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Relaxed);
         super::signal::forget_running_handlers();
+        #[cfg(not(target_os = "linux"))]
+        super::bsd::queue::after_fork_in_child();
     }
+    #[cfg(target_os = "linux")]
+    const BEFORE: Option<unsafe extern "C" fn()> = None;
+    #[cfg(not(target_os = "linux"))]
+    const BEFORE: Option<unsafe extern "C" fn()> = Some(super::bsd::queue::before_fork);
     // Two threads may both register, which only counts a fork twice.
-    // SAFETY: the handler only touches atomics.
-    if !WATCHING.load(Relaxed) && unsafe { libc::pthread_atfork(None, None, Some(in_child)) } == 0 {
+    // SAFETY: the handlers are safe functions.
+    if !WATCHING.load(Relaxed) && unsafe { libc::pthread_atfork(BEFORE, None, Some(in_child)) } == 0
+    {
         WATCHING.store(true, Relaxed);
     }
 }

@@ -135,7 +135,7 @@ extern "C" fn after_fork_in_child() {
 /// they were registered in, so the program's own take their locks before ours. The other way round,
 /// a thread that called the library while it held one of those would deadlock with the fork.
 #[used]
-#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array.00101"))]
+#[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array.00101"))]
 #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
 static REGISTER: extern "C" fn() = {
     extern "C" fn register() {

@@ -20,7 +20,7 @@ pub(crate) struct Location {
     pub(crate) is_internal: bool,
     /// Where the file's first byte is mapped, or 0.
     pub(super) base: usize,
-    #[cfg(target_os = "linux")]
+    #[cfg(not(target_os = "macos"))]
     pub(super) is_in_program: bool,
 }
 

@@ -12,7 +12,7 @@ pub(crate) fn page_size() -> usize {
 
 /// Reserves address space. No page is committed until it is touched.
 pub(crate) fn map(bytes: usize) -> Result<*mut u8> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | os::MAP_FLAGS;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | os::MAP_FLAGS;
     let access = libc::PROT_READ | libc::PROT_WRITE;
     // SAFETY: a new anonymous mapping overlaps nothing.
     let start = unsafe { libc::mmap(ptr::null_mut(), bytes, access, flags, -1, 0) };

@@ -1,4 +1,5 @@
-//! Unix. What only one system has stays in its own folder here; they all have the same items.
+//! Unix. What only one system has stays in its own folder here; they all have nearly the same items.
+//! What macOS and FreeBSD share is in `bsd`.
 
 #[cfg(feature = "runtime")]
 pub(crate) mod clock;
@@ -51,6 +52,9 @@ pub(crate) mod thread_exit;
 mod transfer;
 pub(crate) mod unwind;
 
+#[cfg(not(target_os = "linux"))]
+mod bsd;
+#[cfg_attr(target_os = "freebsd", path = "freebsd/mod.rs")]
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod os;

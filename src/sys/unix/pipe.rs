@@ -34,7 +34,12 @@ impl BorrowedHandle<'_> {
     }
 
     pub(crate) fn is_write_only(self) -> Result<bool> {
-        Ok(flags(self.as_fd())? & libc::O_ACCMODE == libc::O_WRONLY)
+        let flags = flags(self.as_fd())?;
+        #[cfg(not(target_os = "linux"))]
+        if super::os::descriptor::is_marked_for_writing(self.as_fd(), flags)? {
+            return Ok(true);
+        }
+        Ok(flags & libc::O_ACCMODE == libc::O_WRONLY)
     }
 
     pub(crate) fn is_nonblocking(self) -> Result<bool> {

@@ -5,6 +5,10 @@ use super::os::process as os;
 use super::{check, descriptor, fork, signal, uninterrupted};
 use crate::fallible;
 use crate::{Error, Result};
+#[cfg(not(target_os = "linux"))]
+use libc::posix_spawn;
+#[cfg(target_os = "linux")]
+use libc::posix_spawnp as posix_spawn;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::ExitStatusExt;
@@ -118,14 +122,20 @@ impl Launch<'_> {
             succeeds(libc::posix_spawn_file_actions_init(&mut actions))?;
             let started = succeeds(libc::posix_spawnattr_init(&mut attributes)).and_then(|()| {
                 let started = self.describe(&mut actions, &mut attributes).and_then(|()| {
-                    succeeds(libc::posix_spawnp(
-                        &mut pid,
-                        self.arguments[0].as_ptr(),
-                        &actions,
-                        &attributes,
-                        arguments.as_ptr(),
-                        environment.as_ref().map_or(os::environ(), Vec::as_ptr),
-                    ))
+                    let mut spawn = |program: &CStr| {
+                        succeeds(posix_spawn(
+                            &mut pid,
+                            program.as_ptr(),
+                            &actions,
+                            &attributes,
+                            arguments.as_ptr(),
+                            environment.as_ref().map_or(os::environ(), Vec::as_ptr),
+                        ))
+                    };
+                    #[cfg(target_os = "linux")]
+                    return spawn(&self.arguments[0]);
+                    #[cfg(not(target_os = "linux"))]
+                    os::search(&self.arguments[0], self.directory, &mut spawn)
                 });
                 libc::posix_spawnattr_destroy(&mut attributes);
                 started
@@ -218,7 +228,7 @@ impl Child {
     /// Starts a thread that sleeps until the child ends, and reaps it. Unlike a task, it outlasts the loop.
     pub(crate) fn reap_later(self) -> Result<()> {
         // It fails only if the host has reaped it first.
-        let reap = move || _ = uninterrupted(|| status(self.pid, 0));
+        let reap = move || while uninterrupted(|| status(self.pid, 0)) == Ok(None) {};
         super::thread::spawn("coweave-reaper".into(), Box::new(reap)).map(drop)
     }
 
@@ -237,7 +247,10 @@ impl Child {
     pub(crate) fn signal(self, number: c_int) -> Result<()> {
         let target = if self.own_group { -self.pid } else { self.pid };
         // SAFETY: the call takes no pointer.
-        check(unsafe { libc::kill(target, number) }).map(drop)
+        let sent = check(unsafe { libc::kill(target, number) });
+        #[cfg(not(target_os = "linux"))]
+        let sent = sent.or_else(|error| os::excuse_signal(self.pid, error));
+        sent.map(drop)
     }
 
     /// Like [`signal`](Self::signal), with one that cannot be caught.
@@ -254,10 +267,12 @@ pub(super) fn status(pid: libc::pid_t, flags: c_int) -> Result<Option<c_int>> {
         let mut info = mem::zeroed::<libc::siginfo_t>();
         let flags = flags | libc::WEXITED;
         check(libc::waitid(libc::P_PID, pid as _, &mut info, flags))?;
-        Ok((info.si_pid() != 0).then(|| match info.si_code {
-            libc::CLD_EXITED => info.si_status() << 8,
-            libc::CLD_DUMPED => info.si_status() | CORE_DUMPED,
-            _ => info.si_status(),
-        }))
+        Ok(match info.si_code {
+            libc::CLD_EXITED => Some((info.si_status() & 0xff) << 8),
+            libc::CLD_DUMPED => Some(info.si_status() | CORE_DUMPED),
+            libc::CLD_KILLED => Some(info.si_status()),
+            // Nothing was reported, or a stop: macOS reports one unasked.
+            _ => None,
+        })
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use super::os::signal::last;
 
 /// A handler that returns from a fault only meets it again.
 const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
-const LAST_SIGNAL: usize = 64;
+const LAST_SIGNAL: usize = if cfg!(target_os = "freebsd") { 126 } else { 64 };
 
 static ARRIVALS: [AtomicUsize; LAST_SIGNAL + 1] = [const { AtomicUsize::new(0) }; LAST_SIGNAL + 1];
 /// That of the [`HandlerNotifier`], where the handler can reach it without a lock.

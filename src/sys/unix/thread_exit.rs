@@ -4,8 +4,10 @@
 //! thread-locals and statics may still destroy their coroutines. With musl those destructors are keys'
 //! too, in the same round, so a callback that is too early for them must register again.
 
-// A key has 32 bits on Linux and 64 on macOS.
-#![cfg_attr(target_os = "macos", allow(clippy::useless_conversion))]
+#![allow(
+    clippy::unnecessary_cast,
+    reason = "a key's type differs between systems"
+)]
 
 use crate::{Error, Result};
 use std::ffi::c_void;
@@ -37,14 +39,14 @@ pub(crate) fn register(
         // SAFETY: `new` is a valid place for the key.
         check(unsafe { libc::pthread_key_create(&mut new, Some(callback)) })?;
         key = KEY
-            .compare_exchange(NO_KEY, new.into(), SeqCst, SeqCst)
+            .compare_exchange(NO_KEY, new as u64, SeqCst, SeqCst)
             .map_or_else(
                 |winner| {
                     // SAFETY: no one else has seen this key.
                     unsafe { libc::pthread_key_delete(new) };
                     winner
                 },
-                |_| new.into(),
+                |_| new as u64,
             );
     }
     // SAFETY: the key exists.
@@ -70,18 +72,30 @@ pub(crate) fn registered() -> *const c_void {
     }
 }
 
-/// Whether the caller is a thread-local's destructor. It looks for glibc's frame on the stack, which
-/// costs about what the unwinding of a coroutine does. With another C library it is always false.
+/// Whether the caller is a thread-local's destructor. It looks for the C library's frame on the stack,
+/// which costs about what the unwinding of a coroutine does.
 #[cfg(not(target_env = "musl"))]
 #[cold]
 pub(crate) fn is_destroying_thread_locals() -> bool {
     use super::unwind::{self, Frame, Visit};
+    use std::ffi::CStr;
     use std::sync::atomic::AtomicUsize;
+    const NAME: &CStr = if cfg!(target_os = "freebsd") {
+        c"__cxa_thread_call_dtors"
+    } else if cfg!(target_os = "macos") {
+        c"exit" // It destroys the main thread's. No exported function destroys another's.
+    } else {
+        c"__call_tls_dtors"
+    };
+    #[cfg(target_os = "macos")]
+    if super::os::is_thread_ending() {
+        return true;
+    }
     const UNKNOWN: usize = usize::MAX;
     static CALLER: AtomicUsize = AtomicUsize::new(UNKNOWN);
     if CALLER.load(SeqCst) == UNKNOWN {
         // SAFETY: the name ends in a NUL. Looking it up leaves the program with no need of it.
-        let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__call_tls_dtors".as_ptr()) };
+        let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, NAME.as_ptr()) };
         CALLER.store(found.addr(), SeqCst);
     }
     let (caller, mut is_found) = (CALLER.load(SeqCst), false);
@@ -98,7 +112,7 @@ pub(crate) fn is_destroying_thread_locals() -> bool {
 
 /// A plug-in that holds the static library may be unloaded before its threads end. macOS never
 /// unloads one that has thread-locals.
-#[cfg(target_os = "linux")]
+#[cfg(not(target_os = "macos"))]
 #[used]
 #[unsafe(link_section = ".fini_array")]
 static FORGET_KEY: extern "C" fn() = {

@@ -5,7 +5,7 @@ use crate::sys::check;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-pub(crate) const MAP_FLAGS: c_int = libc::MAP_STACK;
+pub(crate) const MAP_FLAGS: c_int = libc::MAP_NORESERVE | libc::MAP_STACK;
 pub(crate) const DISCARD: c_int = libc::MADV_DONTNEED;
 /// Since Linux 6.13: a guard kept in the page tables, which does not split the mapping.
 const MADV_GUARD_INSTALL: i32 = 102;

@@ -4,6 +4,8 @@
 pub(crate) mod alarm;
 #[cfg(feature = "runtime")]
 pub(super) mod descriptor;
+#[cfg(feature = "runtime")]
+pub(super) mod epoll;
 pub(super) mod fault;
 #[cfg(feature = "capi")]
 pub(super) mod library;

@@ -39,7 +39,8 @@ unsafe extern "C" fn try_module(
             location.offset = offset;
             location.is_in_program = object.dlpi_name.is_null() || *object.dlpi_name == 0;
             // musl gives the program a name too, and has no `dladdr` in a static one.
-            if cfg!(target_env = "musl") {
+            #[cfg(target_env = "musl")]
+            {
                 location.is_in_program =
                     object.dlpi_phdr.addr() == libc::getauxval(libc::AT_PHDR) as usize;
                 let start = segments().find(|it| it.p_offset == 0);

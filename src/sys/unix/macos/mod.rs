@@ -1,35 +1,32 @@
-//! What only macOS has. It is compiled in CI, and has never been run.
+//! What only macOS has, beside what it shares with FreeBSD.
 
-#[cfg(feature = "runtime")]
-pub(crate) mod alarm;
-#[cfg(feature = "runtime")]
-pub(super) mod descriptor;
-pub(super) mod fault;
 #[cfg(feature = "capi")]
 pub(super) mod library;
 pub(super) mod limits;
-pub(super) mod memory;
 #[cfg(feature = "runtime")]
-pub(super) mod page_cache;
-#[cfg(feature = "runtime")]
-pub(super) mod poller;
-#[cfg(feature = "runtime")]
-pub(super) mod process;
-#[cfg(feature = "runtime")]
-mod queue;
-#[cfg(feature = "runtime")]
-pub(super) mod signal;
+pub(super) mod readiness;
 #[cfg(feature = "runtime")]
 pub(crate) mod sigpipe;
 #[cfg(feature = "runtime")]
-pub(crate) mod socket;
-#[cfg(feature = "runtime")]
-pub(super) mod splice;
+pub(super) mod socket_kind;
 #[cfg(feature = "runtime")]
 pub(super) mod symbols;
 pub(crate) mod weak;
 
+#[cfg(feature = "runtime")]
+pub(crate) use super::bsd::{
+    alarm, descriptor, page_cache, poller, process, signal, socket, splice,
+};
+pub(super) use super::bsd::{fault, memory};
+
 /// Later ones exist, but not on every version of the system.
 pub(super) fn is_errno(errno: i32) -> bool {
     (1..=libc::EQFULL).contains(&errno)
+}
+
+/// Whether the calling thread is running its destructors. Before it begins them, the C library tells the
+/// kernel that the thread takes no more signals.
+pub(super) fn is_thread_ending() -> bool {
+    // SAFETY: the thread is the caller, and signal 0 is not sent.
+    unsafe { libc::pthread_kill(libc::pthread_self(), 0) == libc::ESRCH }
 }

@@ -19,6 +19,10 @@ impl Symbol {
         if self.1.load(Relaxed) == UNKNOWN {
             // SAFETY: by the contract.
             let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, self.0.as_ptr().cast()) };
+            if found.is_null() {
+                // SAFETY: the call has no preconditions. It leaves no error for the host to find.
+                unsafe { libc::dlerror() };
+            }
             self.1.store(found.cast(), Relaxed);
         }
         self.1.load(Relaxed)

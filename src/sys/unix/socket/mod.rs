@@ -7,6 +7,7 @@ pub(crate) mod unix;
 use super::descriptor::{self, above_standard};
 use super::handle::{BorrowedSocket, OwnedSocket};
 use super::os::socket as os;
+use super::transfer::limited;
 use crate::sys::socket::{bind, open_tcp};
 use crate::{Error, Result};
 use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
@@ -63,6 +64,10 @@ pub(crate) fn tcp_bind(address: SocketAddr, reuse_port: bool) -> Result<OwnedSoc
     let socket = open_tcp(address)?;
     socket.set_reuse_address(true)?;
     if reuse_port {
+        // FreeBSD's plain option would give every connection to one of the listeners.
+        #[cfg(target_os = "freebsd")]
+        socket.set_reuse_port_lb(true)?;
+        #[cfg(not(target_os = "freebsd"))]
         socket.set_reuse_port(true)?;
     }
     bind(&socket, address).map(|()| socket.into())
@@ -101,12 +106,20 @@ pub(crate) fn send_datagram(
     data: &[u8],
     to: Option<SocketAddr>,
 ) -> Result<()> {
-    let socket = SockRef::from(&socket);
-    match to {
-        Some(to) => socket.send_to_with_flags(data, &to.into(), libc::MSG_NOSIGNAL)?,
-        None => socket.send_with_flags(data, libc::MSG_NOSIGNAL)?,
+    // One that is cut short here is still too long, and is refused as that.
+    let (socket, data) = (SockRef::from(&socket), &data[..limited(data.len())]);
+    let send = |to: Option<SocketAddr>| -> Result<()> {
+        match to {
+            Some(to) => socket.send_to_with_flags(data, &to.into(), libc::MSG_NOSIGNAL)?,
+            None => socket.send_with_flags(data, libc::MSG_NOSIGNAL)?,
+        };
+        Ok(())
     };
-    Ok(())
+    match (send(to), to) {
+        #[cfg(not(target_os = "linux"))]
+        (Err(error), Some(to)) => send(os::restate_destination(&socket, to, error)?),
+        (sent, _) => sent,
+    }
 }
 
 /// Makes a call that receives a datagram.

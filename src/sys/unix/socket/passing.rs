@@ -4,6 +4,7 @@ use crate::sys::check;
 use crate::sys::descriptor::{self, above_standard};
 use crate::sys::handle::BorrowedSocket;
 use crate::sys::unix::os::socket as os;
+use crate::sys::unix::transfer::{SEND_FLAGS, limited};
 use crate::{Error, Result};
 use socket2::{MsgHdr, SockRef};
 use std::ffi::c_int;
@@ -58,11 +59,11 @@ pub(crate) fn send(
         ptr::copy_nonoverlapping(fds.as_ptr().cast(), libc::CMSG_DATA(header), size);
         libc::CMSG_SPACE(size as _) as usize
     };
-    let parts = [IoSlice::new(data)];
+    let parts = [IoSlice::new(&data[..limited(data.len())])];
     let message = MsgHdr::new()
         .with_buffers(&parts)
         .with_control(&control.0[..used]);
-    Ok(SockRef::from(&socket).sendmsg(&message, libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL)?)
+    Ok(SockRef::from(&socket).sendmsg(&message, SEND_FLAGS)?)
 }
 
 /// Receives some bytes, and the descriptors that came with them.
@@ -105,13 +106,18 @@ fn receive_message(
     space: &mut [u8],
     flags: c_int,
 ) -> Result<(usize, Vec<OwnedFd>, bool)> {
-    let (mut control, mut part) = (Control::new(), IoSliceMut::new(space));
+    let length = limited(space.len());
+    let (mut control, mut part) = (Control::new(), IoSliceMut::new(&mut space[..length]));
     let mut message = control.message();
     (message.msg_iov, message.msg_iovlen) = ((&raw mut part).cast(), 1);
     let flags = flags | libc::MSG_DONTWAIT;
     // SAFETY: an `IoSliceMut` has the layout of an `iovec`, and both ranges are valid for writing.
     let count =
-        check(unsafe { libc::recvmsg(socket.as_fd().as_raw_fd(), &mut message, flags) })? as usize;
+        match check(unsafe { libc::recvmsg(socket.as_fd().as_raw_fd(), &mut message, flags) }) {
+            // This is how the BSDs say that the process has no room for the descriptors.
+            Err(Error::EMSGSIZE) if cfg!(not(target_os = "linux")) => return Err(Error::EMFILE),
+            count => count? as usize,
+        };
     // SAFETY: the call has just filled the message in.
     let fds = unsafe { take_descriptors(&message) };
     Ok((count, fds, message.msg_flags & libc::MSG_CTRUNC != 0))

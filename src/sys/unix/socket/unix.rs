@@ -82,8 +82,11 @@ pub(crate) fn bind(path: &Path) -> Result<(OwnedSocket, Option<SocketFile>)> {
 /// `EAGAIN` while the listener's queue is full.
 pub(crate) fn connect(address: &Address) -> Result<OwnedSocket> {
     let socket = open(Domain::UNIX, Type::STREAM)?;
-    socket.connect(&address.0)?;
-    Ok(socket.into())
+    match socket.connect(&address.0).map_err(Error::from) {
+        #[cfg(not(target_os = "linux"))]
+        Err(Error::ECONNREFUSED) if super::os::is_bound(&address.0)? => Err(Error::EAGAIN),
+        done => done.map(|()| socket.into()),
+    }
 }
 
 /// They are left blocking, which suits a child that is given one. A stream's calls never block.

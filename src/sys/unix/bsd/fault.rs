@@ -3,7 +3,10 @@
 use std::ffi::{c_int, c_void};
 
 /// What a touch of a guard raises.
+#[cfg(target_os = "macos")]
 pub(crate) const GUARD_SIGNAL: c_int = libc::SIGBUS;
+#[cfg(target_os = "freebsd")]
+pub(crate) const GUARD_SIGNAL: c_int = libc::SIGSEGV;
 
 /// The address that could not be accessed, or `None` for a signal that was sent.
 ///

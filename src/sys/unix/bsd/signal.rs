@@ -9,7 +9,11 @@ pub(crate) use libc::__error as errno_location;
 
 /// The highest signal number.
 pub(crate) fn last() -> c_int {
-    libc::SIGUSR2
+    const FREEBSD_SIGRTMAX: c_int = 126;
+    match cfg!(target_os = "freebsd") {
+        true => FREEBSD_SIGRTMAX,
+        false => libc::SIGUSR2,
+    }
 }
 
 /// The two ends of a pipe.

@@ -1,14 +1,28 @@
-//! Making descriptors. Close-on-exec takes a second call, which another thread's `fork` may precede.
+//! Making descriptors. On macOS close-on-exec takes a second call, which another thread's `fork` may precede.
 
 use crate::Result;
 use crate::sys::check;
-use crate::sys::descriptor::{above_standard, flags, open, set_close_on_exec};
-use std::ffi::CStr;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use crate::sys::descriptor::{
+    Kind, above_standard, control, describe, flags, open, set_close_on_exec,
+};
+use std::ffi::{CStr, c_int};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+
+/// Marks the writing end of our pipes on FreeBSD, where both ends are open for reading and writing. The flag
+/// has no other effect on a pipe, and every copy of the descriptor has it.
+const WRITING_END: c_int = libc::O_APPEND;
+
+/// Whether a descriptor with these `flags` has that mark.
+pub(crate) fn is_marked_for_writing(fd: BorrowedFd<'_>, flags: c_int) -> Result<bool> {
+    Ok(flags & WRITING_END != 0 && describe(fd.into())?.kind == Kind::Fifo)
+}
 
 /// The reading and the writing end of a new pipe. Both block.
 pub(crate) fn pipe() -> Result<[OwnedFd; 2]> {
     let (reader, writer) = std::io::pipe()?;
+    if cfg!(target_os = "freebsd") {
+        control(writer.as_fd(), libc::F_SETFL, WRITING_END)?;
+    }
     Ok([
         above_standard(reader.into())?,
         above_standard(writer.into())?,
@@ -20,6 +34,12 @@ pub(crate) fn is_terminal_master(_: BorrowedFd<'_>) -> bool {
     false
 }
 
+/// On FreeBSD a master side has the name of its other side.
+fn is_master(fd: BorrowedFd<'_>) -> bool {
+    // SAFETY: the call takes no pointer. On FreeBSD it does nothing but refuse any other descriptor.
+    cfg!(target_os = "freebsd") && unsafe { libc::grantpt(fd.as_raw_fd()) } == 0
+}
+
 /// Opens a terminal again, non-blocking, with flags that no one else shares. A pipe cannot be:
 /// `/dev/fd` only copies the descriptor.
 pub(crate) fn reopen(fd: BorrowedFd<'_>) -> Option<OwnedFd> {
@@ -29,8 +49,9 @@ pub(crate) fn reopen(fd: BorrowedFd<'_>) -> Option<OwnedFd> {
         return None;
     }
     let path = CStr::from_bytes_until_nul(&path).ok()?;
-    // A master side would come back as a new terminal.
-    if !path.to_bytes().starts_with(b"/dev/tty") {
+    // A master side would come back as another terminal.
+    let is_named = |start: &[u8]| path.to_bytes().starts_with(start);
+    if !is_named(b"/dev/tty") && !is_named(b"/dev/pts/") || is_master(fd) {
         return None;
     }
     open(

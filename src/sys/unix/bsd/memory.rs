@@ -2,11 +2,12 @@
 
 use std::ffi::{c_int, c_void};
 
+/// Neither system reserves swap for a mapping, and FreeBSD's `MAP_STACK` would make one that grows.
 pub(crate) const MAP_FLAGS: c_int = 0;
 /// The system takes the pages when it wants them. `MADV_DONTNEED` would keep their contents.
 pub(crate) const DISCARD: c_int = libc::MADV_FREE;
 
-/// Nothing to do: macOS gives huge pages only to those who ask.
+/// Nothing to do: a first touch commits no huge page here.
 pub(crate) fn keep_pages_small(_: *mut c_void, _: usize) {}
 
 /// See [`guard_within_mapping`].

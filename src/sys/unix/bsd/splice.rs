@@ -1,4 +1,4 @@
-//! macOS cannot move bytes through a pipe without copying them.
+//! These systems cannot move bytes through a pipe without copying them.
 
 use crate::{Error, Result};
 use std::os::fd::BorrowedFd;

@@ -2,9 +2,15 @@
 
 use super::queue;
 use crate::Result;
+use crate::sys::clock;
 use crate::sys::handle::RawSource;
-use std::mem;
 use std::os::fd::{AsRawFd, OwnedFd};
+
+/// The timer is not put off to save power. Like the monotonic clock, it counts while the machine sleeps.
+#[cfg(target_os = "macos")]
+const EXACT: u32 = libc::NOTE_CRITICAL | libc::NOTE_MACH_CONTINUOUS_TIME;
+#[cfg(target_os = "freebsd")]
+const EXACT: u32 = 0;
 
 pub(crate) struct Alarm(OwnedFd);
 
@@ -21,21 +27,13 @@ impl Alarm {
     pub(crate) fn set(&self, deadline: i64) -> Result<()> {
         // The kernel refuses a time that overflows its own units. Firing early is harmless.
         const DAY: i64 = 86_400_000_000_000;
-        let mut timer = queue::event(libc::EVFILT_TIMER, 0);
+        let mut timer = queue::event(libc::EVFILT_TIMER, 0, libc::EV_DELETE);
         // This also clears a timer that has fired, so that the next is a new edge. The first time, it fails.
-        timer.flags = libc::EV_DELETE;
         let _ = queue::change(&self.0, timer);
 
-        // SAFETY: a zeroed time is valid, and this clock always exists.
-        let now = unsafe {
-            let mut now = mem::zeroed::<libc::timespec>();
-            libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now);
-            now.tv_sec * 1_000_000_000 + now.tv_nsec
-        };
         timer.flags = libc::EV_ADD | libc::EV_ONESHOT;
-        // Like that clock, the timer goes on counting while the machine sleeps.
-        timer.fflags = libc::NOTE_NSECONDS | libc::NOTE_CRITICAL | libc::NOTE_MACH_CONTINUOUS_TIME;
-        timer.data = deadline.saturating_sub(now).clamp(1, DAY) as isize;
+        timer.fflags = libc::NOTE_NSECONDS | EXACT;
+        timer.data = deadline.saturating_sub(clock::monotonic()).clamp(1, DAY) as _;
         queue::change(&self.0, timer)
     }
 }
