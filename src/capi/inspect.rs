@@ -16,10 +16,11 @@ fn format(flags: u32) -> Result<Format> {
 /// Gives C a copy of what `make` returns, from `malloc`.
 unsafe fn give_text(out: *mut *mut c_char, make: impl FnOnce() -> Result<String>) -> Result<()> {
     let (out, text) = (required(out)?, make()?);
-    // SAFETY: the range is `text`'s, in which a NUL would have been escaped; the module's contract.
+    // SAFETY: the copy has room for `text` and a NUL, which is in place already; the module's contract.
     unsafe {
-        let copy = libc::strndup(text.as_ptr().cast(), text.len());
-        out.write(required(copy).map_err(|_| Error::NO_MEMORY)?);
+        let copy = required(libc::calloc(text.len() + 1, 1)).map_err(|_| Error::NO_MEMORY)?;
+        copy.copy_from_nonoverlapping(text.as_ptr().cast(), text.len());
+        out.write(copy.cast());
     }
     Ok(())
 }
