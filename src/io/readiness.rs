@@ -55,6 +55,9 @@ impl Endpoint {
     /// Asks the kernel. The loop may not have heard yet, and is told so that the next call goes ahead.
     fn probe(&self, direction: u32) -> Poll<Result<()>> {
         if poller::probe(self.raw()?, direction)? == 0 {
+            if !poller::TRACKS_SOURCES {
+                self.registration.not_ready(direction);
+            }
             return Poll::Pending;
         }
         self.registration.notify(direction);

@@ -113,6 +113,7 @@ fn hand_over(
 }
 
 /// Called before `source` is sent over a socket. It fails as [`for_child`] does for an input.
+#[cfg(unix)]
 pub(super) fn before_sending(source: BorrowedSource<'_>) -> Result<()> {
     hand_over(source, descriptor::describe(source)?.identity, true).map(drop)
 }

@@ -203,6 +203,10 @@ impl Acceptor {
                 self.socket.balance.with(Balance::note_empty);
                 return Progress::Park;
             };
+            if !poller::TRACKS_SOURCES {
+                // Or the connection that is left waiting would be reported over and over.
+                self.endpoint.registration.unregister();
+            }
             Progress::Done(shutdown.remote.register(cx)).and_then(|waker| {
                 let Some(others) = self.socket.balance.with(|it| it.defer(waker)) else {
                     return Progress::Again;

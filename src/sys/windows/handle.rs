@@ -199,11 +199,6 @@ impl OwnedSource {
             }
         }
     }
-
-    /// Gives up the source without closing it.
-    pub(crate) fn into_raw(self) -> RawSource {
-        std::mem::ManuallyDrop::new(self).borrowed().raw()
-    }
 }
 
 fn close_socket(socket: OwnedSocket) -> Result<()> {
