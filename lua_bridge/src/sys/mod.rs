@@ -9,6 +9,8 @@ mod core;
 mod lua;
 pub(crate) mod os;
 mod owned;
+#[cfg_attr(unix, path = "unix/sigint.rs")]
+#[cfg_attr(windows, path = "windows/sigint.rs")]
 pub(crate) mod sigint;
 pub(crate) mod tls;
 
