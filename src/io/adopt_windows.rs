@@ -26,8 +26,8 @@ pub(crate) fn adopt_with<T>(
     fd: OwnedSocket,
     prepare: fn(BorrowedSocket<'_>) -> Result<T>,
 ) -> Result<(OwnedSocket, T), AdoptError> {
-    let source = BorrowedSource::from(fd.as_socket());
-    match prepare(fd.as_socket()).and_then(|value| source.set_no_inherit().map(|()| value)) {
+    let prepared = prepare(fd.as_socket());
+    match prepared.and_then(|value| descriptor::set_close_on_exec(fd.as_socket()).map(|()| value)) {
         Ok(value) => Ok((fd, value)),
         Err(error) => Err(AdoptError { error, fd }),
     }
@@ -51,7 +51,7 @@ fn prepare_handle(handle: &handle::OwnedHandle) -> Result<(Backend, Identity)> {
         Kind::File => Backend::File(OpenFile::new(None)),
         Kind::Fifo | Kind::Device => Backend::Pipe(Pipe::adopt(handle)?),
     };
-    source.set_no_inherit()?;
+    descriptor::set_close_on_exec(source)?;
     Ok((backend, description.identity))
 }
 

@@ -21,9 +21,7 @@ use std::os::windows::io::{
     IntoRawHandle, IntoRawSocket,
 };
 use std::{fmt, ptr};
-use windows_sys::Win32::Foundation::{
-    CloseHandle, GetHandleInformation, HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation,
-};
+use windows_sys::Win32::Foundation::{CloseHandle, GetHandleInformation, HANDLE};
 use windows_sys::Win32::Networking::WinSock::{
     SO_TYPE, SOCKET, SOL_SOCKET, WSAEWOULDBLOCK, WSAGetLastError, closesocket, getsockopt,
 };
@@ -222,15 +220,6 @@ impl<'a> BorrowedSource<'a> {
             true => OwnedSocket(self.socket().0.try_clone_to_owned()?).into(),
             false => OwnedHandle(self.handle().0.try_clone_to_owned()?).into(),
         })
-    }
-
-    /// Keeps children from inheriting it. The standard three are left alone: children count on those.
-    pub(crate) fn set_no_inherit(self) -> Result<()> {
-        if (0..3).any(|fd| RawSource::from(fd) == self.0) {
-            return Ok(());
-        }
-        // SAFETY: the call takes no pointer.
-        check(unsafe { SetHandleInformation(self.0.handle(), HANDLE_FLAG_INHERIT, 0) })
     }
 
     /// The source as a socket. If it is not one, the calls that are made on it fail.
