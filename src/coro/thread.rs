@@ -124,9 +124,8 @@ impl Thread {
     #[cold]
     fn claim() -> Result<&'static Thread> {
         // At a thread's end, macOS resets its thread-locals while other destructors are still to run.
-        if cfg!(target_os = "macos")
-            && let Some(thread) = Thread::in_signal_handler()
-        {
+        #[cfg(target_os = "macos")]
+        if let Some(thread) = Thread::in_signal_handler() {
             THREAD.set(thread);
             return Ok(thread);
         }
