@@ -237,6 +237,10 @@ TASK_TEST(a_worker_has_the_stack_that_a_pthread_would) {
     pthread_attr_t defaults;
     OK(pthread_attr_init(&defaults) | pthread_attr_setstacksize(&defaults, wanted));
     OK(pthread_setattr_default_np(&defaults) | pthread_attr_destroy(&defaults));
+    /* musl grants at most 8 MiB. */
+    OK(pthread_getattr_default_np(&defaults) | pthread_attr_getstacksize(&defaults, &wanted));
+    OK(pthread_attr_destroy(&defaults));
+    CHECK(wanted >= 8 << 20);
     OK(cw_offload(own_stack_size, &size, NULL));
     CHECK(size >= wanted);
 }
