@@ -20,6 +20,7 @@
 ---@field EPIPE integer
 ---@field SIGABRT integer
 ---@field SIGALRM integer
+---@field SIGBREAK integer Ctrl-Break, on Windows alone.
 ---@field SIGBUS integer
 ---@field SIGCHLD integer
 ---@field SIGCONT integer

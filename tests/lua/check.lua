@@ -2,6 +2,12 @@
 local cw = require "coweave"
 
 local check = { tests = {}, has_close = _VERSION >= "Lua 5.4", is_jit = jit ~= nil }
+check.is_windows = package.config:sub(1, 1) == "\\"
+
+--- A signal that tests may catch, and a command with which a child sends it to them.
+check.signal = check.is_windows and cw.SIGBREAK or cw.SIGUSR1
+check.send_signal = check.is_windows and { "helper", "ctrl-break" }
+  or { "sh", "-c", "kill -USR1 $PPID" }
 
 --- A test that runs outside any loop.
 function check.test(name, body)
@@ -89,8 +95,18 @@ end
 
 function check.unused_path()
   local path = os.tmpname()
-  assert(os.remove(path))
+  assert(os.remove(path) or check.is_windows) -- There it makes no file.
   return path
+end
+
+--- All that is left in a stream.
+function check.drain(stream)
+  local pieces = {}
+  repeat
+    local piece = stream:read()
+    pieces[#pieces + 1] = piece
+  until not piece
+  return table.concat(pieces)
 end
 
 --- Both ends of a TCP connection.

@@ -12,6 +12,15 @@ local PRELUDE = [[
   local function clean_up() cw.shield(60, function() cw.sleep(0.01) print("cleaned") end) end
 ]]
 
+local function interrupt(child)
+  if not check.is_windows then return assert(child:kill(cw.SIGINT)) end
+  -- Ctrl-C goes to every process on the console, and this one must live.
+  cw.with(assert(cw.signals(cw.SIGINT)), function(caught)
+    equal(assert(cw.process { "helper", "ctrl-c" }):wait(), 0)
+    assert(caught:wait())
+  end)
+end
+
 local function start(source)
   local child = assert(cw.process({ arg[-1], "-e", PRELUDE .. source },
     { output = "pipe", error = "output" }))
@@ -36,7 +45,7 @@ for name, body in pairs {
   check.task("Ctrl-C cancels a script that " .. name .. ", and its clean-up runs", function()
     local child, line = start("cw.run(cw.with, clean_up, function() " .. body .. " end)")
     equal(line(), "ready")
-    assert(child:kill(cw.SIGINT))
+    interrupt(child)
     equal(line(), "cleaned")
     ends_interrupted(child, line)
   end)
@@ -50,7 +59,7 @@ check.task("Ctrl-C does not stop clean-up that computes", function()
       print("cleaned")
     end, function() print("ready") forever() end)]])
   equal(line(), "ready")
-  assert(child:kill(cw.SIGINT))
+  interrupt(child)
   equal(line(), "cleaned")
   ends_interrupted(child, line)
 end)
@@ -60,7 +69,7 @@ check.task("a script can catch the interruption, and run again", function()
     for _ = 1, 2 do print(select(2, pcall(cw.run, function() print("ready") forever() end))) end]])
   for _ = 1, 2 do
     equal(line(), "ready")
-    assert(child:kill(cw.SIGINT))
+    interrupt(child)
     check.contains(line(), "interrupted!")
   end
   equal(child:wait(), 0)
@@ -73,7 +82,7 @@ for when, source in pairs {
   check.task("a signal set that was opened " .. when .. " the run gets Ctrl-C instead", function()
     local child, line = start(source)
     equal(line(), "ready")
-    assert(child:kill(cw.SIGINT))
+    interrupt(child)
     equal(tonumber(line()), cw.SIGINT)
     equal(child:wait(), 0)
   end)
@@ -82,25 +91,32 @@ end
 check.task("after the run, Ctrl-C is the interpreter's again", function()
   local child, line = start("cw.run(cw.pause) print('ready') spin()")
   equal(line(), "ready")
-  assert(child:kill(cw.SIGINT))
+  interrupt(child)
   ends_interrupted(child, line)
 end)
 
+local START_CHILDREN = check.is_windows and [[
+  local group = assert(cw.process({ "helper", "sleep" }, { output = "pipe", own_group = true }))
+  group:output():read_line()
+  print("ready")
+]] or [[
+  local plain = assert(cw.process { "sleep", "300" })
+  local group = assert(cw.process({ "sh", "-c", "sleep 300 & echo ready; wait" },
+    { own_group = true }))
+]]
+
 check.task("a second Ctrl-C ends the process and its children", function()
   local child, line = start([[
-    cw.run(function()
-      local plain = assert(cw.process { "sleep", "300" })
-      local group = assert(cw.process({ "sh", "-c", "sleep 300 & echo ready; wait" },
-        { own_group = true }))
+    cw.run(function() ]] .. START_CHILDREN .. [[
       pcall(forever)
       print("cleaning")
       cw.shield(math.huge, forever)
       return plain, group
     end)]])
   equal(line(), "ready")
-  assert(child:kill(cw.SIGINT))
+  interrupt(child)
   equal(line(), "cleaning")
-  assert(child:kill(cw.SIGINT))
+  interrupt(child)
   equal(select(2, child:wait()), cw.SIGINT)
   -- The children share the pipe, so it ends only when they all have.
   equal(line(), nil)

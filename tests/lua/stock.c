@@ -22,6 +22,14 @@ static void on_ctrl_c(int number) {
     lua_sethook(L, raise_interruption, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, 1);
 }
 
+static void catch_ctrl_c(void) {
+#ifdef _WIN32
+    signal(SIGINT, on_ctrl_c);
+#else
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_ctrl_c}, NULL);
+#endif
+}
+
 int main(int argc, char **argv) {
     L = luaL_newstate();
     luaL_openlibs(L);
@@ -39,7 +47,7 @@ int main(int argc, char **argv) {
     if (!failed) {
         for (int i = 2 + is_code; i < argc; i++)
             lua_pushstring(L, argv[i]);
-        sigaction(SIGINT, &(struct sigaction){.sa_handler = on_ctrl_c}, NULL);
+        catch_ctrl_c();
         failed = lua_pcall(L, lua_gettop(L) - 1, 0, 0);
         signal(SIGINT, SIG_DFL);
     }

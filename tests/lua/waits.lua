@@ -155,11 +155,13 @@ function waits.process()
 end
 
 function waits.signals()
-  local signals = assert(cw.signals(cw.SIGUSR1))
+  local signals = assert(cw.signals(check.signal))
   local function feed()
-    assert(cw.process { "sh", "-c", "kill -USR1 $PPID" }):wait()
+    assert(cw.process(check.send_signal)):wait()
   end
-  return function() return got_if(cw.SIGUSR1, signals:wait()) end, feed, signals
+  return function() return got_if(check.signal, signals:wait()) end, feed, signals
 end
+
+if check.is_windows then waits.unix_accept = nil end -- The library has no Unix sockets there.
 
 return waits

@@ -17,7 +17,7 @@ use crate::locked::Locked;
 use crate::{Error, Result};
 use std::ffi::c_int;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use windows_sys::Win32::System::Console::{
     CTRL_BREAK_EVENT, CTRL_C_EVENT, CTRL_CLOSE_EVENT, CTRL_SHUTDOWN_EVENT, SetConsoleCtrlHandler,
 };
@@ -29,7 +29,8 @@ pub(super) const SIGBREAK: c_int = 21;
 const COUNT: usize = SIGBREAK as usize + 1;
 
 static ARRIVALS: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; COUNT];
-static IS_CAUGHT: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; COUNT];
+/// What each signal's action should be: ours while it is caught, and afterwards the one from before.
+static ACTIONS: Locked<[libc::sighandler_t; COUNT]> = Locked::new([libc::SIG_DFL; COUNT]);
 /// That of each open source.
 static SOURCES: Locked<Vec<SharedReadiness>> = Locked::new(Vec::new());
 
@@ -45,7 +46,7 @@ unsafe extern "system" fn on_console_event(event: u32) -> BOOL {
         CTRL_CLOSE_EVENT | CTRL_SHUTDOWN_EVENT => libc::SIGTERM,
         _ => return 0,
     };
-    if !IS_CAUGHT[number as usize].load(SeqCst) {
+    if !ACTIONS.with(|actions| Action(actions[number as usize]).is_ours()) {
         return 0;
     }
     arrive(number);
@@ -59,8 +60,9 @@ unsafe extern "system" fn on_console_event(event: u32) -> BOOL {
 }
 
 extern "C" fn on_raise(number: c_int) {
-    // The C library has just put the default action back.
-    swap_action(number, ON_RAISE as usize);
+    // The C library has just put the default action back. Meanwhile another thread may have stopped
+    // catching the signal, and taken that action for the host's.
+    ACTIONS.with(|actions| swap_action(number, actions[number as usize]));
     arrive(number);
 }
 
@@ -136,19 +138,23 @@ impl Action {
 
 /// Starts catching a signal that [`may_be_caught`], and returns the action that this replaces.
 pub(crate) fn install_handler(number: c_int) -> Result<Action> {
-    let before = swap_action(number, ON_RAISE as usize);
-    if before.0 == libc::SIG_ERR as libc::sighandler_t {
-        return Err(Error::INVAL);
-    }
-    IS_CAUGHT[number as usize].store(true, SeqCst);
-    Ok(before)
+    ACTIONS.with(|actions| {
+        let before = swap_action(number, ON_RAISE as usize);
+        if before.0 == libc::SIG_ERR as libc::sighandler_t {
+            return Err(Error::INVAL);
+        }
+        actions[number as usize] = ON_RAISE as usize;
+        Ok(before)
+    })
 }
 
 /// Undoes [`install_handler`]. An action that the host has set in the meantime stays.
 pub(crate) fn restore(number: c_int, before: &Action) {
-    IS_CAUGHT[number as usize].store(false, SeqCst);
-    let present = swap_action(number, before.0);
-    if !present.is_ours() {
-        swap_action(number, present.0);
-    }
+    ACTIONS.with(|actions| {
+        actions[number as usize] = before.0;
+        let present = swap_action(number, before.0);
+        if !present.is_ours() {
+            swap_action(number, present.0);
+        }
+    });
 }

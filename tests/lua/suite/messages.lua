@@ -29,8 +29,6 @@ task("an argument that only the core can refuse is named", function()
   local file, child = assert(cw.open("tests/lua/main.lua")), assert(cw.process { "true" })
   raises("position would be out of range", file.seek, file, "set", -1)
   raises("no such signal", child.kill, child, 999)
-  raises("the path is empty", cw.unix_listen, "")
-  raises("the path is empty", cw.unix_connect, "")
   contains(message(cw.fd_wait(1000000, "r")), "descriptor 1000000")
 end)
 

@@ -26,7 +26,7 @@ local makers = {
   ResourcePool = function() return cw.resource_pool { 1 } end,
   RwLock = cw.rwlock,
   Semaphore = function() return cw.semaphore(1) end,
-  Signals = function() return cw.signals(cw.SIGUSR1) end,
+  Signals = function() return cw.signals(check.signal) end,
   Stream = cw.stream_pair,
   Task = function() return cw.start(os.time) end,
   Ticker = function() return cw.ticker(1) end,
@@ -39,6 +39,10 @@ local function make(class)
 end
 
 local declared, fields = require("annotations").read()
+if check.is_windows then
+  -- No descriptor can be received there.
+  makers.Descriptor, declared.Descriptor = nil, nil
+end
 
 task("the annotations describe exactly what the module and its handles have", function()
   equal(names(declared.cw), names(cw, "function"))
@@ -48,7 +52,10 @@ task("the annotations describe exactly what the module and its handles have", fu
       equal(names(methods), names(debug.getmetatable(make(class)).__index))
     end
   end
-  for name in pairs(fields) do assert(cw[name], name) end
+  for name in pairs(fields) do
+    local is_foreign = name:find(check.is_windows and "^SIG" or "^SIGBREAK$")
+    assert(cw[name] or is_foreign, name)
+  end
   for name in pairs(cw) do assert(fields[name] or not name:find("^SIG"), name) end
 end)
 

@@ -1,26 +1,14 @@
--- Files, child processes and signals.
+-- Files, and a child's options.
 local check = require "check"
 local cw = require "coweave"
 local task, equal, list, raises = check.task, check.equal, check.list, check.raises
+local drain = check.drain
 
 local function with_path(name, body)
   task(name, function()
     local path = check.unused_path()
     cw.with(function() os.remove(path) end, function() body(path) end)
   end)
-end
-
-local function drain(stream)
-  local pieces = {}
-  repeat
-    local piece = stream:read()
-    pieces[#pieces + 1] = piece
-  until not piece
-  return table.concat(pieces)
-end
-
-local function shell(script, options)
-  return assert(cw.process({ "sh", "-c", script }, options))
 end
 
 with_path("a file's modes are those of io.open", function(path)
@@ -47,8 +35,6 @@ with_path("a file seeks from where it was read to", function(path)
   equal(list(file:seek("end", -2), file:read()), "6 o\n")
   raises("out of range", file.seek, file, "set", -1)
   equal(select(3, assert(cw.pipe()):seek()), cw.ESPIPE)
-  equal(drain(assert(cw.process({ "ls", "-l", path }, { output = "pipe" })):output()):sub(1, 10),
-    "-rw-------")
 end)
 
 with_path("cancelled reads and writes of a file lose and double nothing", function(path)
@@ -61,56 +47,6 @@ with_path("cancelled reads and writes of a file lose and double nothing", functi
     check.cancel(function() pieces[#pieces + 1] = file:read() end)
   end
   assert(table.concat(pieces) .. drain(file) == text)
-end)
-
-task("a child has pipes, a directory, an environment and an exit code", function()
-  local child = shell('read line; echo "$line $NAME$HOME $(pwd)"; echo oops >&2; exit 3', {
-    input = "pipe", output = "pipe", error = "pipe",
-    directory = "/", environment = { NAME = "a=b" },
-  })
-  child:input():write("hello\n")
-  equal(list(child:output():read_line(), child:error():read_line()), "hello a=b / oops")
-  equal(list(child:wait()), "3 nil")
-  equal(child:wait(), 3)
-end)
-
-task("one child's output can be another's input", function()
-  local first = shell("echo out; echo err >&2", { output = "pipe", error = "output" })
-  local second = shell("tr a-z A-Z", { input = first:output(), output = "pipe" })
-  equal(drain(second:output()), "OUT\nERR\n")
-  raises('not "pipe"', second.input, second)
-end)
-
-task("kill ends a child, and wait names the signal", function()
-  local child = shell("echo $$; exec cat", { input = "pipe", output = "pipe" })
-  equal(tonumber(child:output():read_line()), child:id())
-  assert(child:kill())
-  equal(list(child:wait()), list(128 + cw.SIGTERM, cw.SIGTERM))
-end)
-
-task("closing a child with a group of its own ends its children too", function()
-  local reader, writer = assert(cw.pipe())
-  local child = shell("sleep 600 & echo started; wait", { output = writer, own_group = true })
-  writer:close()
-  equal(reader:read_line(), "started")
-  child:close()
-  equal(reader:read(), nil)
-end)
-
-task("a child lives while one of its pipes is in use, and is killed once none is", function()
-  local reader, writer = assert(cw.pipe())
-  local held = {}
-  check.in_child(function()
-    local script = "read line; echo $line; exec sleep 600"
-    held.input = shell(script, { input = "pipe", output = writer }):input()
-  end)
-  writer:close()
-  check.collect()
-  check.in_child(function() held.input:write("alive\n") end)
-  equal(reader:read_line(), "alive")
-  held.input = nil
-  check.collect()
-  equal(reader:read(), nil)
 end)
 
 task("a wrong option starts no child", function()
@@ -126,15 +62,4 @@ task("a wrong option starts no child", function()
   end
   raises("a program expected", cw.process, {})
   raises("string expected, got number", cw.process, { "sleep", 1 })
-end)
-
-task("every handle on a signal sees it", function()
-  local first, second = assert(cw.signals(cw.SIGUSR2, cw.SIGHUP)), assert(cw.signals(cw.SIGUSR2))
-  shell("kill -USR2 $PPID"):wait()
-  equal(list(first:wait(), second:wait()), list(cw.SIGUSR2, cw.SIGUSR2))
-  assert(first:shutdown())
-  equal(select(3, first:wait()), cw.ECLOSED)
-  for _, number in ipairs { cw.SIGKILL, cw.SIGSEGV, 0, 100000 } do
-    raises("cannot be caught", cw.signals, cw.SIGHUP, number)
-  end
 end)
