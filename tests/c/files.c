@@ -1,9 +1,11 @@
 #include "gate.h"
 #include "streams.h"
-#include <sys/syscall.h>
 
 /* A slow disk: the library's reads and writes of this descriptor go through the gate. */
 static atomic_int slow_fd = -1;
+
+#ifndef _WIN32 /* where a program cannot replace the system's calls */
+#include <sys/syscall.h>
 
 static ssize_t gated(long call, int fd, uintptr_t bytes, size_t length) {
     if (fd == slow_fd)
@@ -18,6 +20,7 @@ ssize_t read(int fd, void *buffer, size_t capacity) {
 ssize_t write(int fd, const void *data, size_t length) {
     return gated(SYS_write, fd, (uintptr_t)data, length);
 }
+#endif
 
 static cw_stream *file_with(const char *text) {
     cw_stream *file;
@@ -146,7 +149,7 @@ static int seek_to_end(waiter *w) {
     return cw_file_seek(w->pointer, 0, SEEK_END, NULL);
 }
 
-WAIT_TEST(a_change_that_no_worker_has_begun_is_withdrawn) {
+WAIT_TEST(a_change_to_a_file_that_no_worker_has_begun_is_withdrawn) {
     OK(cw_offload_limit_set(1));
     big = patterned(BIG);
     cw_stream *file = file_with("one\ntwo\n"), *other;

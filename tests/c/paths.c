@@ -3,6 +3,10 @@
 #include "streams.h"
 #include <sys/stat.h>
 
+#ifndef O_DIRECT
+#define O_DIRECT 0
+#endif
+
 static cw_path_info info;
 static cw_directory_entry *entries;
 static size_t count;
@@ -35,6 +39,7 @@ static int rename_it(waiter *w) {
 
 #define RUN(call, argument) run_waiter((waiter){.wait = call, .pointer = argument})
 
+#ifndef _WIN32 /* which has no FIFOs, and makes links only with a privilege */
 static uint32_t listed_kind(const char *name) {
     const cw_directory_entry *entry = entries;
     while (entry->name && strcmp(entry->name, name) != 0)
@@ -82,6 +87,7 @@ WAIT_TEST(a_directory_is_made_listed_renamed_and_removed) {
     OK(chdir(".."));
     OK(RUN(remove_it, "moved"));
 }
+#endif
 
 static int hold_worker(void *arg) {
     pass_gate();

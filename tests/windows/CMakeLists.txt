@@ -93,6 +93,7 @@ target_compile_options(cpp-20 PRIVATE -Wa,-mbig-obj)
 add_program(cpp-codes tests/cpp/no_exceptions.cpp coweave::coweave)
 target_compile_options(cpp-codes PRIVATE -fno-exceptions -fno-rtti)
 
+include(programs.cmake)
 include(tls.cmake)
 include(lua.cmake)
 

@@ -39,6 +39,7 @@ int pipe2(int ends[2], int flags);
 #define SIGUSR1 SIGINT
 #define SIGUSR2 SIGBREAK
 #define SIGKILL 9
+#define SIGSTOP 19 /* only to be refused */
 
 static inline int setenv(const char *name, const char *value, int overwrite) {
     return overwrite || !getenv(name) ? _putenv_s(name, value) : 0;
@@ -70,7 +71,7 @@ static inline pid_t fork(void) {
 }
 
 static inline int kill(pid_t process, int number) {
-    return windows_lacks("kill");
+    return process == getpid() ? raise(number) : windows_lacks("kill");
 }
 
 static inline unsigned alarm(unsigned seconds) {
