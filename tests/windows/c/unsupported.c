@@ -46,9 +46,22 @@ TASK_TEST(a_pipe_can_be_waited_for_only_as_a_stream) {
     EQUAL(write((int)(intptr_t)writer, "x", 1), 1);
     UNSUPPORTED(cw_fd_wait(fd, CW_READ, NULL));
     UNSUPPORTED(cw_fd_wait_many(&(cw_fd_entry){fd, CW_READ, 0}, 1));
+    UNSUPPORTED(cw_select(&(cw_case){.kind = CW_CASE_FD_READ, .fd = fd}, 1));
+    UNSUPPORTED(cw_fd_hook_set(fd, never_called, NULL));
     OK(cw_stream_adopt(&stream, fd));
     OK(cw_read(stream, &byte, 1, NULL));
     EQUAL(byte, 'x');
+}
+
+TASK_TEST(a_pipe_whose_handle_is_out_can_be_closed_but_not_shut_down) {
+    cw_stream *reader, *writer;
+    OK(cw_pipe_open(&reader, &writer));
+    CHECK(cw_stream_fd(writer) > 2);
+    UNSUPPORTED(cw_stream_shutdown(writer, CW_WRITE));
+    OK(cw_write(writer, "x\n", 2, NULL));
+    OK(cw_stream_close(writer));
+    OK(cw_read_line(reader, (char[8]){0}, 8, NULL));
+    EQUAL(cw_read_line(reader, (char[8]){0}, 8, NULL), CW_END);
 }
 
 TASK_TEST(an_event_can_be_waited_for_only_as_readable) {
