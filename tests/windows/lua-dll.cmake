@@ -12,7 +12,7 @@ file(GLOB sources "${COWEAVE_LUA_INCLUDE_DIR}/*.c")
 
 add_library(lua54 SHARED ${sources})
 set_target_properties(lua54 PROPERTIES PREFIX "" UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_definitions(lua54 PRIVATE LUA_BUILD_AS_DLL LUA_CORE LUA_LIB)
+target_compile_definitions(lua54 PRIVATE LUA_BUILD_AS_DLL)
 target_include_directories(lua54 INTERFACE "${COWEAVE_LUA_INCLUDE_DIR}")
 target_link_options(lua54 PRIVATE -static)
 

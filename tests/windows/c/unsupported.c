@@ -46,8 +46,8 @@ TASK_TEST(a_pipe_can_be_waited_for_only_as_a_stream) {
     EQUAL(write((int)(intptr_t)writer, "x", 1), 1);
     UNSUPPORTED(cw_fd_wait(fd, CW_READ, NULL));
     UNSUPPORTED(cw_fd_wait_many(&(cw_fd_entry){fd, CW_READ, 0}, 1));
-    UNSUPPORTED(cw_select(&(cw_case){.kind = CW_CASE_FD_READ, .fd = fd}, 1));
-    UNSUPPORTED(cw_fd_hook_set(fd, never_called, NULL));
+    UNSUPPORTED(cw_select(&(cw_case){.kind = CW_CASE_FD, .fd = fd, .events = CW_READ}, 1, 0, NULL));
+    UNSUPPORTED(cw_fd_hook_set(fd, free, NULL));
     OK(cw_stream_adopt(&stream, fd));
     OK(cw_read(stream, &byte, 1, NULL));
     EQUAL(byte, 'x');
