@@ -30,7 +30,7 @@ $(WINDOWS_TESTS)/build.ninja:
 		--toolchain $(CURDIR)/tests/windows/mingw.cmake >/dev/null
 
 cmake-libraries: $(WINDOWS_TESTS)/build.ninja
-	$(WINDOWS_BUILD) --target coweave/all stock-lua -- --quiet
+	$(WINDOWS_BUILD) --target coweave/all stock-lua -- --quiet -k 0
 
 ctest-%: $(WINDOWS_TESTS)/build.ninja
 	$(WINDOWS_BUILD) --target $* -- --quiet -k 0
