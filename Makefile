@@ -12,16 +12,17 @@ CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-SONAME := libcoweave.so.0
+MACHINE := $(or $(RUST_TARGET),$(shell $(CC) -dumpmachine))
+SYSTEM := $(if $(findstring -apple-,$(MACHINE)),macos,$(or $(findstring freebsd,$(MACHINE)),linux))
+include packaging/systems/$(SYSTEM).mk
 WARNINGS := -Wall -Wextra -Werror
-SYSTEM_LIBS := -lpthread -ldl -lm
 HEADERS := $(shell find include -name '*.h' -o -name '*.hpp')
 CARGO_FOR := $(RUST_TARGET:%=--target %)
 DIST := $(CARGO_TARGET_DIR)$(RUST_TARGET:%=/%)/dist
 STATIC := $(BUILD)/lib/libcoweave.a
-SHARED := $(BUILD)/lib/libcoweave.so
+SHARED := $(BUILD)/lib/libcoweave.$(SO)
 TLS_STATIC := $(BUILD)/lib/libcoweave-tls.a
-TLS_SHARED := $(BUILD)/lib/libcoweave-tls.so
+TLS_SHARED := $(BUILD)/lib/libcoweave-tls.$(SO)
 
 PLATFORM_TESTS := $(addprefix test-,aarch64 armv7 freebsd macos musl riscv64 windows)
 
@@ -29,7 +30,7 @@ PLATFORM_TESTS := $(addprefix test-,aarch64 armv7 freebsd macos musl riscv64 win
 # mostly wait, hence the extra job. JOBS=1 runs one at a time.
 ifneq ($(filter test test-all test-released lint $(PLATFORM_TESTS),$(MAKECMDGOALS)),)
 ifeq ($(filter clean,$(MAKECMDGOALS)),)
-JOBS ?= $(shell echo $$(($$(nproc) + 1)))
+JOBS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)))
 MAKEFLAGS += --jobs=$(JOBS) --output-sync=recurse --no-print-directory
 # Saving state for the next build slows this one, which is often the only one.
 export CARGO_INCREMENTAL ?= 0
@@ -51,11 +52,11 @@ all: $(STATIC) $(SHARED)
 ASK_CARGO := $(if $(shell command -v $(firstword $(CARGO))),FORCE)
 $(DIST)/libcoweave.a: $(ASK_CARGO)
 	@$(CARGO) rustc --quiet --locked --target-dir $(CARGO_TARGET_DIR) --package coweave --lib \
-		$(CARGO_FOR) --profile dist --features capi --crate-type staticlib
+		$(CARGO_FOR) --profile dist --features capi --crate-type staticlib $(RUSTC_ARGUMENTS)
 
-$(BUILD)/coweave.o: $(DIST)/libcoweave.a scripts/seal
+$(BUILD)/coweave.o: $(DIST)/libcoweave.a $(SEAL)
 	@mkdir -p $(BUILD)/lib
-	scripts/seal $< $@ 'cw_*'
+	$(SEAL) $< $@ 'cw_*'
 
 # A linker takes a member whole, so a program that uses only coroutines gets a small one, which comes
 # first. Its symbols are weak: once the program needs more, the whole library replaces them all. It has
@@ -65,14 +66,18 @@ $(BUILD)/coroutines.o: $(BUILD)/coweave.o
 		cw_task_cancelled
 	$(OBJCOPY) --wildcard --weaken-symbol='cw_*' $@
 
-$(STATIC): $(BUILD)/coroutines.o $(BUILD)/coweave.o
+$(STATIC): $(CORE_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
-# nodelete: threads hold destructors that live in the library, so dlclose must not unmap it.
+# $(call link_library,inputs and flags) makes version 0 of the shared library $@, and $@ as a link to that.
+soname = $(call versioned,$(basename $(@F)),0)
+define link_library
+$(CC) $(call library_flags,$(soname)) $1 $(SYSTEM_LIBS) -o $(@D)/$(soname)
+ln -sf $(soname) $@
+endef
+
 $(SHARED): $(BUILD)/coweave.o
-	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),-z,nodelete,-z,now,-z,defs,--gc-sections \
-		-Wl,-Bsymbolic-functions $< $(SYSTEM_LIBS) -o $(@D)/$(SONAME)
-	ln -sf $(SONAME) $@
+	$(call link_library,$(NO_UNDEFINED) $<)
 
 # Needs only Rust, make and a C and C++ compiler. Make starts prerequisites in order, so the libraries
 # and the longest tests are named here, ahead of those that the folders add.
@@ -96,5 +101,12 @@ lint-core:
 clean:
 	rm -rf $(BUILD) $(CARGO_TARGET_DIR)
 
+# Apple's make is GNU make 3.81, which builds and installs. The other goals need a later one.
+ifneq ($(filter output-sync,$(.FEATURES)),)
 include $(wildcard tests/platforms/cross.mk)
 include $(sort $(wildcard */rules.mk tests/*/rules.mk benches/*/rules.mk))
+else ifeq ($(filter test% lint% bench% demo,$(MAKECMDGOALS)),)
+include $(addsuffix /rules.mk,cooperate lua_bridge packaging tls)
+else
+$(error that goal needs GNU make 4 or later, which Homebrew installs as gmake)
+endif

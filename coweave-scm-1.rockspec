@@ -7,7 +7,7 @@ description = {
   summary = "Tasks, timeouts, channels and sockets on one event loop",
   license = "MIT OR Apache-2.0",
 }
-supported_platforms = { "linux" }
+supported_platforms = { "linux", "macosx", "freebsd" }
 dependencies = { "lua >= 5.1, ~= 5.2, < 5.6" }
 build = {
   type = "make",

@@ -4,12 +4,13 @@ COOPERATE_RUST = $(DIST)-unwind/libcoweave_cooperate.a
 COOPERATE_STATIC := $(BUILD)/lib/libcoweave-cooperate.a
 COOPERATE_SHARED := $(BUILD)/lib/libcoweave-cooperate.so
 # Empty where the library does not exist.
-COOPERATE_PRODUCTS := $(if $(filter x86_64-%-gnu aarch64-%-gnu,$(or $(RUST_TARGET),$(shell $(CC) -dumpmachine))), \
+COOPERATE_PRODUCTS := $(if $(filter x86_64-%-gnu aarch64-%-gnu,$(filter-out %-windows-gnu,$(MACHINE))), \
 	$(COOPERATE_STATIC) $(COOPERATE_SHARED))
 
 all: $(COOPERATE_PRODUCTS)
 
 $(COOPERATE_RUST): $(ASK_CARGO)
+	$(if $(COOPERATE_PRODUCTS),,$(error libcoweave-cooperate needs Linux with glibc, on x86-64 or AArch64))
 	@$(CARGO) rustc --quiet --locked --target-dir $(CARGO_TARGET_DIR) --package coweave-cooperate \
 		--lib $(CARGO_FOR) --profile dist-unwind --no-default-features --crate-type staticlib
 
@@ -22,9 +23,7 @@ $(COOPERATE_STATIC): $(BUILD)/cooperate.o
 
 # The run path lets it be preloaded by its file name alone.
 $(COOPERATE_SHARED): $(BUILD)/cooperate.o $(SHARED)
-	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(@F).0,-rpath,'$$ORIGIN',-z,nodelete,-z,now,-z,defs \
-		-Wl,--gc-sections,-Bsymbolic-functions $< -L$(@D) -lcoweave $(SYSTEM_LIBS) -o $@.0
-	ln -sf $(@F).0 $@
+	$(call link_library,$(NO_UNDEFINED) $(call run_path) $< -L$(@D) -lcoweave)
 
 .PHONY: lint-cooperate
 lint: lint-cooperate

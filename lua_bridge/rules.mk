@@ -15,19 +15,18 @@ LUA_SHIM := $(filter-out %module.c,$(wildcard lua_bridge/shim/*.c))
 LUA_RUST = $(DIST)/libcoweave_lua.a
 LUA_TOOL = $(CARGO) run --quiet --locked --target-dir $(CARGO_TARGET_DIR) --package coweave-lua-tools
 LUA_EMBEDDED = $(BUILD)/lua/5.4/embedded
-LUA_SHARED_FLAGS = -shared $(LDFLAGS) -Wl,-z,nodelete,-z,now,--gc-sections,-Bsymbolic-functions
 
 # For the C programs of this repository, which depend on $(BUILD)/lua-host.stamp.
 LUA_HOST_CFLAGS = -Iinclude -I$(LUA_EMBEDDED)/include
 LUA_HOST_LIBS = $(BUILD)/lib/libcoweave-lua5.4.a $(LUA_EMBEDDED)/lib/liblua5.4.a $(STATIC) \
 	$(SYSTEM_LIBS)
 
-lua_products = $(BUILD)/lib/libcoweave-lua$(1).a $(BUILD)/lib/libcoweave-lua$(1).so \
+lua_products = $(BUILD)/lib/libcoweave-lua$(1).a $(BUILD)/lib/libcoweave-lua$(1).$(SO) \
 	$(BUILD)/lib/lua/$(1)/coweave.so
 
 .PHONY: lua-rock install-lua-rock lua-bindings lint-lua
 .PRECIOUS: $(BUILD)/lua/%/embedded/built $(BUILD)/lua/%/cflags $(BUILD)/lua/%/shim.o \
-	$(BUILD)/lua/%/bridge.o $(BUILD)/lib/libcoweave-lua%.a $(BUILD)/lib/libcoweave-lua%.so
+	$(BUILD)/lua/%/bridge.o $(BUILD)/lib/libcoweave-lua%.a $(BUILD)/lib/libcoweave-lua%.$(SO)
 
 all: $(call lua_products,$(LUA))
 
@@ -53,38 +52,35 @@ $(BUILD)/lua/%/cflags: FORCE
 	[ -f $@ ] && [ "$$flags" = "$$(cat $@)" ] || echo "$$flags" >$@
 
 $(BUILD)/lua/%/shim.o: $(LUA_SHIM) $(wildcard lua_bridge/shim/*.h) $(BUILD)/lua/%/cflags
-	$(CC) $(CFLAGS) -fPIC -fno-semantic-interposition -r -nostdlib \
-		$$(cat $(@D)/cflags) $(LUA_SHIM) -o $@
+	$(COMPILE_TOGETHER) $$(cat $(@D)/cflags) $(LUA_SHIM) -o $@
 
 $(LUA_RUST): $(ASK_CARGO)
 	@$(CARGO) rustc --quiet --locked --target-dir $(CARGO_TARGET_DIR) --package coweave-lua --lib \
-		$(CARGO_FOR) --profile dist --no-default-features --crate-type staticlib
+		$(CARGO_FOR) --profile dist --no-default-features --crate-type staticlib $(RUSTC_ARGUMENTS)
 
-$(BUILD)/lua/%/bridge.o: $(BUILD)/lua/%/shim.o $(LUA_RUST) scripts/seal
-	$(LD) -r -z noexecstack $< $(LUA_RUST) -o $@.whole
-	scripts/seal $@.whole $@ 'cw_lua_*' && rm $@.whole
+$(BUILD)/lua/%/bridge.o: $(BUILD)/lua/%/shim.o $(LUA_RUST) $(SEAL)
+	$(LINK_TOGETHER) $< $(LUA_RUST) -o $@.whole
+	$(SEAL) $@.whole $@ 'cw_lua_*' && rm $@.whole
 
 $(BUILD)/lib/libcoweave-lua%.a: $(BUILD)/lua/%/bridge.o
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $<
 
 # Lua's symbols stay undefined: the program supplies them.
-$(BUILD)/lib/libcoweave-lua%.so: $(BUILD)/lua/%/bridge.o $(SHARED)
-	$(CC) $(LUA_SHARED_FLAGS) -Wl,-soname,$(@F).0,-rpath,'$$ORIGIN' $< -L$(@D) -lcoweave \
-		$(SYSTEM_LIBS) -o $@.0
-	ln -sf $(@F).0 $@
+$(BUILD)/lib/libcoweave-lua%.$(SO): $(BUILD)/lua/%/bridge.o $(SHARED)
+	$(call link_library,$(ALLOW_UNDEFINED) $(call run_path) $< -L$(@D) -lcoweave)
 
-$(BUILD)/lib/lua/%/coweave.so: lua_bridge/shim/module.c $(BUILD)/lib/libcoweave-lua%.so
+$(BUILD)/lib/lua/%/coweave.so: lua_bridge/shim/module.c $(BUILD)/lib/libcoweave-lua%.$(SO)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -fPIC -Iinclude $(LUA_SHARED_FLAGS) -Wl,-rpath,'$$ORIGIN/../..' $< \
+	$(CC) $(CFLAGS) -fPIC -Iinclude $(MODULE_FLAGS) $(call run_path,/../..) $< \
 		-L$(BUILD)/lib -lcoweave-lua$* -o $@
 
 lua_tls_module = $(BUILD)/lib/lua/$(1)/coweave/tls.so
 all: $(call lua_tls_module,$(LUA))
 $(call lua_tls_module,%): lua_bridge/shim/tls_module.c include/coweave/lua_tls.h \
-		$(BUILD)/lib/libcoweave-lua%.so $(TLS_SHARED)
+		$(BUILD)/lib/libcoweave-lua%.$(SO) $(TLS_SHARED)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -fPIC -Iinclude $(LUA_SHARED_FLAGS) -Wl,-rpath,'$$ORIGIN/../../..' $< \
+	$(CC) $(CFLAGS) -fPIC -Iinclude $(MODULE_FLAGS) $(call run_path,/../../..) $< \
 		-L$(BUILD)/lib -lcoweave-lua$* -lcoweave-tls -o $@
 
 # The rock is one file, which carries the bridge and the core, and TLS unless COWEAVE_TLS is `no`.
@@ -92,11 +88,10 @@ LUA_ROCK_TLS := $(if $(filter no,$(COWEAVE_TLS)),,lua_bridge/shim/tls_module.c $
 LUA_ROCK = $(BUILD)/lua/rock/coweave$(if $(LUA_ROCK_TLS),-tls).so
 lua-rock: $(LUA_ROCK)
 $(LUA_ROCK): lua_bridge/shim/module.c $(LUA_ROCK_TLS) $(BUILD)/lua/rock/bridge.o $(BUILD)/coweave.o
-	echo '{ global: luaopen_coweave*; local: *; };' >$(@D)/exports
-	$(CC) $(CFLAGS) -fPIC -Iinclude $(LUA_SHARED_FLAGS) \
-		-Wl,--version-script=$(@D)/exports $^ $(SYSTEM_LIBS) -o $@
+	$(CC) $(CFLAGS) -fPIC -Iinclude $(MODULE_FLAGS) $(call export_only,luaopen_coweave*,$(@D)/exports) \
+		$^ $(SYSTEM_LIBS) $(if $(LUA_ROCK_TLS),$(TLS_SYSTEM_LIBS)) -o $@
 install-lua-rock: $(LUA_ROCK)
-	install -D -m 755 $< "$(ROCK_LIBDIR)/coweave.so"
+	$(call install_file,755,$<,$(ROCK_LIBDIR)/coweave.so)
 
 # These need libclang.
 LUA_BIND = $(LUA_TOOL) --features bind --bin bind --

@@ -9,23 +9,28 @@ INSTALL_ROOT = $(INSTALL_PREFIX:/=)
 INSTALL_LIB = $(patsubst $(INSTALL_ROOT)/%,%,$(abspath $(if $(filter /%,$(LIBDIR)),,$(INSTALL_ROOT)/)$(LIBDIR)))
 DEST = $(DESTDIR)$(INSTALL_ROOT)$(if $(filter /%,$(INSTALL_LIB)),$(error LIBDIR must be inside PREFIX))
 DEST_LIB = $(DEST)/$(INSTALL_LIB)
+TYPES = $(DEST)/share/coweave/types
 
-# Without probes, a frame that is larger than a stack's guard can skip it. For AArch64, Clang before 18
-# has none and warns of the flag, which must not fail a build with -Werror.
-STACK_PROBES = -fstack-clash-protection$(if $(filter aarch64%,$(shell $(CC) -dumpmachine)), \
-	-Wno-unused-command-line-argument)
+# The BSDs' `install` makes no folders, and reads no pipe.
+# $(call make_room,PATH)
+make_room = (umask 022 && mkdir -p "$$(dirname "$1")") && rm -f "$1"
+# $(call install_file,MODE,FILE,PATH)
+install_file = $(call make_room,$3) && install -m $1 $2 "$3"
 
 # $(call install_filled,TEMPLATE,PATH below the library folder)
-install_filled = sed -e 's|@PREFIX@|$(INSTALL_ROOT)|' -e 's|@LIB@|$(INSTALL_LIB)|' \
-	-e 's|@VERSION@|$(VERSION)|' -e 's|@SYSTEM_LIBS@|$(SYSTEM_LIBS)|' -e 's|@LUA_NAME@|lua$(LUA)|' \
-	-e 's|@STACK_PROBES@|$(STACK_PROBES)|' packaging/$1.in | install -D -m 644 /dev/stdin "$(DEST_LIB)/$2"
+install_filled = $(call make_room,$(DEST_LIB)/$2) && \
+	sed -e 's|@PREFIX@|$(INSTALL_ROOT)|' -e 's|@LIB@|$(INSTALL_LIB)|' -e 's|@VERSION@|$(VERSION)|' \
+	-e 's|@SYSTEM_LIBS@|$(SYSTEM_LIBS)|' -e 's|@TLS_SYSTEM_LIBS@|$(TLS_SYSTEM_LIBS)|' \
+	-e 's|@LUA_NAME@|lua$(LUA)|' -e 's|@STACK_PROBES@|$(STACK_PROBES)|' \
+	-e 's|@RUN_PATH@|$(PROGRAM_RUN_PATH)|' -e 's| *$$||' -e '/^Libs.private:$$/d' \
+	packaging/$1.in >"$(DEST_LIB)/$2" && chmod 644 "$(DEST_LIB)/$2"
 
 # $(call install_library,NAME)
 define install_library
-	install -D -m 644 $(BUILD)/lib/$1.a "$(DEST_LIB)/$1.a"
-	install -m 755 $(BUILD)/lib/$1.so.0 "$(DEST_LIB)/$1.so.$(VERSION)"
-	ln -sf $1.so.$(VERSION) "$(DEST_LIB)/$1.so.0"
-	ln -sf $1.so.0 "$(DEST_LIB)/$1.so"
+	$(call install_file,644,$(BUILD)/lib/$1.a,$(DEST_LIB)/$1.a)
+	$(call install_file,755,$(BUILD)/lib/$(call versioned,$1,0),$(DEST_LIB)/$(call versioned,$1,$(VERSION)))
+	ln -sf $(call versioned,$1,$(VERSION)) "$(DEST_LIB)/$(call versioned,$1,0)"
+	ln -sf $(call versioned,$1,0) "$(DEST_LIB)/$1.$(SO)"
 endef
 
 .PHONY: install install-core install-cooperate install-tls install-lua install-lua-tls uninstall dist dist-rock
@@ -33,8 +38,8 @@ endef
 install: install-core install-lua install-tls install-lua-tls $(if $(COOPERATE_PRODUCTS),install-cooperate)
 
 install-core: $(STATIC) $(SHARED)
-	for header in $(HEADERS); do install -D -m 644 $$header "$(DEST)/$$header" || exit; done
-	install -D -m 644 scripts/coweave-gdb.py "$(DEST)/share/coweave/coweave-gdb.py"
+	for header in $(HEADERS); do $(call install_file,644,$$header,$(DEST)/$$header) || exit; done
+	$(call install_file,644,scripts/coweave-gdb.py,$(DEST)/share/coweave/coweave-gdb.py)
 	$(call install_library,libcoweave)
 	$(call install_filled,coweave.pc,pkgconfig/coweave.pc)
 	$(call install_filled,coweave-config.cmake,cmake/coweave/coweave-config.cmake)
@@ -52,14 +57,14 @@ install-tls: $(TLS_STATIC) $(TLS_SHARED) install-core
 install-lua: $(call lua_products,$(LUA)) install-core
 	$(call install_library,libcoweave-lua$(LUA))
 	$(call install_filled,coweave-lua.pc,pkgconfig/coweave-lua$(LUA).pc)
-	install -D -m 755 $(BUILD)/lib/lua/$(LUA)/coweave.so "$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave.so"
-	install -D -m 644 lua_bridge/types/coweave.lua "$(DEST)/share/coweave/types/coweave.lua"
-	install -D -m 644 -t "$(DEST)/share/coweave/types/coweave" lua_bridge/types/coweave/ngx.lua \
-		lua_bridge/types/coweave/socket.lua
+	$(call install_file,755,$(BUILD)/lib/lua/$(LUA)/coweave.so,$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave.so)
+	$(call install_file,644,lua_bridge/types/coweave.lua,$(TYPES)/coweave.lua)
+	for name in ngx socket; do $(call install_file,644,lua_bridge/types/coweave/$$name.lua,$(TYPES)/coweave/$$name.lua) \
+		|| exit; done
 
 install-lua-tls: $(call lua_tls_module,$(LUA)) install-lua install-tls
-	install -D -m 755 $< "$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave/tls.so"
-	install -D -m 644 lua_bridge/types/coweave/tls.lua "$(DEST)/share/coweave/types/coweave/tls.lua"
+	$(call install_file,755,$<,$(DEST_LIB)/lua/$(LUA:jit=5.1)/coweave/tls.so)
+	$(call install_file,644,lua_bridge/types/coweave/tls.lua,$(TYPES)/coweave/tls.lua)
 
 # Every Lua's bridge goes, since none works without the core. It builds nothing.
 INSTALLED_NAMES := coweave coweave-cooperate coweave-tls $(LUA_VERSIONS:%=coweave-lua%)
@@ -68,11 +73,12 @@ uninstall:
 	rm -rf "$(DEST)/include/coweave" "$(DEST)/share/coweave" "$(DEST_LIB)/cmake/coweave"
 	rm -f $(patsubst %,"$(DEST)/%",$(wildcard include/coweave.*))
 	for name in $(INSTALLED_NAMES); do rm -f "$(DEST_LIB)/pkgconfig/$$name.pc" \
-		$(patsubst %,"$(DEST_LIB)/lib$$name.%",a so so.0 so.$(VERSION)) || exit; done
+		$(patsubst %,"$(DEST_LIB)/lib$${name}%",.a .$(SO) $(call versioned,,0) $(call versioned,,$(VERSION))) \
+		|| exit; done
 	rm -f $(INSTALLED_MODULES:%="$(DEST_LIB)/%/coweave.so") $(INSTALLED_MODULES:%="$(DEST_LIB)/%/coweave/tls.so")
 	for folder in $(INSTALLED_MODULES:=/coweave) $(INSTALLED_MODULES) lua cmake pkgconfig; do \
-		[ ! -d "$(DEST_LIB)/$$folder" ] || \
-		rmdir --ignore-fail-on-non-empty "$(DEST_LIB)/$$folder" || exit; done
+		[ ! -d "$(DEST_LIB)/$$folder" ] || [ -n "$$(ls -A "$(DEST_LIB)/$$folder")" ] || \
+		rmdir "$(DEST_LIB)/$$folder" || exit; done
 
 # Both archives hold the last commit.
 RELEASE := coweave-$(VERSION)

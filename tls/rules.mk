@@ -6,19 +6,17 @@ all: $(TLS_STATIC) $(TLS_SHARED)
 
 $(TLS_RUST): $(ASK_CARGO)
 	@$(CARGO) rustc --quiet --locked --target-dir $(CARGO_TARGET_DIR) --package coweave-tls --lib \
-		$(CARGO_FOR) --profile dist --no-default-features --features capi --crate-type staticlib
+		$(CARGO_FOR) --profile dist --no-default-features --features capi --crate-type staticlib $(RUSTC_ARGUMENTS)
 
-$(BUILD)/tls.o: $(TLS_RUST) scripts/seal
+$(BUILD)/tls.o: $(TLS_RUST) $(SEAL)
 	@mkdir -p $(BUILD)/lib
-	scripts/seal $< $@ 'cw_tls_*'
+	$(SEAL) $< $@ 'cw_tls_*'
 
 $(TLS_STATIC): $(BUILD)/tls.o
 	rm -f $@ && $(AR) rcs $@ $<
 
 $(TLS_SHARED): $(BUILD)/tls.o $(SHARED)
-	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(@F).0,-rpath,'$$ORIGIN',-z,nodelete,-z,now,-z,defs \
-		-Wl,--gc-sections,-Bsymbolic-functions $< -L$(@D) -lcoweave $(SYSTEM_LIBS) -o $@.0
-	ln -sf $(@F).0 $@
+	$(call link_library,$(NO_UNDEFINED) $(call run_path) $< -L$(@D) -lcoweave $(TLS_SYSTEM_LIBS))
 
 .PHONY: lint-tls
 lint: lint-tls

@@ -18,7 +18,7 @@
 //! clobbered, so each function signs and checks its own return address on its own stack. Nothing
 //! here reads or writes x18, the platform's register.
 
-use super::{Entry, Word};
+use super::{Entry, Word, inline_cfi};
 use std::arch::{asm, naked_asm};
 
 /// A context that is not running.
@@ -200,12 +200,12 @@ pub(crate) unsafe fn switch(
             "ldp x6, x7, [x3]",
             // Until the jump, this function's unwind table would describe the wrong stack. End
             // any backtrace that a signal takes here.
-            ".cfi_remember_state",
-            ".cfi_undefined x30",
+            inline_cfi!(".cfi_remember_state"),
+            inline_cfi!(".cfi_undefined x30"),
             "ldp x29, x19, [x3, #16]",
             "mov sp, x6",
             "br x7",
-            ".cfi_restore_state",
+            inline_cfi!(".cfi_restore_state"),
             // LLVM's unwinder, coming from `start`, misses a table entry that begins at the very
             // address where a context goes on.
             #[cfg(not(target_env = "gnu"))]

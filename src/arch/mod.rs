@@ -68,6 +68,24 @@ macro_rules! cfi_saved_at {
 #[cfg(any(target_os = "linux", target_os = "freebsd"))]
 use cfi_saved_at;
 
+/// A line for the unwind table of the function that a switch is inlined into.
+#[cfg(target_os = "linux")]
+#[cfg(any(target_arch = "aarch64", target_arch = "x86_64"))]
+macro_rules! inline_cfi {
+    ($line:literal) => {
+        $line
+    };
+}
+/// On these systems that function has no table in a program that aborts on a panic, so the line is left out.
+#[cfg(any(target_os = "macos", target_os = "freebsd"))]
+macro_rules! inline_cfi {
+    ($line:literal) => {
+        ""
+    };
+}
+#[cfg(all(unix, any(target_arch = "aarch64", target_arch = "x86_64")))]
+use inline_cfi;
+
 /// A C function of the given type, or `None` if the program does not have it.
 macro_rules! weak_function {
     ($name:ident: $type:ty) => {

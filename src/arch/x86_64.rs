@@ -20,7 +20,7 @@
 //! Rust has no names for APX's registers, so they cannot be declared. With APX (see `build.rs`) the
 //! switch is therefore a real call, around which the caller saves them.
 
-use super::{Entry, Word};
+use super::{Entry, Word, inline_cfi};
 use std::arch::{asm, naked_asm};
 
 /// A context that is not running.
@@ -190,14 +190,14 @@ macro_rules! jump {
             concat!("mov [", $from, " + 24], rbx"),
             // Until the jump, this function's unwind table would describe the wrong stack. End
             // any backtrace that a signal takes here.
-            ".cfi_remember_state",
-            ".cfi_def_cfa_register rsp",
-            ".cfi_undefined rip",
+            inline_cfi!(".cfi_remember_state"),
+            inline_cfi!(".cfi_def_cfa_register rsp"),
+            inline_cfi!(".cfi_undefined rip"),
             concat!("mov rsp, [", $to, "]"),
             concat!("mov rbp, [", $to, " + 16]"),
             concat!("mov rbx, [", $to, " + 24]"),
             concat!("jmp qword ptr [", $to, " + 8]"),
-            ".cfi_restore_state",
+            inline_cfi!(".cfi_restore_state"),
             // LLVM's unwinder, coming from `start`, misses a table entry that begins at the very
             // address where a context goes on.
             #[cfg(not(target_env = "gnu"))]

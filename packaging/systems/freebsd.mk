@@ -1,0 +1,9 @@
+# How the libraries are linked on FreeBSD, whose LLVM tools take the same options as Linux's.
+
+include packaging/systems/linux.mk
+
+SYSTEM_LIBS := -lpthread -lm
+# A dump walks through the library's frames, which here get no tables by default.
+RUSTC_ARGUMENTS := -- -C force-unwind-tables=yes
+# Before FreeBSD 14, `environ` is the program's to define.
+NO_UNDEFINED :=
