@@ -102,7 +102,7 @@ TEST(a_system_that_only_pretends_to_take_the_advice_gets_a_guard_too) {
     check_overflow_faults_in_the_guard(32 * KIB);
 }
 
-enum { BURST = 10000 };
+enum { BURST = sizeof(void *) == 8 ? 10000 : 2000 };
 
 /* Whether the kernel is unable to read there. */
 static int faults(const char *address) {

@@ -35,7 +35,7 @@ ssize_t read(int fd, void *buffer, size_t capacity) {
 
 ssize_t pread64(int fd, void *buffer, size_t capacity, off64_t offset) {
     note_blocking_read();
-    return syscall(SYS_pread64, fd, buffer, capacity, offset);
+    return preadv(fd, &(struct iovec){buffer, capacity}, 1, offset);
 }
 
 /* Under the working directory, since /tmp may be in memory, where no file is ever cold. */

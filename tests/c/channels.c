@@ -48,7 +48,7 @@ TEST(absurd_sizes_are_refused) {
     EQUAL(cw_chan_create(&chan, SIZE_MAX / 2, 3), CW_EINVAL);
     EQUAL(cw_chan_create(&chan, SIZE_MAX, 0), CW_EINVAL);
     EQUAL(cw_chan_create(NULL, 1, 1), CW_EINVAL);
-    EQUAL(cw_chan_create(&chan, 1 << 30, 1 << 30), -ENOMEM);
+    EQUAL(cw_chan_create(&chan, 1 << 30, 1 << 30), sizeof(size_t) == 8 ? -ENOMEM : CW_EINVAL);
 }
 
 TEST(calls_that_do_not_wait_need_no_task) {

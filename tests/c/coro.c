@@ -17,7 +17,7 @@ static cw_coro *make(cw_coro_fn fn, void *arg) {
 static void gives(cw_coro *co, intptr_t in, int status, intptr_t expected) {
     void *out = NULL;
     EQUAL(cw_coro_resume(co, WORD(in), &out), status);
-    EQUAL(out, expected);
+    EQUAL((intptr_t)out, expected);
 }
 
 /* Yields the running sum of `arg` and its inputs, and returns it negated after a 0. */
@@ -49,7 +49,7 @@ TEST(inlined_and_exported_calls_mix) {
     EQUAL((cw_coro_resume)(co, NULL, NULL), CW_YIELDED);
     gives(co, 1, CW_YIELDED, 2);
     EQUAL((cw_coro_resume)(co, WORD(1), &out), CW_YIELDED);
-    EQUAL(out, 3);
+    EQUAL((intptr_t)out, 3);
     OK(cw_coro_destroy(co));
 }
 
@@ -345,7 +345,7 @@ TEST(a_thrown_error_comes_out_of_the_yield) {
     gives(co, 0, CW_YIELDED, 0);
     EQUAL(cw_coro_throw(co, 5, &out), CW_EINVAL);
     EQUAL(cw_coro_throw(co, -5, &out), CW_DONE);
-    EQUAL(out, -5);
+    EQUAL((intptr_t)out, -5);
     OK(cw_coro_destroy(co));
 }
 
@@ -367,7 +367,7 @@ TEST(delegation_forwards_values_errors_and_destruction) {
     OK(cw_coro_reset(co, delegate_to_sum, WORD(1)));
     gives(co, 0, CW_YIELDED, 1);
     EQUAL(cw_coro_throw(co, -5, &out), CW_DONE);
-    EQUAL(out, -5);
+    EQUAL((intptr_t)out, -5);
 
     OK(cw_coro_reset(co, delegate_to_sum, WORD(2)));
     gives(co, 0, CW_YIELDED, 2);

@@ -14,7 +14,9 @@ static OWN_FRAME void check_backtrace() {
     void *frames[256];
     void **end = frames + backtrace(frames, 256), **at = frames;
     for (auto call = expected.rbegin(); call != expected.rend(); ++call) {
-        at = std::find(at, end, *call);
+        // On 32-bit ARM, a backtrace leaves out the bit that marks an address as Thumb code.
+        at = std::find_if(
+            at, end, [&](void *frame) { return (uintptr_t(frame) | 1) == (uintptr_t(*call) | 1); });
         CHECK(at++ != end);
     }
     note('b');

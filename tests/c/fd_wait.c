@@ -160,7 +160,7 @@ WAIT_TEST(a_wait_on_a_streams_descriptor_outlasts_its_detaching) {
 static int next_in_order;
 
 static void check_order(waiter *w) {
-    EQUAL((waiter *)w->pointer + next_in_order++, w);
+    CHECK((waiter *)w->pointer + next_in_order++ == w);
 }
 
 TASK_TEST(many_waits_on_one_descriptor_end_in_the_order_that_they_began) {

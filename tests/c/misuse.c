@@ -136,7 +136,7 @@ ENTRY(IN_HOST, CW_ENOTASK, cw_step_wait());
 ENTRY(IN_TASK, CW_ESTATE, cw_loop_destroy(OWN(loop)));
 
 /* Tasks */
-ENTRY(ANYWHERE, POSITIVE, cw_now());
+ENTRY(ANYWHERE, 1, cw_now() > 0);
 ENTRY(WAIT, 0, cw_sleep(INT64_MIN));
 ENTRY(WAIT, 0, cw_sleep(1));
 ENTRY(WAIT, 0, cw_pause());
@@ -210,7 +210,9 @@ ENTRY(ANYWHERE, 0, cw_waker_release(SPENT(waker)));
 #define CASES(chan_)                                                                               \
     NEEDED((&(cw_case){.kind = FLAGS(CW_CASE_RECV), chan_, NEEDED(&item), 0, 0, 0}))
 ENTRY(ANYWHERE, 0, cw_chan_create(MADE(chan), SIZE(256), INVALID(256, SIZE_MAX)));
+#if SIZE_MAX > UINT32_MAX
 ENTRY(ANYWHERE, -ENOMEM, cw_chan_create(MADE(chan), 1, SIZE_MAX >> 8));
+#endif
 ENTRY(ANYWHERE, 0, cw_chan_create(MADE(chan), SIZE(0), 0));
 ENTRY(WAIT, 0, cw_chan_send(OWN(chan), NEEDED(&item)));
 ENTRY(WAIT, CW_ECLOSED, cw_chan_send(OWN(closed), &item));
@@ -449,7 +451,9 @@ ENTRY(WAIT, 0, cw_parallel_wait(OWN(parallel)));
 ENTRY(TASK, 0, cw_parallel_join(FREED(parallel)));
 ENTRY(IN_CORO, CW_ESCOPE, cw_parallel_join(HAVE(parallel)));
 ENTRY(ANYWHERE, 0, cw_thread_chan_create(MADE(thread_chan), SIZE(256), INVALID(256, SIZE_MAX)));
+#if SIZE_MAX > UINT32_MAX
 ENTRY(ANYWHERE, -ENOMEM, cw_thread_chan_create(MADE(thread_chan), 1, SIZE_MAX >> 8));
+#endif
 ENTRY(ANYWHERE, 0, cw_thread_chan_create(MADE(thread_chan), SIZE(0), 0));
 ENTRY(WAIT, 0, cw_thread_chan_send(SHARED(thread_chan), NEEDED(&item)));
 ENTRY(WAIT, 0, cw_thread_chan_recv(SHARED(thread_chan), NEEDED(&item)));

@@ -32,11 +32,14 @@ enum where {
 #define WRONG(good, bad, code) (is_next_fault(code) ? (bad) : (good))
 #define INVALID(good, bad) WRONG(good, bad, CW_EINVAL)
 #define NEEDED(pointer) INVALID(pointer, NULL)
+/* More than there is. With 32 bits, anything under half of the address space may be meant. */
+#define BEYOND_MEMORY(size) (sizeof(size_t) == 8 ? (size) : SIZE_MAX - 255)
 #define SIZE(good)                                                                                 \
-    INVALID(INVALID(INVALID(INVALID(good, SIZE_MAX), SIZE_MAX / 2 + 1), SIZE_MAX / 2),             \
-            SIZE_MAX >> 8)
+    INVALID(                                                                                       \
+        INVALID(INVALID(INVALID(good, SIZE_MAX), SIZE_MAX / 2 + 1), BEYOND_MEMORY(SIZE_MAX / 2)),  \
+        BEYOND_MEMORY(SIZE_MAX >> 8))
 /* How much memory the library is to allocate. */
-#define ROOM(good) WRONG(WRONG(good, SIZE_MAX, -ENOMEM), SIZE_MAX >> 8, -ENOMEM)
+#define ROOM(good) WRONG(WRONG(good, SIZE_MAX, -ENOMEM), BEYOND_MEMORY(SIZE_MAX >> 8), -ENOMEM)
 #define FLAGS(good) INVALID(INVALID(good, UINT32_MAX), (good) | 0x80000000u)
 #define FD(good) WRONG(WRONG(good, -1, -EBADF), INT_MAX, -EBADF)
 /* A pointer to a struct that starts with its size. */
