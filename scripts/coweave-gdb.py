@@ -16,7 +16,8 @@ import gdb
 import gdb.unwinder
 
 NAME_BYTES = 32
-WORD = 8
+PLACE_OFFSET = 8  # of a stackless `Body`'s place, after its flag and its line
+CPSR_THUMB = 0x20
 MOST_AWAITS = 10_000
 SYMBOLS = ("cw_debugger_facts", "coweave::runtime::diagnostics::debugger::cw_debugger_facts")
 # In the order of `State` and `Body` in src/runtime/task, and of `Registers` in src/arch.
@@ -24,17 +25,28 @@ STATES = ("ready", "running", "waiting", "waiting")
 BODIES = ("not started", "stackful", "stackless")
 REGISTERS = {
     "i386:x86-64": ("rsp", "rip", "rbp", "rbx"),
+    "arm": ("sp", "pc", "r6", "r7", "r11"),
     "aarch64": ("sp", "pc", "x29", "x19"),
     "riscv:rv64": ("sp", "pc", "fp", "s1"),
 }
+
+
+def processor() -> str:
+    name = gdb.selected_inferior().architecture().name()
+    return "arm" if name.startswith("arm") else name.removesuffix(":intel")
+
+
+def word() -> int:
+    """The size of a pointer in the program."""
+    return gdb.lookup_type("char").pointer().sizeof
 
 
 def read(address: int, size: int) -> bytes:
     return bytes(gdb.selected_inferior().read_memory(address, size))
 
 
-def number(address: int, size: int = WORD) -> int:
-    return int.from_bytes(read(address, size), "little")
+def number(address: int, size: int = 0) -> int:
+    return int.from_bytes(read(address, size or word()), "little")
 
 
 def pointer(address: int) -> gdb.Value:
@@ -46,10 +58,10 @@ def awaits(frame: int) -> Iterator[tuple[str, str]]:
     for _ in range(MOST_AWAITS):
         if not frame:
             return
-        caller, function, file = (number(frame + WORD * index) for index in range(3))
+        caller, function, file = (number(frame + word() * index) for index in range(3))
         if file:
             name = pointer(function).string(errors="replace") if function else "?"
-            yield name, f"{pointer(file).string(errors='replace')}:{number(frame + 3 * WORD, 4)}"
+            yield name, f"{pointer(file).string(errors='replace')}:{number(frame + 3 * word(), 4)}"
         frame = caller
 
 
@@ -75,10 +87,10 @@ class Library:
         with gdb.with_parameter("language", "c"):
             start = self.find()
             self.first_loop = number(number(start))
-            entry = start + WORD
+            entry = start + word()
             while name := pointer(number(entry)).string():
-                self.at[name] = number(entry + WORD)
-                entry += 2 * WORD
+                self.at[name] = number(entry + word())
+                entry += 2 * word()
 
     @staticmethod
     def find() -> int:
@@ -106,7 +118,8 @@ class Library:
         plain: list[int] = []
         entry = self.first_loop
         while entry:
-            index = int.from_bytes(read(entry + self.at["loop.index"], WORD), "little", signed=True)
+            index_bytes = read(entry + self.at["loop.index"], word())
+            index = int.from_bytes(index_bytes, "little", signed=True)
             root = number(entry + self.at["loop.root"])
             if root and index >= 0:
                 pooled.append((index, root))
@@ -132,7 +145,7 @@ class Library:
                         yield self.task(loop, task)
 
     def task(self, loop: str, address: int) -> Task:
-        def field(name: str, size: int = WORD) -> int:
+        def field(name: str, size: int = 0) -> int:
             return number(address + self.at[f"task.{name}"], size)
 
         name, frames = b"", 0
@@ -140,14 +153,15 @@ class Library:
             name = read(extras + self.at["extras.name"], NAME_BYTES).partition(b"\0")[0]
             frames = number(extras + self.at["extras.frames"])
         body = address + self.at["task.body"]
-        coro = number(body + WORD)
+        coro = number(body + word())
         if BODIES[field("body", 1)] == "stackless" and number(body + 1, 1):
-            frames = number(body + WORD)
+            frames = number(body + PLACE_OFFSET)
         chain = list(awaits(frames))
-        symbol = gdb.execute(f"info symbol {field('function')}", to_string=True)
+        function = field("function") & ~int(processor() == "arm")  # without Thumb's mark
+        symbol = gdb.execute(f"info symbol {function}", to_string=True)
         return Task(
             loop=loop,
-            id=field("id"),
+            id=field("id", 8),
             name=name.decode(errors="replace"),
             state=STATES[field("state", 1)],
             body=BODIES[field("body", 1)],
@@ -206,12 +220,16 @@ class ParkedTaskUnwinder(gdb.unwinder.Unwinder):
         if not self.registers or pending_frame.level() != self.level:
             return None
         # The lowest address, so that gdb takes any stack for further out.
-        info = pending_frame.create_unwind_info(FrameId(pointer(WORD), pointer(0)))
-        processor = pending_frame.architecture().name().removesuffix(":intel")
-        for index, name in enumerate(REGISTERS[processor]):
-            saved = number(self.registers + WORD * index)
+        info = pending_frame.create_unwind_info(FrameId(pointer(word()), pointer(0)))
+        if processor() == "arm":
+            # The lowest bit of the saved address says whether the code is Thumb.
+            is_thumb = number(self.registers + word()) & 1
+            info.add_saved_register("cpsr", pointer(CPSR_THUMB * is_thumb))
+        for index, name in enumerate(REGISTERS[processor()]):
+            saved = number(self.registers + word() * index)
             # gdb looks just before a return address, where the switch has no table.
-            info.add_saved_register(name, pointer(saved + (name in ("rip", "pc"))))
+            is_moved_on = name in ("rip", "pc") and processor() != "arm"
+            info.add_saved_register(name, pointer(saved + is_moved_on))
         return info
 
 
