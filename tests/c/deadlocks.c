@@ -53,10 +53,10 @@ WAIT_TEST(a_cycle_is_reported_and_broken_while_the_rest_carry_on) {
 
     EQUAL(cw_mutex_lock(first), CW_EDEADLOCK);
     CHECK(reports.count == 1 && reports.code == CW_EDEADLOCK);
-    REPORTED("\"back\\nwards\" waits for mutex %p, and holds mutex %p", (void *)first,
-             (void *)second);
-    REPORTED("\"forwards\" waits for mutex %p", (void *)second);
-    REPORTED(", and holds mutex %p", (void *)first);
+    REPORTED("\"back\\nwards\" waits for mutex %#zx, and holds mutex %#zx", (size_t)first,
+             (size_t)second);
+    REPORTED("\"forwards\" waits for mutex %#zx", (size_t)second);
+    REPORTED(", and holds mutex %#zx", (size_t)first);
     EQUAL(occurrences(reports.message, "\n"), 2);
 
     OK(cw_mutex_unlock(second));
@@ -100,8 +100,9 @@ static int lock_and_borrow(cw_task_fn one, cw_task_fn other) {
 
 TASK_TEST(a_cycle_may_pass_through_every_holder_of_a_pool) {
     EQUAL(lock_and_borrow(borrow_and_lock, borrow_and_lock), CW_EDEADLOCK);
-    REPORTED("waits for resource pool %p, and holds mutex %p", (void *)pool, (void *)first);
-    REPORTED("\"one\" waits for mutex %p, and holds resource pool %p", (void *)first, (void *)pool);
+    REPORTED("waits for resource pool %#zx, and holds mutex %#zx", (size_t)pool, (size_t)first);
+    REPORTED("\"one\" waits for mutex %#zx, and holds resource pool %#zx", (size_t)first,
+             (size_t)pool);
     REPORTED("\"other\" waits for mutex");
 }
 
@@ -138,7 +139,7 @@ static int stand_still(void *count) {
 TEST(a_standstill_names_each_task_its_wait_and_what_it_holds) {
     make_all();
     EQUAL(cw_run(stand_still, &(int){1}), CW_EDEADLOCK);
-    REPORTED("waits for group join, and holds mutex %p", (void *)first);
+    REPORTED("waits for group join, and holds mutex %#zx", (size_t)first);
     REPORTED("\"stuck\" waits for event");
 }
 

@@ -66,9 +66,9 @@ WAIT_TEST(a_dump_says_who_holds_the_lock_that_a_task_wants) {
     OK(cw_mutex_create(&mutex));
     OK(cw_mutex_lock(mutex));
     start_waiter(group, &w);
-    snprintf(line, sizeof line, "task 2 wants mutex %p, held by task 1\n", (void *)mutex);
+    snprintf(line, sizeof line, "task 2 wants mutex %#zx, held by task 1\n", (size_t)mutex);
     HAS(dump(0), line);
-    snprintf(line, sizeof line, "task 1 holds mutex %p\n", (void *)mutex);
+    snprintf(line, sizeof line, "task 1 holds mutex %#zx\n", (size_t)mutex);
     HAS(dump(0), line);
     end(group);
     OK(cw_mutex_unlock(mutex));

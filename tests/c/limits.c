@@ -9,7 +9,7 @@ static const cw_options small = {.size = sizeof small, .stack_size = 64 * 1024};
 
 /* It lasts until the next call. */
 static char *repeated(char letter, size_t length) {
-    static char text[20000];
+    static char text[100000];
     CHECK(length < sizeof text);
     memset(text, letter, length);
     text[length] = 0;
@@ -56,16 +56,24 @@ TEST(a_long_host_name_is_refused_outside_a_task) {
     EQUAL(cw_tcp_listen(&listener, repeated('h', 256), 0), -ENAMETOOLONG);
 }
 
+#ifdef _WIN32
+enum { LONGEST_PATH = 3 * 32767 }; /* Each UTF-16 unit may take three bytes. */
+#else
+enum { LONGEST_PATH = PATH_MAX - 1 };
+#endif
+
 TASK_TEST(long_host_names_and_paths_are_refused_without_a_worker) {
-    int threads = count_entries("/proc/self/task");
+    int threads = own_threads();
     cw_address address;
     cw_stream *stream;
     size_t count;
     EQUAL(cw_host_resolve(repeated('h', 256), 1, &address, 1, &count), -ENAMETOOLONG);
     EQUAL(cw_tcp_connect(&stream, repeated('h', 256), 1), -ENAMETOOLONG);
-    EQUAL(cw_file_open(&stream, repeated('/', PATH_MAX), O_RDONLY, 0), -ENAMETOOLONG);
-    EQUAL(count_entries("/proc/self/task"), threads);
-    EQUAL(cw_file_open(&stream, repeated('/', PATH_MAX - 1), O_RDONLY, 0), -EISDIR);
+    EQUAL(cw_file_open(&stream, repeated('/', LONGEST_PATH + 1), O_RDONLY, 0), -ENAMETOOLONG);
+    EQUAL(own_threads(), threads);
+#ifndef _WIN32 /* where two slashes begin a server's name */
+    EQUAL(cw_file_open(&stream, repeated('/', LONGEST_PATH), O_RDONLY, 0), -EISDIR);
+#endif
 }
 
 static int nest_scopes(void *arg) {

@@ -15,7 +15,12 @@ static long long in_seed(long long actual, long long expected) {
     return actual;
 }
 
-enum { SEEDS = 40, ROUNDS = 1500, WORKERS = 12, CHANNELS = 3, PERMITS = 3, RESOURCES = 2 };
+#ifdef _WIN32
+enum { SEEDS = 3 }; /* Under Wine, each call on a socket is a message to another process. */
+#else
+enum { SEEDS = 40 };
+#endif
+enum { ROUNDS = 1500, WORKERS = 12, CHANNELS = 3, PERMITS = 3, RESOURCES = 2 };
 enum { SEND, RECV, SELECT, MANY_FDS, LOCK, CONDITION, SEMAPHORE, POOL, KINDS };
 
 typedef struct {

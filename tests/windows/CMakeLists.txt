@@ -34,7 +34,7 @@ function(find_tests variable)
 endfunction()
 
 add_library(warnings INTERFACE)
-target_compile_options(warnings INTERFACE -Wall -Wextra -Werror)
+target_compile_options(warnings INTERFACE -Wall -Wextra -Werror "-fmacro-prefix-map=${root}/=")
 target_compile_definitions(warnings INTERFACE _GNU_SOURCE)
 # The programs need none of MinGW's DLLs.
 target_link_options(warnings INTERFACE -static)

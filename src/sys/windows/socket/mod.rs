@@ -137,7 +137,11 @@ pub(crate) fn send_datagram(
 ) -> Result<()> {
     let socket = SockRef::from(&socket);
     let sent = match to {
-        None => socket.send(data),
+        None => match socket.send(data) {
+            // Windows has no one error for a socket that is not connected.
+            Err(_) if socket.peer_addr().is_err() => return Err(Error::EDESTADDRREQ),
+            sent => sent,
+        },
         // A socket that takes both families wants an IPv4 address in its IPv6 form.
         Some(SocketAddr::V4(to)) => socket.send_to(data, &to.into()).or_else(|error| {
             if !socket.local_addr()?.is_ipv6() {

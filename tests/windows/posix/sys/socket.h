@@ -11,6 +11,9 @@
 /* Words that <windows.h> takes for itself, and the tests use as names. */
 #undef near
 #undef far
+
+/* The library's sockets are non-blocking already. */
+#define MSG_DONTWAIT 0
 #undef NEAR
 #undef FAR
 #define NEAR
