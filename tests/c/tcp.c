@@ -55,9 +55,12 @@ TASK_TEST(writing_to_a_peer_that_is_gone_is_an_error_not_a_signal) {
     int status;
     connect_pair(&near, &far);
     OK(cw_stream_close(far));
-    while ((status = cw_write(near, "x", 1, NULL)) == 0 || status == -ECONNRESET)
+    while ((status = cw_write(near, "x", 1, NULL)) == 0)
         ;
-    EQUAL(status, -EPIPE);
+    CHECK(status == -EPIPE || status == -ECONNRESET);
+#ifndef _WIN32 /* which goes on reporting a reset */
+    EQUAL(cw_write(near, "x", 1, NULL), -EPIPE);
+#endif
     OK(cw_stream_close(near));
 }
 

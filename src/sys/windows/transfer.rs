@@ -5,13 +5,21 @@ use super::socket::check;
 use crate::{Error, Result};
 use socket2::SockRef;
 use std::ffi::c_int;
-use std::io::IoSlice;
+use std::io::{self, IoSlice};
 use std::net::Shutdown;
 use windows_sys::Win32::Networking::WinSock::recv;
 
 /// While its buffer has any room, Windows takes the whole of a send into the kernel's memory, however
 /// long. With this limit, a peer that does not read makes the writer wait.
 const LONGEST_SEND: usize = 256 << 10;
+
+/// Windows calls it an abort when a peer that has closed its socket is sent more.
+fn sent(count: io::Result<usize>) -> Result<usize> {
+    match count.map_err(Error::from) {
+        Err(Error::ECONNABORTED) => Err(Error::EPIPE),
+        other => other,
+    }
+}
 
 impl BorrowedSocket<'_> {
     pub(crate) fn receive(self, space: &mut [u8]) -> Result<usize> {
@@ -21,7 +29,7 @@ impl BorrowedSocket<'_> {
     }
 
     pub(crate) fn send(self, data: &[u8]) -> Result<usize> {
-        Ok(SockRef::from(&self).send(&data[..data.len().min(LONGEST_SEND)])?)
+        sent(SockRef::from(&self).send(&data[..data.len().min(LONGEST_SEND)]))
     }
 
     pub(crate) fn send_parts(self, parts: &[IoSlice<'_>]) -> Result<usize> {
@@ -32,7 +40,9 @@ impl BorrowedSocket<'_> {
         });
         match too_long {
             Some(index) if total == parts[index].len() => self.send(&parts[index]),
-            _ => Ok(SockRef::from(&self).send_vectored(&parts[..too_long.unwrap_or(parts.len())])?),
+            _ => {
+                sent(SockRef::from(&self).send_vectored(&parts[..too_long.unwrap_or(parts.len())]))
+            }
         }
     }
 
