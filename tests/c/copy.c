@@ -45,9 +45,12 @@ static ends open_ends(enum kind kind) {
     } else if (kind == MEMORY) {
         OK(cw_stream_pair_in_memory(&it.reader, &it.writer, 0));
     } else {
-        OK(cw_file_open(&it.writer, scratch(), O_WRONLY | O_CREAT | O_EXCL, 0600));
-        OK(cw_file_open(&it.reader, scratch(), O_RDONLY, 0));
-        OK(unlink(scratch()));
+        static int files; /* On Windows a name may stay taken for as long as its file is open. */
+        char path[128];
+        snprintf(path, sizeof path, "%s%d", scratch(), files++);
+        OK(cw_file_open(&it.writer, path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+        OK(cw_file_open(&it.reader, path, O_RDONLY, 0));
+        OK(unlink(path));
     }
     return it;
 }

@@ -40,6 +40,17 @@ static int64_t option(int fd, uint32_t name) {
     return value;
 }
 
+TASK_TEST(a_keep_alive_time_is_rounded_up_and_one_that_is_refused_changes_nothing) {
+    cw_stream *near, *far;
+    connect_pair(&near, &far);
+    int fd = cw_stream_fd(far);
+    EQUAL(cw_socket_option_set(fd, CW_SOCKET_KEEP_ALIVE, INT64_MAX), -EINVAL);
+    EQUAL(option(fd, CW_SOCKET_KEEP_ALIVE), 0);
+    OK(cw_socket_option_set(fd, CW_SOCKET_KEEP_ALIVE, 30 * SECOND - 1));
+    EQUAL(option(fd, CW_SOCKET_KEEP_ALIVE), 30 * SECOND);
+    close_both(near, far);
+}
+
 TASK_TEST(options_are_set_read_back_and_checked) {
     cw_stream *near, *far;
     connect_pair(&near, &far);
@@ -47,11 +58,6 @@ TASK_TEST(options_are_set_read_back_and_checked) {
     EQUAL(option(fd, CW_SOCKET_NO_DELAY), 1);
     OK(cw_socket_option_set(fd, CW_SOCKET_NO_DELAY, 0));
     EQUAL(option(fd, CW_SOCKET_NO_DELAY), 0);
-
-    EQUAL(cw_socket_option_set(fd, CW_SOCKET_KEEP_ALIVE, INT64_MAX), -EINVAL);
-    EQUAL(option(fd, CW_SOCKET_KEEP_ALIVE), 0);
-    OK(cw_socket_option_set(fd, CW_SOCKET_KEEP_ALIVE, 30 * SECOND - 1));
-    EQUAL(option(fd, CW_SOCKET_KEEP_ALIVE), 30 * SECOND);
 
     OK(cw_socket_option_set(fd, CW_SOCKET_SEND_BUFFER, 10000));
     OK(cw_socket_option_set(fd, CW_SOCKET_RECV_BUFFER, 30000));

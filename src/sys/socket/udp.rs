@@ -1,8 +1,8 @@
 //! UDP sockets.
 
 use super::{ip_address, open, os};
-use crate::Result;
 use crate::sys::handle::{BorrowedSocket, OwnedSocket};
+use crate::{Error, Result};
 use socket2::{Domain, MaybeUninitSlice, SockRef, Type};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
@@ -31,7 +31,10 @@ pub(crate) fn connect(address: SocketAddr) -> Result<OwnedSocket> {
 
 /// Makes a UDP socket from elsewhere non-blocking. Anything else is refused, and left as it was.
 pub(crate) fn prepare(socket: BorrowedSocket<'_>) -> Result<()> {
-    super::local_address(socket)?;
+    match super::local_address(socket) {
+        Err(Error::EINVAL) if cfg!(windows) => {} // It is not bound yet.
+        address => address.map(drop)?,
+    }
     super::prepare_adopted(socket, Type::DGRAM)
 }
 
@@ -43,11 +46,17 @@ pub(crate) fn receive(
     // macOS refuses more room than this.
     let room = space.len().min(i32::MAX as usize);
     let space = &mut space[..room];
+    let capacity = space.len();
     let (socket, mut parts) = (SockRef::from(&socket), [MaybeUninitSlice::new(space)]);
     let (length, flags, sender) =
         os::receive_datagram(&socket, || Ok(socket.recv_from_vectored(&mut parts)?))?;
     Ok(Datagram {
-        length,
+        // Windows fills the space, but gives no count.
+        length: if cfg!(windows) && flags.is_truncated() {
+            capacity
+        } else {
+            length
+        },
         sender: ip_address(&sender)?,
         is_truncated: flags.is_truncated(),
     })

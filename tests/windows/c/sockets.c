@@ -23,7 +23,7 @@ TASK_TEST(no_child_inherits_a_socket_that_was_made_or_adopted) {
     CHECK(is_inherited(ends[0]));
     OK(cw_stream_adopt(&streams[4], ends[0]));
     for (int i = 0; i < 5; i++)
-        OK(is_inherited(cw_stream_fd(streams[i])) | cw_stream_close(streams[i]));
+        OK(is_inherited(cw_stream_fd(streams[i])) || cw_stream_close(streams[i]));
     OK(cw_tcp_listen(&listener, "127.0.0.1", 0) | cw_udp_bind(&udp, "127.0.0.1", 0));
     OK(is_inherited(cw_listener_fd(listener)) | is_inherited(cw_udp_fd(udp)));
     OK(cw_listener_close(listener) | cw_udp_close(udp) | close(ends[1]));

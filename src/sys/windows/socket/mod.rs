@@ -169,6 +169,8 @@ pub(in crate::sys) fn receive_datagram<T>(
                 return Err(Error::ECONNREFUSED);
             }
             Err(Error::ECONNRESET | Error::ENETRESET) => {}
+            // Nothing can come to a socket that has no address yet.
+            Err(Error::EINVAL) if socket.local_addr().is_err() => return Err(Error::EAGAIN),
             done => return done,
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::sys::handle::{BorrowedSocket, OwnedSocket};
 use crate::{Error, Result};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::os::windows::io as os;
+use socket2::{Domain, Socket, Type};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 
 /// A path that a socket can have, of which there is none.
@@ -39,20 +39,28 @@ pub(crate) fn connect(address: &Address) -> Result<OwnedSocket> {
 /// Two non-blocking sockets. The system completes the connection by itself, so nothing here waits for
 /// anyone else.
 pub(crate) fn pair() -> Result<(OwnedSocket, OwnedSocket)> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let first = TcpStream::connect(listener.local_addr()?)?;
-    let expected = first.local_addr()?;
+    /// Together, about what a Unix socket holds. TCP would grow them to megabytes.
+    const BUFFER_SIZE: usize = 64 << 10;
+    let open = || -> Result<Socket> {
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+        socket.set_tcp_nodelay(true)?;
+        socket.set_send_buffer_size(BUFFER_SIZE)?;
+        socket.set_recv_buffer_size(BUFFER_SIZE)?;
+        Ok(socket)
+    };
+    let (first, listener) = (open()?, open()?);
+    listener.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())?;
+    listener.listen(8)?;
+    first.connect(&listener.local_addr()?)?;
+    let expected = first.local_addr()?.as_socket();
     // Another program can connect to the port too, and must not get one of the ends.
     let second = loop {
         let (socket, peer) = listener.accept()?;
-        if peer == expected {
+        if peer.as_socket() == expected {
             break socket;
         }
     };
-    let prepare = |socket: TcpStream| -> Result<OwnedSocket> {
-        socket.set_nodelay(true)?;
-        socket.set_nonblocking(true)?;
-        Ok(os::OwnedSocket::from(socket).into())
-    };
-    Ok((prepare(first)?, prepare(second)?))
+    first.set_nonblocking(true)?;
+    second.set_nonblocking(true)?;
+    Ok((first.into(), second.into()))
 }
