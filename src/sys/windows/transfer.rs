@@ -10,7 +10,7 @@ use std::net::Shutdown;
 use windows_sys::Win32::Networking::WinSock::recv;
 
 /// While its buffer has any room, Windows takes the whole of a send into the kernel's memory, however
-/// long. With this limit, a peer that does not read makes the writer wait.
+/// long. With each limited to this, a peer that does not read makes the writer wait.
 const LONGEST_SEND: usize = 256 << 10;
 
 /// Windows calls it an abort when a peer that has closed its socket is sent more.
@@ -29,7 +29,16 @@ impl BorrowedSocket<'_> {
     }
 
     pub(crate) fn send(self, data: &[u8]) -> Result<usize> {
-        sent(SockRef::from(&self).send(&data[..data.len().min(LONGEST_SEND)]))
+        let mut total = 0;
+        for piece in data.chunks(LONGEST_SEND) {
+            match sent(SockRef::from(&self).send(piece)) {
+                Ok(LONGEST_SEND) => total += LONGEST_SEND,
+                Ok(count) => return Ok(total + count),
+                Err(error) if total == 0 => return Err(error),
+                Err(_) => break, // Windows repeats it to the next call.
+            }
+        }
+        Ok(total)
     }
 
     pub(crate) fn send_parts(self, parts: &[IoSlice<'_>]) -> Result<usize> {
