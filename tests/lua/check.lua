@@ -5,8 +5,8 @@ local check = { tests = {}, has_close = _VERSION >= "Lua 5.4", is_jit = jit ~= n
 check.is_windows = package.config:sub(1, 1) == "\\"
 
 --- A signal that tests may catch, and a command with which a child sends it to them.
-check.signal = check.is_windows and cw.SIGBREAK or cw.SIGUSR1
-check.send_signal = check.is_windows and { "helper", "ctrl-break" }
+check.signal = check.is_windows and cw.SIGINT or cw.SIGUSR1
+check.send_signal = check.is_windows and { "helper", "ctrl-c" }
   or { "sh", "-c", "kill -USR1 $PPID" }
 
 --- A test that runs outside any loop.

@@ -157,7 +157,11 @@ end
 function waits.signals()
   local signals = assert(cw.signals(check.signal))
   local function feed()
-    assert(cw.process(check.send_signal)):wait()
+    -- On Windows it may arrive after its sender has ended, so this waits for it too.
+    cw.with(assert(cw.signals(check.signal)), function(witness)
+      assert(cw.process(check.send_signal)):wait()
+      assert(witness:wait())
+    end)
   end
   return function() return got_if(check.signal, signals:wait()) end, feed, signals
 end

@@ -1,7 +1,6 @@
 /* Child processes. */
-#include <windows.h>
-
 #include "../../c/streams.h"
+#include <windows.h>
 
 #define PIPE(end)                                                                                  \
     { .mode = CW_STDIO_PIPE, .stream = (end) }
@@ -134,6 +133,7 @@ WAIT_TEST(closing_kills_even_in_a_cancelled_task) {
     NEXT_LINE(output, "asleep");
     start_waiter(group, &w);
     cw_scope *expired = enter_scope(0, 0);
+    EQUAL(cw_process_wait(w.pointer, NULL, NULL), CW_ECANCELED);
     OK(cw_process_close(w.pointer));
     EQUAL(cw_scope_exit(expired), CW_ETIMEDOUT);
     OK(cw_group_join(group));

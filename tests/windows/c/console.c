@@ -1,7 +1,6 @@
 /* The console: its keyboard and screen as streams, and Ctrl-C and Ctrl-Break as signals. */
-#include <windows.h>
-
 #include "../../c/streams.h"
+#include <windows.h>
 
 /* Moves the test to a console that has no window and no other process. */
 static void enter_own_console(void) {
@@ -73,7 +72,8 @@ TASK_TEST(the_screen_shows_utf8_even_if_a_character_is_split_between_writes) {
 }
 
 static int press(void *event) {
-    return !GenerateConsoleCtrlEvent((DWORD)(uintptr_t)event, 0);
+    CHECK(GenerateConsoleCtrlEvent(*(DWORD *)event, 0));
+    return 0;
 }
 
 static volatile sig_atomic_t hosts_count;
@@ -83,21 +83,29 @@ static void hosts_handler(int number) {
     hosts_count++;
 }
 
-TASK_TEST(ctrl_c_and_ctrl_break_wake_a_task_and_afterwards_are_the_hosts_again) {
+static void check_key(DWORD event, int expected) {
     cw_signals *signals;
     enter_own_console();
-    signal(SIGINT, hosts_handler);
+    signal(expected, hosts_handler);
     OK(cw_signals_open(&signals, (int[]){SIGINT, SIGBREAK}, 2));
-    for (int i = 0, number; i < 4; i++) {
-        OK(cw_spawn(NULL, press, (void *)(uintptr_t)(i % 2 ? CTRL_BREAK_EVENT : CTRL_C_EVENT), NULL));
+    for (int i = 0, number; i < 3; i++) {
+        OK(cw_spawn(NULL, press, &event, NULL));
         OK(cw_signals_wait(signals, &number));
-        EQUAL(number, i % 2 ? SIGBREAK : SIGINT);
+        EQUAL(number, expected);
     }
     OK(cw_signals_close(signals));
     EQUAL(hosts_count, 0);
-    OK(press((void *)CTRL_C_EVENT));
+    press(&event);
     while (!hosts_count)
         OK(cw_sleep(MILLISECOND));
+}
+
+TASK_TEST(ctrl_c_wakes_a_task_and_afterwards_is_the_hosts_again) {
+    check_key(CTRL_C_EVENT, SIGINT);
+}
+
+TASK_TEST(ctrl_break_wakes_a_task_and_afterwards_is_the_hosts_again) {
+    check_key(CTRL_BREAK_EVENT, SIGBREAK);
 }
 
 TASK_TEST(ctrl_break_can_be_sent_to_a_child_that_has_its_own_group) {

@@ -1,7 +1,6 @@
 /* What files and paths have to get right on Windows. The shared tests have the rest. */
-#include <windows.h>
-
 #include "../../c/streams.h"
+#include <windows.h>
 
 static cw_stream *file;
 static cw_path_info info;

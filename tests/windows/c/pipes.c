@@ -1,7 +1,6 @@
 /* Pipes: ours, and those that were made elsewhere, as a process's standard streams are. */
-#include <windows.h>
-
 #include "../../c/streams.h"
+#include <windows.h>
 
 enum { BIG = 1 << 20 };
 static char *big;

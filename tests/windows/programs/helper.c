@@ -5,10 +5,11 @@
  *        helper exit                exits with the number that it reads
  *        helper sleep               prints "asleep", and never ends
  *        helper orphan              starts "helper sleep", and exits
- *        helper ctrl-c | ctrl-break sends that to every process on its console
+ *        helper ctrl-c              sends that to every process on its console
  *        helper console COMMAND...  runs the command on a new console, with the same streams */
 #include <windows.h>
 
+#include <direct.h>
 #include <fcntl.h>
 #include <io.h>
 #include <stdio.h>
@@ -35,10 +36,6 @@ static HANDLE start(wchar_t *command, DWORD flags) {
 static BOOL WINAPI ignore(DWORD event) {
     (void)event;
     return TRUE;
-}
-
-static int send_event(DWORD event) {
-    return !SetConsoleCtrlHandler(ignore, TRUE) || !GenerateConsoleCtrlEvent(event, 0);
 }
 
 static int run_on_new_console(void) {
@@ -74,9 +71,7 @@ int wmain(int count, wchar_t **words) {
     } else if (wcscmp(job, L"orphan") == 0) {
         return !start(text, 0);
     } else if (wcscmp(job, L"ctrl-c") == 0) {
-        return send_event(CTRL_C_EVENT);
-    } else if (wcscmp(job, L"ctrl-break") == 0) {
-        return send_event(CTRL_BREAK_EVENT);
+        return !SetConsoleCtrlHandler(ignore, TRUE) || !GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
     } else if (wcscmp(job, L"console") == 0) {
         return run_on_new_console();
     }
