@@ -2,11 +2,9 @@
 
 use super::handle::{BorrowedHandle, BorrowedSource, RawSource};
 use super::{check, console, pipe};
-use crate::Result;
+use crate::{Error, Result};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use windows_sys::Win32::Foundation::{
-    ERROR_INVALID_HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation,
-};
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_ATTRIBUTE_DIRECTORY, FILE_TYPE_CHAR, FILE_TYPE_DISK,
     FILE_TYPE_PIPE, GetFileInformationByHandle, GetFileType,
@@ -39,26 +37,32 @@ pub(crate) enum Identity {
     Unique(u64),
 }
 
+impl Identity {
+    fn unique() -> Identity {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Identity::Unique(COUNT.fetch_add(1, Relaxed))
+    }
+}
+
 pub(crate) struct Description {
     pub(crate) kind: Kind,
     pub(crate) identity: Identity,
 }
 
 pub(crate) fn describe(source: BorrowedSource<'_>) -> Result<Description> {
-    static LAST_UNIQUE: AtomicU64 = AtomicU64::new(0);
     let handle = source.handle();
     source.raw().check_open()?;
     let kind = match handle.file_type() {
+        FILE_TYPE_CHAR if console::is_input(handle) => Kind::Device,
+        FILE_TYPE_CHAR => Kind::File,
         _ if source.raw().is_socket() => Kind::Socket,
         FILE_TYPE_DISK => return Ok(describe_on_disk(source)),
         FILE_TYPE_PIPE if pipe::can_be_driven(handle)? => Kind::Fifo,
-        FILE_TYPE_CHAR if console::is_input(handle) => Kind::Device,
-        FILE_TYPE_PIPE | FILE_TYPE_CHAR => Kind::File,
-        // An event, a process or the like.
-        _ => return Err(super::from_os_code(ERROR_INVALID_HANDLE as i32)),
+        FILE_TYPE_PIPE => Kind::File,
+        _ => return Err(Error::EBADF), // An event, a process or the like.
     };
     let identity = match kind {
-        Kind::File => Identity::Unique(LAST_UNIQUE.fetch_add(1, Relaxed)),
+        Kind::File => Identity::unique(),
         _ => Identity::Handle(source.raw()),
     };
     Ok(Description { kind, identity })
@@ -83,11 +87,21 @@ fn describe_on_disk(source: BorrowedSource<'_>) -> Description {
     }
 }
 
-/// Fails with `EBADF` if the source is not open.
+/// For a standard stream that a child is about to inherit. Fails with `EBADF` if it is not open.
+///
+/// Only a file is looked at, for its position, and all else counts as a device. A question to a pipe
+/// would wait for any read that another thread is blocked in.
 pub(crate) fn describe_raw(source: RawSource) -> Result<Description> {
     source.check_open()?;
     // SAFETY: it is open, and is only asked about.
-    describe(unsafe { source.assume_open() })
+    let source = unsafe { source.assume_open() };
+    Ok(match source.handle().file_type() {
+        FILE_TYPE_DISK => describe_on_disk(source),
+        _ => Description {
+            kind: Kind::Device,
+            identity: Identity::unique(),
+        },
+    })
 }
 
 /// Keeps children from inheriting a source. The standard three are left alone.
