@@ -10,7 +10,11 @@
 #include <boost/asio/associated_executor.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#ifdef _WIN32
+#include <boost/asio/windows/object_handle.hpp>
+#else
 #include <boost/asio/posix/stream_descriptor.hpp>
+#endif
 #include <unordered_set>
 
 #ifdef CW_ASIO_HAS_SLOTS_
@@ -34,14 +38,51 @@ struct asio_canceller {
     bool is_cancelled = false;
 };
 
+/// Has Asio wait for a loop's descriptor, which stays the loop's. On Windows that is an event.
+class loop_watcher {
+  public:
+#ifdef _WIN32
+    loop_watcher(boost::asio::io_context &context, int fd) : event_(context) {
+        // Asio closes what it is given, so it gets a copy.
+        const HANDLE self = ::GetCurrentProcess();
+        HANDLE copy = nullptr;
+        if (!::DuplicateHandle(self, reinterpret_cast<HANDLE>(std::intptr_t{fd}), self, &copy, 0,
+                               FALSE, DUPLICATE_SAME_ACCESS))
+            throw boost::system::system_error(static_cast<int>(::GetLastError()),
+                                              boost::system::system_category());
+        event_.assign(copy);
+    }
+    template <class Handler> void async_wait(Handler handler) {
+        event_.async_wait(std::move(handler));
+    }
+    void stop() {
+        event_.close();
+    }
+
+  private:
+    boost::asio::windows::object_handle event_;
+#else
+    loop_watcher(boost::asio::io_context &context, int fd) : descriptor_(context, fd) {}
+    template <class Handler> void async_wait(Handler handler) {
+        descriptor_.async_wait(descriptor_.wait_read, std::move(handler));
+    }
+    void stop() {
+        descriptor_.release();
+    }
+
+  private:
+    boost::asio::posix::stream_descriptor descriptor_;
+#endif
+};
+
 /// Steps the loop whenever its descriptor is readable. Handlers may outlive it, and hold it weakly.
 class asio_driver : public std::enable_shared_from_this<asio_driver> {
   public:
     explicit asio_driver(boost::asio::io_context &context)
-        : io(context), descriptor_(context, loop_->fd()) {}
+        : io(context), watcher_(context, loop_->fd()) {}
 
     ~asio_driver() {
-        descriptor_.release();
+        watcher_.stop();
         if (inspect::metrics().tasks > 0)
             report_if_failed("Asio cannot be run for the last tasks", spawn_io_runner());
         loop_.reset();
@@ -51,7 +92,7 @@ class asio_driver : public std::enable_shared_from_this<asio_driver> {
     void step() {
         if (!loop_->step() || std::exchange(is_watching_, true))
             return;
-        descriptor_.async_wait(descriptor_.wait_read, [weak = weak_from_this()](const auto &error) {
+        watcher_.async_wait([weak = weak_from_this()](const auto &error) {
             if (const auto self = weak.lock()) {
                 if (error)
                     throw boost::system::system_error(error);
@@ -87,7 +128,7 @@ class asio_driver : public std::enable_shared_from_this<asio_driver> {
     }
 
     std::optional<loop> loop_{std::in_place};
-    boost::asio::posix::stream_descriptor descriptor_;
+    loop_watcher watcher_;
     bool is_watching_ = false;
 };
 
@@ -134,7 +175,7 @@ template <class T, class Handler> class asio_reply {
     Handler handler_;
 };
 
-#ifndef __clang__
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsubobject-linkage"
 #endif
@@ -152,7 +193,7 @@ task<> run_for_asio(task<T> body, Reply reply, std::shared_ptr<asio_canceller> c
     reply(std::move(ended));
 }
 
-#ifndef __clang__
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
 #endif
 

@@ -4,7 +4,14 @@
 
 #include "push_macros.hpp"
 
-#if __cplusplus < 201703L
+// MSVC's __cplusplus names C++98, unless it is given /Zc:__cplusplus.
+#ifdef _MSVC_LANG
+#define CW_STANDARD_ _MSVC_LANG
+#else
+#define CW_STANDARD_ __cplusplus
+#endif
+
+#if CW_STANDARD_ < 201703L
 #error "<coweave.hpp> needs C++17 or later"
 #endif
 
@@ -18,6 +25,13 @@
 #define CW_DIALECT_ with_exceptions
 #else
 #define CW_DIALECT_ without_exceptions
+#endif
+
+// Has all shared libraries agree on one definition of a type. Windows has no such thing.
+#ifdef _WIN32
+#define CW_SHARED_TYPE_
+#else
+#define CW_SHARED_TYPE_ __attribute__((visibility("default")))
 #endif
 
 namespace cw {
@@ -60,7 +74,7 @@ enum class errc {
 namespace errors_ {
 
 // Categories compare by address, so shared libraries have to agree on one.
-class __attribute__((visibility("default"))) category final : public std::error_category {
+class CW_SHARED_TYPE_ category final : public std::error_category {
   public:
     static const category &instance() noexcept {
         static const category only;
@@ -109,7 +123,7 @@ inline std::error_code make_error_code(errc code) noexcept {
 ///
 /// It is no `std::exception`: cancellation is sticky, so a loop that caught those and tried again
 /// would never end.
-struct __attribute__((visibility("default"))) cancelled {};
+struct CW_SHARED_TYPE_ cancelled {};
 
 } // namespace cw
 

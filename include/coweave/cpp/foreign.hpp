@@ -51,7 +51,7 @@ inline bool means_cancelled([[maybe_unused]] const std::exception_ptr &exception
     return false;
 }
 
-#ifndef __clang__
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsubobject-linkage"
 #endif
@@ -159,7 +159,7 @@ template <class Awaitable> struct start_relay {
     Awaitable awaitable;
 };
 
-#ifndef __clang__
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
 #endif
 

@@ -87,7 +87,7 @@ template <class T> bool fails_with(const result<T> &value, int code) noexcept {
 }
 
 /// A wait that has not begun.
-#if __cplusplus > 201703L
+#if CW_STANDARD_ > 201703L
 template <unsigned M, class Call> struct [[nodiscard(CW_NOT_AWAITED_)]] awaitable {
 #else
 template <unsigned M, class Call> struct [[nodiscard]] awaitable {

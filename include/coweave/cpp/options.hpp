@@ -57,7 +57,7 @@ class options {
     std::string name_;
 };
 
-/// Installs a SIGSEGV handler that names the coroutine or task whose stack overflowed, before the
+/// Installs a handler that names the coroutine or task whose stack overflowed, before the
 /// process dies. It serves this thread, and those that make their first coroutine or loop later.
 inline auto install_overflow_handler() {
     return detail::check_status(cw_overflow_handler_install());

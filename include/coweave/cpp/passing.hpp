@@ -2,7 +2,13 @@
 #ifndef COWEAVE_CPP_PASSING_HPP
 #define COWEAVE_CPP_PASSING_HPP
 
+#ifdef _WIN32
+// As <winsock2.h> and <windows.h> declare them, which would bring thousands of macros along.
+extern "C" __declspec(dllimport) int __stdcall closesocket(unsigned long long);
+extern "C" __declspec(dllimport) int __stdcall CloseHandle(void *);
+#else
 #include <unistd.h>
+#endif
 
 #include "push_macros.hpp"
 
@@ -24,8 +30,15 @@ class descriptor {
         return *this;
     }
     ~descriptor() {
+#ifdef _WIN32
+        // 0, 1 and 2 only stand for the standard streams.
+        const auto handle = static_cast<unsigned long long>(fd_);
+        if (fd_ > 2 && ::closesocket(handle) != 0)
+            ::CloseHandle(reinterpret_cast<void *>(handle));
+#else
         if (fd_ >= 0)
             ::close(fd_);
+#endif
     }
 
     /// The number, which stays this object's. It is -1 if there is none.

@@ -5,6 +5,7 @@
 #pragma pop_macro("forever")
 #pragma pop_macro("min")
 #pragma pop_macro("max")
+#pragma pop_macro("Yield")
 #pragma pop_macro("box")
 #pragma pop_macro("clear")
 #pragma pop_macro("erase")

@@ -104,8 +104,9 @@ class process : public detail::owner<cw_process, cw_process_close> {
         });
     }
 
-    /// If the child has ended, that is no error.
-    template <unsigned M = 0> auto kill(int signal_number = SIGKILL, mode<M> how = mode<M>()) {
+    /// The default is `SIGKILL`, which Windows' headers lack. If the child has ended, that is no
+    /// error.
+    template <unsigned M = 0> auto kill(int signal_number = 9, mode<M> how = mode<M>()) {
         return detail::to_caller(how, detail::result_of(cw_process_kill(handle_, signal_number)));
     }
 

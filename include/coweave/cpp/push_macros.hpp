@@ -15,6 +15,8 @@
 #undef min
 #pragma push_macro("max")
 #undef max
+#pragma push_macro("Yield")
+#undef Yield
 
 // curses.h and term.h
 #pragma push_macro("box")

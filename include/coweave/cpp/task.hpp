@@ -355,7 +355,7 @@ template <class Task> class running {
 
 // GCC takes the frame of a coroutine that holds a caller's lambda for a type that files could
 // share.
-#ifndef __clang__
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsubobject-linkage"
 #endif
@@ -384,7 +384,7 @@ task<return_type<M, body_value<Block, Body>>> run_block_as_task(Block block, Bod
     co_return co_await unlisted(leave);
 }
 
-#ifndef __clang__
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
 #endif
 
