@@ -2,8 +2,8 @@
 //!
 //! `LocalKey::with` counts on returning before the thread ends, which a yield inside it defeats. No
 //! one can tell which coroutines have done that, so at the thread's end all that are suspended are
-//! abandoned. Nothing announces that end before the first destructor runs, so there are two means,
-//! and neither costs the switch anything: the list here, and a check in `Coroutine`'s destructor.
+//! abandoned. Only Windows announces that end before the first destructor runs, so there are two
+//! means, and neither costs the switch anything: the list here, and a check in `Coroutine`'s destructor.
 
 use crate::coro::raw::{Coro, Status};
 use crate::list::{Link, List, Node};
@@ -25,6 +25,13 @@ struct Started(List<Entry>);
 
 impl Drop for Started {
     fn drop(&mut self) {
+        self.abandon_all();
+    }
+}
+
+impl Started {
+    #[inline(always)]
+    fn abandon_all(&self) {
         for entry in self.0.iter() {
             // SAFETY: an entry is on its coroutine's stack, which is never freed while it has one.
             let coro = unsafe { &*entry.coro };
@@ -56,6 +63,9 @@ pub(super) unsafe fn while_listed<T>(coro: &Coro, body: impl FnOnce() -> T) -> T
 /// `entry` is in no list, and does not move.
 #[inline]
 unsafe fn push(entry: &Entry) {
+    // With MinGW, thread-locals are destroyed in an order that all threads share.
+    #[cfg(windows)]
+    crate::sys::thread_exit::call_first(|| _ = STARTED.try_with(Started::abandon_all));
     // SAFETY: neither moves, and each detaches when it is dropped.
     let _ = STARTED.try_with(|started| unsafe { started.0.push_back(NodeRef::new(entry.into())) });
 }

@@ -73,6 +73,7 @@ impl Slot {
 }
 
 static CALLBACK: OnceLock<unsafe extern "C" fn(*mut c_void)> = OnceLock::new();
+static FIRST: OnceLock<fn()> = OnceLock::new();
 static ARGUMENT: Slot = Slot::new();
 
 /// How far the thread's end has got: null, or one of these.
@@ -129,7 +130,7 @@ pub(crate) fn register(
         /// The table of TLS callbacks, which a file has only if something refers to it.
         static _tls_used: u8;
     }
-    std::hint::black_box((&raw const _tls_used, &FIRST_CALLBACK, &LAST_CALLBACK));
+    std::hint::black_box((&raw const _tls_used, &EARLY_ENTRY, &LATE_ENTRY));
     CALLBACK.get_or_init(|| callback);
     STAGE.allocate()?;
     ARGUMENT.allocate()?;
@@ -140,6 +141,13 @@ pub(crate) fn register(
         Deferred::add(argument.cast_mut()).inspect_err(|_| _ = ARGUMENT.set(ptr::null()))?;
     }
     Ok(())
+}
+
+/// Has `callback` called before the thread-locals of every registered thread are destroyed. Every call
+/// passes the same one.
+#[inline]
+pub(crate) fn call_first(callback: fn()) {
+    FIRST.get_or_init(|| callback);
 }
 
 /// No process forks.
@@ -170,15 +178,20 @@ type TlsCallback = extern "system" fn(*mut c_void, u32, *mut c_void);
 // The linker sorts callbacks by their sections' names. Rust's and the C runtimes' go from XLB to XLF.
 #[used]
 #[unsafe(link_section = ".CRT$XLAB")]
-static FIRST_CALLBACK: TlsCallback = before_thread_locals;
+static EARLY_ENTRY: TlsCallback = before_thread_locals;
 #[used]
 #[unsafe(link_section = ".CRT$XLY")]
-static LAST_CALLBACK: TlsCallback = after_thread_locals;
+static LATE_ENTRY: TlsCallback = after_thread_locals;
 
 extern "system" fn before_thread_locals(_: *mut c_void, reason: u32, _: *mut c_void) {
     match reason {
         DLL_THREAD_ATTACH => make_deferred_calls(),
-        DLL_THREAD_DETACH | DLL_PROCESS_DETACH => _ = STAGE.set(DESTROYING),
+        DLL_THREAD_DETACH | DLL_PROCESS_DETACH => {
+            STAGE.set(DESTROYING);
+            if let Some(callback) = FIRST.get().filter(|_| !registered().is_null()) {
+                callback();
+            }
+        }
         _ => {}
     }
 }
