@@ -1,12 +1,13 @@
 //! The Rust side of coordination: who owns which value, and where panics go. The waits themselves are
 //! tested from C.
 
+mod portable;
+
 use coweave::{
     Channel, Condition, Error, Mutex, ResourcePool, Result, Select, Semaphore, Sides, TaskLocal,
     gather, gather_limited, group, pause, promise, race, run, sleep, timeout,
 };
 use std::cell::RefCell;
-use std::os::{fd::AsFd, unix::net::UnixStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -43,12 +44,12 @@ fn select_moves_the_item_of_the_winning_send_alone() -> Result<()> {
 
 #[test]
 fn select_takes_from_a_future_or_a_channel_only_if_it_wins() -> Result<()> {
-    let (socket, _peer) = UnixStream::pair()?;
+    let (socket, _peer) = portable::socket_pair()?;
     let (channel, (sender, future)) = (Channel::new(0)?, promise());
     let select = |sides| {
         Select::new()
             .in_order()
-            .fd(socket.as_fd(), sides, |ready| {
+            .fd(portable::borrow_socket(&socket), sides, |ready| {
                 ready.map(|_| "socket".into())
             })
             .recv(&channel, |text: Result<String>| text)

@@ -358,7 +358,7 @@ mod thread_locals {
     }
 
     #[test]
-    #[cfg(any(target_env = "gnu", target_env = "musl"))]
+    #[cfg(any(target_env = "gnu", target_env = "musl", windows))]
     fn a_destructor_does_not_unwind_a_coroutine_through_a_freed_one() {
         let run_another = || Plain::new(|_, ()| ()).unwrap().for_each(drop);
         assert_eq!(events_of_a_thread(run_another, |_| ()), ["freed"]);

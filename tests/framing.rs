@@ -40,12 +40,13 @@ fn frames_are_taken_whole_or_not_at_all() -> Result<()> {
 #[test]
 fn a_dropped_frame_or_copy_loses_nothing() -> Result<()> {
     let ((input, from), (to, output)) = (coweave::stream_pair()?, coweave::stream_pair()?);
-    let bytes: Vec<u8> = (0..1 << 21).map(|i: u32| (i % 251) as u8).collect();
+    // It is sent over and over, since some systems' sockets hold many megabytes.
+    let bytes: Vec<u8> = (0..251).collect::<Vec<_>>().repeat(1000);
     coweave::run(|| {
         future::block_on(async {
             // Fill both sockets, so that the copy stops with bytes in its hands.
             let mut sent = 0;
-            while let Some(count) = input.write_some_async(&bytes[sent..]).now_or_never() {
+            while let Some(count) = input.write_some_async(&bytes[sent % 251..]).now_or_never() {
                 sent += count?;
                 assert!(from.copy_to_async(&to, u64::MAX).now_or_never().is_none());
                 future::pause().await?;
@@ -59,7 +60,7 @@ fn a_dropped_frame_or_copy_loses_nothing() -> Result<()> {
                     .await?
                     .unwrap(),
             );
-            assert!(arrived == bytes[..sent]);
+            assert!(arrived.len() == sent && arrived.chunks(251).all(|it| bytes.starts_with(it)));
             Ok(())
         })?
     })
@@ -81,6 +82,7 @@ fn a_future_uses_paths_and_offsets() -> Result<()> {
             let entries = future::directory_list(&folder).await?;
             assert_eq!(entries, [("new".into(), PathKind::File)]);
             assert_eq!(future::path_stat(&new).await?.size, 5);
+            file.close()?; // Wine keeps the name of an open file in its folder.
             future::path_remove(&new).await?;
             future::path_remove(&folder).await
         })?

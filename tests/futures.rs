@@ -1,5 +1,7 @@
 //! Rust futures on the loop, with the `futures` crate's channels and combinators.
 
+mod portable;
+
 use coweave::future::{self, block_on};
 use coweave::{Channel, Condition, Error, Mutex, Result, Semaphore, Step, group, run};
 use futures::channel::{mpsc, oneshot};
@@ -183,7 +185,7 @@ fn files_processes_and_blocking_calls_have_async_forms() {
         let file = future::file_open("Cargo.toml", libc::O_RDONLY, 0).await?;
         assert_eq!(file.read_line_async(80).await?.unwrap(), b"[package]");
         assert!(
-            coweave::Command::new("true")
+            portable::do_nothing()
                 .spawn()?
                 .wait_async()
                 .await?

@@ -118,6 +118,8 @@ fn one_that_will_not_unwind_aborts_the_process() {
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
     let output = command.arg(NAME).env(NAME, "1").output().unwrap();
-    assert_eq!(output.status.code(), None);
+    // On Unix a signal ends it, and on Windows a "fast fail".
+    let aborted = cfg!(windows).then_some(0xc000_0409_u32.cast_signed());
+    assert_eq!(output.status.code(), aborted);
     assert!(String::from_utf8_lossy(&output.stderr).contains("could not be unwound"));
 }

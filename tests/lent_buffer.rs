@@ -1,9 +1,10 @@
 //! What `fill_buf` has lent stays valid, and can be consumed, if a file's position is handed over.
 #![cfg(feature = "runtime")]
 
-use coweave::{Command, Result, Stdio, Stream};
+mod portable;
+
+use coweave::{Result, Stream};
 use std::io::{BufRead, Read, Seek, SeekFrom};
-use std::os::fd::AsFd;
 
 const PATH: &str = "Cargo.toml";
 
@@ -22,10 +23,10 @@ fn bytes_that_are_consumed_after_a_spawn_are_not_read_again() -> Result<()> {
     let text = std::fs::read(PATH)?;
     coweave::run(|| {
         let mut file = open()?;
-        let copy = file.as_fd().try_clone_to_owned()?;
+        let copy = portable::duplicate(&file)?;
         for start in [0, 10] {
             let lent = file.fill_buf()?;
-            let command = Command::new("true").stdin(Stdio::Fd(copy.as_fd()));
+            let command = portable::do_nothing().stdin(portable::redirect_to(&copy));
             command.spawn()?.wait()?;
             assert_eq!(lent, &text[start..]);
             file.consume(4);
@@ -43,13 +44,13 @@ fn no_more_can_be_consumed_than_was_lent() -> Result<()> {
     coweave::run(|| {
         let mut file = open()?;
         file.fill_buf()?;
-        let _ = file.as_fd();
+        portable::duplicate(&file)?;
         file.consume(usize::MAX);
         assert_eq!(file.stream_position()?, text.len() as u64);
 
         file.seek(SeekFrom::Start(0))?;
         file.fill_buf()?;
-        let _ = file.as_fd();
+        portable::duplicate(&file)?;
         file.seek(SeekFrom::Start(3))?;
         file.consume(5);
         assert_eq!(rest_of(file)?, text[3..]);

@@ -1,10 +1,10 @@
 //! Files, sockets and processes, where the Rust API adds something to what the C tests cover.
 
+mod portable;
+
 use coweave::{Command, Error, Stdio, Stream, pipe, run, timeout};
 use std::io::{IoSlice, Read, SeekFrom};
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::net::UnixDatagram;
-use std::path::Path;
+use std::net::UdpSocket;
 use std::time::Duration;
 use std::{env, fs, process, thread};
 
@@ -12,13 +12,12 @@ use std::{env, fs, process, thread};
 fn a_cancelled_task_leaves_no_child_behind() {
     let mut id = 0;
     let outcome = run(|| {
-        let child = Command::new("cat").stdin(Stdio::Pipe).spawn()?;
+        let child = portable::wait_for_input().stdin(Stdio::Pipe).spawn()?;
         id = child.id();
         timeout(Duration::from_millis(1), || child.wait())
     });
     assert_eq!(outcome, Err(Error::TIMEDOUT));
-    let is_gone = || !Path::new(&format!("/proc/{id}")).exists();
-    assert!((0..60_000).any(|_| is_gone() || {
+    assert!((0..60_000).any(|_| !portable::is_running(id) || {
         thread::sleep(Duration::from_millis(1));
         false
     }));
@@ -31,18 +30,20 @@ fn a_program_that_cannot_start_is_an_error() {
         failure(Command::new("/no/such/program")).errno(),
         Some(libc::ENOENT)
     );
+    #[cfg(unix)]
     assert_eq!(
         failure(Command::new("/dev/null")).errno(),
         Some(libc::EACCES)
     );
     assert_eq!(
-        failure(Command::new("true").directory("/no/such/folder")).errno(),
+        failure(portable::do_nothing().directory("/no/such/folder")).errno(),
         Some(libc::ENOENT)
     );
-    assert_eq!(failure(Command::new("true").arg("a\0b")), Error::INVAL);
+    assert_eq!(failure(portable::do_nothing().arg("a\0b")), Error::INVAL);
 }
 
 #[test]
+#[cfg(unix)]
 fn a_command_passes_its_arguments_and_environment_untouched() -> Result<(), Error> {
     run(|| {
         let mut child = Command::new("sh")
@@ -60,15 +61,13 @@ fn a_command_passes_its_arguments_and_environment_untouched() -> Result<(), Erro
 
 #[test]
 fn a_refused_descriptor_comes_back_open() {
-    let (near, far) = UnixDatagram::pair().unwrap();
-    let number = near.as_raw_fd();
+    let [near, far] = [(); 2].map(|()| UdpSocket::bind("127.0.0.1:0").unwrap());
+    let address = near.local_addr().unwrap();
     let refusal = Stream::adopt(near.into()).unwrap_err();
-    assert_eq!(
-        (refusal.error, refusal.fd.as_raw_fd()),
-        (Error::INVAL, number)
-    );
-    UnixDatagram::from(refusal.fd).send(b"a").unwrap();
-    assert_eq!(far.recv(&mut [0; 8]).unwrap(), 1);
+    assert_eq!(refusal.error, Error::INVAL);
+    let near = UdpSocket::from(refusal.fd);
+    near.send_to(b"a", far.local_addr().unwrap()).unwrap();
+    assert_eq!(far.recv_from(&mut [0; 8]).unwrap(), (1, address));
 }
 
 #[test]
@@ -92,7 +91,7 @@ fn a_file_matches_its_model_wherever_calls_are_cancelled() -> Result<(), Error> 
         .create_new(true)
         .open(&path)?;
     fs::remove_file(&path)?;
-    let file = Stream::adopt(OwnedFd::from(created))?;
+    let file = portable::adopt_file(created)?;
     let mut seed = 0x9e37_79b9_7f4a_7c15_u64;
     let mut below = |bound: usize| {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

@@ -1,5 +1,7 @@
 //! The loop, from safe Rust. The C tests cover the rules in detail, since both run the same code.
 
+mod portable;
+
 use coweave::{Channel, Coroutine, Error, GroupOptions, Sides, group, pause, run, sleep, timeout};
 use std::cell::{Cell, RefCell};
 use std::io::{BufRead, Write};
@@ -195,7 +197,7 @@ fn streams_serve_the_standard_traits_and_keep_the_cause_of_an_error() {
 
 #[test]
 fn an_offloaded_call_may_borrow_because_cancellation_waits_for_it() {
-    let (started, starting) = std::os::unix::net::UnixStream::pair().unwrap();
+    let (started, starting) = portable::socket_pair().unwrap();
     let (release, released) = std::sync::mpsc::channel();
     let mut borrowed = 0;
     run(|| {

@@ -157,9 +157,14 @@ fn a_group_can_be_waited_for_under_a_timeout() -> Result<()> {
     })
 }
 
+#[cfg(unix)]
+const SIGNAL: i32 = libc::SIGUSR1;
+#[cfg(windows)]
+const SIGNAL: i32 = libc::SIGINT;
+
 #[test]
 fn each_source_of_a_select_can_win_and_a_losing_send_keeps_its_item() -> Result<()> {
-    let (ticker, signals) = (Ticker::new(HOUR)?, Signals::open(&[libc::SIGUSR1])?);
+    let (ticker, signals) = (Ticker::new(HOUR)?, Signals::open(&[SIGNAL])?);
     let (incoming, outgoing) = (ThreadChannel::new(1)?, ThreadChannel::new(0)?);
     let (listener, mut item) = (tcp_listen("127.0.0.1", 0)?, Some(String::from("sent")));
     let shared = tcp_listen("127.0.0.1", 0)?.share()?;
@@ -172,7 +177,7 @@ fn each_source_of_a_select_can_win_and_a_losing_send_keeps_its_item() -> Result<
                 .accept(&listener, |it| it.map(|_| "accepted".into()))
                 .accept_shared(&shared, |it| it.map(|_| "shared".into()))
                 .readable(&near, |_| Ok(format!("{:?}", near.read_line(9)?)))
-                .signal(&signals, |it| Ok((it? == libc::SIGUSR1).to_string()))
+                .signal(&signals, |it| Ok((it? == SIGNAL).to_string()))
                 .thread_recv(&incoming, |it| it)
                 .thread_send(&outgoing, &mut item, |it| it.map(|()| "gone".into()))
                 .wait()
@@ -186,7 +191,7 @@ fn each_source_of_a_select_can_win_and_a_losing_send_keeps_its_item() -> Result<
         far.write(b"a\n")?;
         assert_eq!(any(HOUR)?, "Some([97])");
         // SAFETY: the signal is caught.
-        unsafe { libc::raise(libc::SIGUSR1) };
+        unsafe { libc::raise(SIGNAL) };
         assert_eq!(any(HOUR)?, "true");
         incoming.send(String::from("received"))?;
         assert_eq!(any(HOUR)?, "received");

@@ -409,7 +409,12 @@ fn an_error_that_becomes_a_bare_code_is_reported_unless_it_was_seen() {
 #[test]
 fn a_file_that_cannot_be_read_is_no_empty_script() {
     let error = run(&Lua::new().unwrap(), "dofile('/')").unwrap_err();
-    assert!(error.to_string().contains("Is a directory"), "{error}");
+    let reason = if cfg!(windows) {
+        "Permission denied"
+    } else {
+        "Is a directory"
+    };
+    assert!(error.to_string().contains(reason), "{error}");
 }
 
 #[test]

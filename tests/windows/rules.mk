@@ -6,6 +6,8 @@ WINDOWS_PARTS := $(addprefix windows-ctest-,cpp c windows tls lua demo) windows-
 .PHONY: test-windows test-windows-headers lint-windows cmake-libraries installed
 test-windows: windows-cross-rust $(WINDOWS_PARTS) test-windows-headers lint-windows
 
+include tests/windows/msvc/rules.mk
+
 windows-installed: windows-cmake-libraries
 
 test-windows-headers:
