@@ -16,6 +16,20 @@ static SOCKET scripted_accept(SOCKET fd, struct sockaddr *address, int *size) {
 __attribute__((constructor)) static void replace_accept(void) {
     replace_winsock("accept", (void (*)(void))scripted_accept);
 }
+#elif defined(ON_BSD)
+static const int lost_connections[] = {ECONNABORTED, ECONNRESET, EPROTO};
+
+#ifdef __APPLE__
+int accept(int fd, struct sockaddr *address, socklen_t *size) {
+    return failures > 0 ? failures--, errno = failure, -1 : SYSTEMS(accept)(fd, address, size);
+}
+#else
+int accept4(int fd, struct sockaddr *address, socklen_t *size, int flags) {
+    if (failures > 0)
+        return failures--, errno = failure, -1;
+    return SYSTEMS(accept4)(fd, address, size, flags);
+}
+#endif
 #else
 #include <sys/syscall.h>
 

@@ -45,6 +45,7 @@ TASK_TEST(a_loop_takes_no_signal_starts_no_thread_and_leaks_no_descriptor_to_exe
     }
 }
 
+#ifndef __APPLE__
 static volatile sig_atomic_t interruptions;
 
 static void count_interruption(int signal) {
@@ -66,6 +67,7 @@ TASK_TEST(a_signal_never_cuts_a_wait_short) {
         TIMES_OUT(cw_read(near, events, 1, NULL));
     }
 }
+#endif
 
 static int fail(void *arg) {
     return -1 - !!arg;

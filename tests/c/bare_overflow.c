@@ -4,7 +4,14 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/resource.h>
+#ifdef __linux__
 #include <sys/syscall.h>
+#endif
+
+#ifdef __APPLE__ /* where this is what a touch of a guard raises */
+#undef SIGSEGV
+#define SIGSEGV SIGBUS
+#endif
 
 static char message[512];
 
@@ -105,11 +112,13 @@ static void exit_with_address(int signal, siginfo_t *info, void *context) {
 
 TEST(another_fault_goes_to_the_hosts_handler_of_either_kind) {
     signal(SIGSEGV, exit_with_seven);
-    EQUAL(WEXITSTATUS(outcome_of(fault_elsewhere)), 7);
+    int status = outcome_of(fault_elsewhere);
+    EQUAL(WEXITSTATUS(status), 7);
     OK(sigaction(SIGSEGV,
                  &(struct sigaction){.sa_sigaction = exit_with_address, .sa_flags = SA_SIGINFO},
                  NULL));
-    EQUAL(WEXITSTATUS(outcome_of(fault_elsewhere)), 16);
+    status = outcome_of(fault_elsewhere);
+    EQUAL(WEXITSTATUS(status), 16);
 }
 
 static struct sigaction before_chaining;
@@ -149,6 +158,7 @@ TEST(a_host_can_recover_from_one_fault_after_another) {
     }
 }
 
+#ifdef __linux__
 static void ignore(int signal) {
     (void)signal;
 }
@@ -189,6 +199,7 @@ static void get_a_fault_that_does_not_recur(void) {
 TEST(a_fault_that_does_not_recur_is_still_fatal) {
     dies_saying(get_a_fault_that_does_not_recur, "");
 }
+#endif
 
 static int pause_until_set(void *flag) {
     *(_Atomic int *)flag = 1;

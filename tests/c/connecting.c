@@ -18,6 +18,13 @@ static int scripted_connect(SOCKET fd, const struct sockaddr *address, int size)
 __attribute__((constructor)) static void replace_connect(void) {
     replace_winsock("connect", (void (*)(void))scripted_connect);
 }
+#elif defined(ON_BSD)
+int connect(int fd, const struct sockaddr *address, socklen_t size) {
+    if (!scripted_errors)
+        return SYSTEMS(connect)(fd, address, size);
+    note(address->sa_family == AF_INET6 ? '6' : '4');
+    return errno = *scripted_errors++, -1;
+}
 #else
 #include <sys/syscall.h>
 

@@ -98,7 +98,7 @@ static void *make_jobs(void *unused) {
 static int is_mapped(const void *address) {
     const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     unsigned char is_resident;
-    return mincore((void *)((uintptr_t)address & ~(page - 1)), page, &is_resident) == 0;
+    return mincore((void *)((uintptr_t)address & ~(page - 1)), page, (void *)&is_resident) == 0;
 }
 
 TEST(a_stack_outlives_the_thread_that_made_it_and_is_unmapped_in_the_end) {

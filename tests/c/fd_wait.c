@@ -128,7 +128,12 @@ static int wait_for_room(waiter *w) {
 
 WAIT_TEST(an_event_in_one_direction_does_not_strand_the_other) {
     static char block[65536];
+#ifdef __APPLE__
+    OK(socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
+    OK(fcntl(fds[0], F_SETFL, O_NONBLOCK) | fcntl(fds[1], F_SETFL, O_NONBLOCK));
+#else
     OK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds));
+#endif
     while (write(fds[0], block, sizeof block) > 0) {
     }
     waiter reader = {.wait = wait_on_number, .number = fds[0], .name = 'r'};

@@ -4,7 +4,19 @@
 /* A slow disk: the library's reads and writes of this descriptor go through the gate. */
 static atomic_int slow_fd = -1;
 
-#ifndef _WIN32 /* where a program cannot replace the system's calls */
+#ifdef ON_BSD
+ssize_t read(int fd, void *buffer, size_t capacity) {
+    if (fd == slow_fd)
+        pass_gate();
+    return SYSTEMS(read)(fd, buffer, capacity);
+}
+
+ssize_t write(int fd, const void *data, size_t length) {
+    if (fd == slow_fd)
+        pass_gate();
+    return SYSTEMS(write)(fd, data, length);
+}
+#elif !defined(_WIN32) /* where a program cannot replace the system's calls */
 #include <sys/syscall.h>
 
 static ssize_t gated(long call, int fd, uintptr_t bytes, size_t length) {

@@ -1,6 +1,8 @@
 /* No task or descriptor waits long behind others that are busy. */
 #include "streams.h"
+#ifndef __APPLE__
 #include <sys/eventfd.h>
+#endif
 #include <sys/resource.h>
 
 enum { BLOCK = 64 * 1024, MEBIBYTE = 1024 * 1024 };
@@ -26,6 +28,7 @@ TASK_TEST(a_task_whose_reads_or_writes_never_wait_gives_way_after_a_mebibyte) {
     OK(cw_stream_close(zero));
 }
 
+#ifndef __APPLE__
 static int woken;
 
 static int wait_on_number(waiter *w) {
@@ -56,3 +59,4 @@ TASK_TEST(all_the_descriptors_that_are_ready_are_served_in_one_round) {
     EQUAL(woken, COUNT);
     OK(cw_group_join(group));
 }
+#endif

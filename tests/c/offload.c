@@ -36,6 +36,8 @@ static int offload_at_gate(void *gate) {
 static int workers(void) {
 #ifdef _WIN32
     return threads_named("coweave-offload");
+#elif defined(ON_BSD)
+    return own_threads() - 1;
 #else
     int count = 0;
     DIR *threads = opendir("/proc/self/task");
@@ -224,7 +226,7 @@ TASK_TEST(many_protothreads_offload_once_each_on_a_bounded_pool) {
     CHECK(workers() >= 1 && workers() <= 16);
 }
 
-#ifndef _WIN32
+#ifdef __linux__
 static int own_stack_size(void *size) {
     pthread_attr_t attributes;
     OK(pthread_getattr_np(pthread_self(), &attributes));

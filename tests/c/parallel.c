@@ -483,6 +483,7 @@ POOL_TEST(a_loops_dump_shows_the_tasks_that_came_from_parallel_groups, 1) {
     free(text);
 }
 
+#ifndef __APPLE__
 static int note_clock(void *clock) {
     CHECK(clock);
     return -pthread_getcpuclockid(pthread_self(), clock);
@@ -507,3 +508,4 @@ POOL_TEST(an_idle_pool_comes_to_use_no_processor_time_at_all, 2) {
         OK(cw_sleep(200 * MILLISECOND));
     } while (time_on(clocks) != before);
 }
+#endif

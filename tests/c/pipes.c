@@ -72,6 +72,7 @@ TASK_TEST(shutting_a_pipes_writing_end_shows_the_end_and_keeps_its_number) {
     close_both(reader, writer);
 }
 
+#ifndef ON_BSD
 TASK_TEST(a_short_read_from_a_pipe_does_not_strand_the_rest) {
     int ends[2];
     OK(pipe2(ends, O_DIRECT | O_NONBLOCK)); /* Each read gives one write's bytes. */
@@ -83,6 +84,7 @@ TASK_TEST(a_short_read_from_a_pipe_does_not_strand_the_rest) {
     NEXT_LINE(reader, "two");
     close_both(reader, writer);
 }
+#endif
 
 /* Adopts a copy of the blocking `fd`, to which `far` leads. */
 static void check_adopted_copy(int fd, int far) {

@@ -1,5 +1,7 @@
 #include "streams.h"
+#ifndef ON_BSD
 #include <sys/syscall.h>
+#endif
 
 #define PIPE(end)                                                                                  \
     { .mode = CW_STDIO_PIPE, .stream = (end) }
@@ -88,7 +90,11 @@ static int killing_is_refused;
 
 int kill(pid_t target, int number) {
     errno = EPERM;
+#ifdef ON_BSD
+    return killing_is_refused ? -1 : SYSTEMS(kill)(target, number);
+#else
     return killing_is_refused ? -1 : (int)syscall(SYS_kill, target, number);
+#endif
 }
 
 TASK_TEST(a_child_that_cannot_be_killed_holds_no_one_up_and_is_reaped_later) {

@@ -35,9 +35,14 @@ static cw_stdio given(int fd) {
 }
 
 static const char echo_one_line[] = "read line; echo $line";
+#ifdef ON_BSD
+static const char print_mode[] =
+    "perl -MFcntl -le 'print fcntl(STDIN, F_GETFL, 0) & O_NONBLOCK ? q(nonblocking) : q(blocking)'";
+#else
 /* O_NONBLOCK is 04000, and the flags are printed in octal. */
 static const char print_mode[] = "grep -q '^flags:.*[4-7]...$' /proc/self/fdinfo/0 && "
                                  "echo nonblocking || echo blocking";
+#endif
 
 TASK_TEST(a_child_goes_on_in_a_file_where_its_parent_stopped_and_the_reverse) {
     cw_stream *file;
@@ -122,7 +127,12 @@ TASK_TEST(every_kind_of_stream_blocks_in_a_child) {
 
 TASK_TEST(a_socket_that_is_not_a_streams_keeps_its_mode) {
     int ends[2];
+#ifdef __APPLE__
+    OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    OK(fcntl(ends[0], F_SETFL, O_NONBLOCK) | fcntl(ends[1], F_SETFL, O_NONBLOCK));
+#else
     OK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends));
+#endif
     check_child(given(ends[0]), print_mode, "nonblocking");
     CHECK(!is_blocking(ends[0]));
 }

@@ -68,7 +68,9 @@ static inline int count_entries(const char *path) {
     return count;
 }
 
-#ifndef _WIN32 /* which has these in tests/windows/posix */
+#if defined(__APPLE__) || defined(__FreeBSD__)
+#include "bsd.h"
+#elif !defined(_WIN32) /* which has these in tests/windows/posix */
 /* An emulator has threads of its own, which are there before main. */
 static int foreign_threads;
 __attribute__((constructor)) static void count_foreign_threads(void) {

@@ -98,6 +98,7 @@ TEST(neither_a_loop_nor_a_stream_takes_a_standard_number) {
     EQUAL(taken, 0);
 }
 
+#ifndef ON_BSD
 /* The working directory is on a real disk more often than /tmp is. */
 TASK_TEST(direct_io_works_from_any_buffer_and_reads_at_any_position) {
     enum { SIZE = 80 * 4096 };
@@ -139,6 +140,7 @@ WAIT_TEST(opening_a_file_waits_until_its_lease_is_given_up) {
     OK(cw_group_join(group) | opener.status);
     OK(cw_stream_close(file));
 }
+#endif
 
 TASK_TEST(a_close_that_fails_says_so) {
     cw_stream *file;

@@ -71,7 +71,7 @@ TASK_TEST(an_rwlock_works_with_the_standard_guards_and_a_group_can_be_waited_for
     in_group([&](cw::group &group) {
         std::shared_lock<cw::rwlock> reading(lock);
         group.spawn([&] { lock.read(), note('a'); });
-        group.spawn([&] { std::lock_guard<cw::rwlock>{lock}, note('B'); });
+        group.spawn([&] { (void)std::lock_guard<cw::rwlock>{lock}, note('B'); });
         group.spawn([&] { lock.read(), note('c'); });
         CUT_SHORT(group.wait());
         reading.unlock();

@@ -1,7 +1,7 @@
 # The goals that the other platforms share, which make sense only as `make PLATFORM-GOAL`; and the check
 # that the remaining platforms are refused.
 
-.PHONY: cross-libraries cross-c cross-lua cross-rust test-macos test-unsupported
+.PHONY: cross-libraries cross-c cross-lua cross-rust test-unsupported
 
 # Each `PLATFORM-GOAL` is a make of its own, so what two of them need must be built before either.
 cross-libraries: $(STATIC) $(SHARED)
@@ -17,14 +17,7 @@ cross-lua: $(addprefix $(BUILD)/tests/lua/embedded/,interpreter await channel in
 cross-rust:
 	tests/platforms/crates
 
-test-all: test-macos test-unsupported
-
-# Without the Lua bridge's default features, which would compile C against Apple's headers.
-MACOS_CHECK = $(WITH_CROSS_RUST) RUSTFLAGS='-D warnings' cargo check --quiet --locked \
-	--target-dir $(BUILD)/macos --target aarch64-apple-darwin --no-default-features
-test-macos: $(call rust_std,aarch64-apple-darwin)
-	$(MACOS_CHECK) --package coweave
-	$(MACOS_CHECK) --package coweave-lua --features core
+test-all: test-unsupported
 
 test-unsupported:
 	@CARGO='$(CARGO)' tests/platforms/unsupported $(BUILD)/unsupported

@@ -9,6 +9,8 @@ mod errno;
 pub(crate) mod fault;
 #[cfg(feature = "runtime")]
 pub(crate) mod file;
+#[cfg(any(target_env = "musl", target_os = "freebsd"))]
+mod first_key;
 #[cfg(feature = "runtime")]
 pub(crate) mod fork;
 #[cfg(feature = "runtime")]
@@ -65,6 +67,7 @@ pub(crate) use os::weak;
 pub(crate) use os::{alarm, sigpipe};
 
 use crate::{Error, Result};
+#[cfg(target_os = "linux")]
 use std::ffi::CStr;
 
 /// Turns the -1 of a failed system call into its `errno`.
@@ -88,7 +91,11 @@ pub(crate) fn uninterrupted<T>(mut call: impl FnMut() -> Result<T>) -> Result<T>
     }
 }
 
+#[cfg(not(target_os = "linux"))]
+pub(crate) use bsd::errno_text;
+
 /// The C library's description of an `errno` that it knows.
+#[cfg(target_os = "linux")]
 pub(crate) fn errno_text(errno: i32) -> Option<&'static CStr> {
     // SAFETY: for a known errno, `strerror` returns a constant string. Only for unknown ones does
     // it format into a buffer.

@@ -1,7 +1,7 @@
 //! Calls at the very end of a thread, and in a forked child, where all threads but one have ended.
 //!
 //! A key's destructor runs after those of C++ and Rust thread-locals, and not at all in `exit`, so
-//! thread-locals and statics may still destroy their coroutines. With musl those destructors are keys'
+//! thread-locals and statics may still destroy their coroutines. With musl and on FreeBSD, Rust's are keys'
 //! too, in the same round, so a callback that is too early for them must register again.
 
 #![allow(
@@ -13,8 +13,8 @@ use crate::{Error, Result};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
-#[cfg(target_env = "musl")]
-pub(crate) use super::os::musl::is_destroying_thread_locals;
+#[cfg(any(target_env = "musl", target_os = "freebsd"))]
+pub(crate) use super::first_key::is_destroying_thread_locals;
 
 const NO_KEY: u64 = u64::MAX;
 static KEY: AtomicU64 = AtomicU64::new(NO_KEY);
@@ -31,8 +31,8 @@ pub(crate) fn register(
             Err(Error::from_errno(errno))
         }
     };
-    #[cfg(target_env = "musl")]
-    super::os::musl::watch_thread();
+    #[cfg(any(target_env = "musl", target_os = "freebsd"))]
+    super::first_key::watch_thread();
     let mut key = KEY.load(SeqCst);
     if key == NO_KEY {
         let mut new = 0;
@@ -74,15 +74,13 @@ pub(crate) fn registered() -> *const c_void {
 
 /// Whether the caller is a thread-local's destructor. It looks for the C library's frame on the stack,
 /// which costs about what the unwinding of a coroutine does.
-#[cfg(not(target_env = "musl"))]
+#[cfg(not(any(target_env = "musl", target_os = "freebsd")))]
 #[cold]
 pub(crate) fn is_destroying_thread_locals() -> bool {
     use super::unwind::{self, Frame, Visit};
     use std::ffi::CStr;
     use std::sync::atomic::AtomicUsize;
-    const NAME: &CStr = if cfg!(target_os = "freebsd") {
-        c"__cxa_thread_call_dtors"
-    } else if cfg!(target_os = "macos") {
+    const NAME: &CStr = if cfg!(target_os = "macos") {
         c"exit" // It destroys the main thread's. No exported function destroys another's.
     } else {
         c"__call_tls_dtors"

@@ -17,7 +17,7 @@ pub(crate) struct Frame {
     pub(crate) function: usize,
 }
 
-#[cfg(not(any(target_arch = "arm", target_env = "musl")))]
+#[cfg(not(any(target_arch = "arm", target_env = "musl", target_os = "freebsd")))]
 impl Frame {
     /// Whether this is a frame of an exported function.
     pub(super) fn is_of(&self, function: usize) -> bool {

@@ -20,7 +20,3 @@ pub(crate) use super::bsd::{
     alarm, descriptor, page_cache, poller, process, signal, socket, splice,
 };
 pub(super) use super::bsd::{fault, memory};
-
-pub(super) fn is_errno(errno: i32) -> bool {
-    (1..=libc::EINTEGRITY).contains(&errno)
-}

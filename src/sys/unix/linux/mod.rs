@@ -11,8 +11,6 @@ pub(super) mod fault;
 pub(super) mod library;
 pub(super) mod limits;
 pub(super) mod memory;
-#[cfg(target_env = "musl")]
-pub(super) mod musl;
 #[cfg(feature = "runtime")]
 pub(super) mod page_cache;
 #[cfg(feature = "runtime")]

@@ -19,11 +19,6 @@ pub(crate) use super::bsd::{
 };
 pub(super) use super::bsd::{fault, memory};
 
-/// Later ones exist, but not on every version of the system.
-pub(super) fn is_errno(errno: i32) -> bool {
-    (1..=libc::EQFULL).contains(&errno)
-}
-
 /// Whether the calling thread is running its destructors. Before it begins them, the C library tells the
 /// kernel that the thread takes no more signals.
 pub(super) fn is_thread_ending() -> bool {

@@ -1,6 +1,6 @@
-//! Telling, with musl, that a thread's destructors have begun.
+//! Telling, with musl and on FreeBSD, that a thread's destructors have begun.
 //!
-//! musl has no list of thread-locals' destructors, so Rust runs them from a `pthread` key, which it
+//! There, Rust runs the destructors of thread-locals from a `pthread` key, which it
 //! makes on first use. Keys' destructors run in the order in which the keys were made. So that of a
 //! key made at load time runs first, and can announce the rest.
 
@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-/// It is never deleted, since musl unloads no library.
+/// It is never deleted: musl unloads no library, and FreeBSD forgets the destructors of one that it unloads.
 static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
 thread_local!(static IS_ENDING: Cell<bool> = const { Cell::new(false) });
@@ -32,7 +32,8 @@ static MAKE_KEY: extern "C" fn() = {
 /// Makes [`is_destroying_thread_locals`] work on this thread.
 pub(crate) fn watch_thread() {
     if let Some(&key) = KEY.get() {
-        // SAFETY: the key exists, and nothing follows the pointer. With musl the call cannot fail.
+        // SAFETY: the key exists, and nothing follows the pointer. With musl the call cannot fail,
+        // and on FreeBSD only for want of the table that the caller is about to need as well.
         unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
     }
 }
