@@ -71,8 +71,13 @@ TASK_TEST(options_are_set_read_back_and_checked) {
     EQUAL(cw_socket_option_set(fd, CW_SOCKET_NO_DELAY, 2), CW_EINVAL);
     EQUAL(cw_socket_option_set(fd, CW_SOCKET_SEND_BUFFER, -1), CW_EINVAL);
     EQUAL(cw_socket_option_set(-1, CW_SOCKET_NO_DELAY, 1), -EBADF);
+    close_both(near, far);
+}
 
-    OK(cw_socket_option_set(fd, CW_SOCKET_RESET_ON_CLOSE, 1));
+TASK_TEST(a_close_can_reset_the_connection) {
+    cw_stream *near, *far;
+    connect_pair(&near, &far);
+    OK(cw_socket_option_set(cw_stream_fd(far), CW_SOCKET_RESET_ON_CLOSE, 1));
     OK(cw_stream_close(far));
     EQUAL(cw_read(near, (char[8]){0}, 8, NULL), -ECONNRESET);
     OK(cw_stream_close(near));

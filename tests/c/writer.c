@@ -29,6 +29,10 @@ static void open_pair(int is_in_memory) {
 
 WAIT_TEST(a_partial_write_waits_only_for_some_room) {
     for (int kind = 0; kind < 2; kind++) {
+#ifdef _WIN32 /* There a pair is TCP, which makes more room by itself after the first write. */
+        if (kind == 0)
+            continue;
+#endif
         open_pair(kind);
         OK(run_waiter((waiter){.wait = write_some}));
         CHECK(count > 0 && count < BIG);
