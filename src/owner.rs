@@ -1,13 +1,13 @@
 //! Which thread a handle belongs to. Rust's types keep handles on their thread; C needs a check.
 
-use std::cell::Cell;
+use crate::sys::lasting_local;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A thread's number, which is never reused.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Owner(u64);
 
-thread_local!(static OWN: Cell<u64> = const { Cell::new(0) });
+lasting_local!(static OWN: u64 = 0);
 
 impl Owner {
     #[inline(always)]

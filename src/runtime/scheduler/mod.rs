@@ -28,7 +28,7 @@ use super::remote::RemoteQueue;
 use super::task::{Extras, Task, TaskFn};
 use crate::coro::{LoopHooks, Options, Thread};
 use crate::pointer::NodeRef;
-use crate::sys::fork;
+use crate::sys::{fork, lasting_local};
 use crate::{Error, Result, Simulation, clock};
 use frames::Frames;
 
@@ -37,7 +37,7 @@ use ready_queue::ReadyQueue;
 use stack_trimmer::StackTrimmer;
 use std::cell::{Cell, OnceCell};
 use std::ffi::c_void;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::rc::{Rc, Weak};
 use timers::Timers;
 use turn::Turn;
@@ -73,11 +73,11 @@ pub(crate) struct Scheduler {
     this: Weak<Scheduler>,
 }
 
-thread_local! {
+lasting_local! {
     /// The thread's loop, or null. It has a count of the record.
-    static CURRENT: Cell<*const Scheduler> = const { Cell::new(ptr::null()) };
-    static LAST_ID: Cell<u64> = const { Cell::new(0) };
+    static CURRENT: *const Scheduler = std::ptr::null()
 }
+lasting_local!(static LAST_ID: u64 = 0);
 
 static HOOKS: LoopHooks = LoopHooks {
     while_cancelled: unclosed::while_cancelled,

@@ -19,7 +19,7 @@ use crate::{Error, Result};
 use std::{mem, ptr};
 use windows_sys::Win32::System::Memory::{
     MEM_COMMIT, MEM_DECOMMIT, MEM_RELEASE, MEM_RESERVE, MEMORY_BASIC_INFORMATION, PAGE_GUARD,
-    PAGE_READWRITE, VirtualAlloc, VirtualFree, VirtualQuery,
+    PAGE_READWRITE, VirtualAlloc, VirtualFree, VirtualProtect, VirtualQuery,
 };
 
 const PAGE: usize = 4096;
@@ -32,13 +32,16 @@ pub(crate) fn page_size() -> usize {
     PAGE
 }
 
-/// Commits the range, or gives it this `protection` if it is committed already.
+/// Commits the range with this `protection`, even for the pages that are committed already.
 ///
 /// # Safety
 /// The range is within a stack from [`map`], and holds no frame.
 unsafe fn commit(start: *mut u8, bytes: usize, protection: u32) -> bool {
     // SAFETY: by the contract.
-    !unsafe { VirtualAlloc(start.cast(), bytes, MEM_COMMIT, protection) }.is_null()
+    unsafe {
+        !VirtualAlloc(start.cast(), bytes, MEM_COMMIT, protection).is_null()
+            && VirtualProtect(start.cast(), bytes, protection, &mut 0) != 0
+    }
 }
 
 /// Commits a stack from `end` down to `limit`, with the guard pages below that.

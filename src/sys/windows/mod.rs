@@ -36,6 +36,7 @@ pub(crate) mod process;
 pub(crate) mod signal;
 #[cfg(feature = "runtime")]
 pub(crate) mod sleep;
+pub(crate) mod slot;
 #[cfg(feature = "runtime")]
 pub(crate) mod socket;
 #[cfg(feature = "runtime")]

@@ -5,72 +5,20 @@
 //! asked for again. That one is made once the thread is gone, by a later thread as it starts, and
 //! always before one with the same identity runs.
 
+use super::slot::Slot;
 use crate::arch::thread_identity;
 use crate::{Error, Result};
 use std::ffi::c_void;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::ptr;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use windows_sys::Win32::Foundation::{GetLastError, SetLastError, WAIT_OBJECT_0};
+use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
 use windows_sys::Win32::System::SystemServices::{
     DLL_PROCESS_DETACH, DLL_THREAD_ATTACH, DLL_THREAD_DETACH,
 };
 use windows_sys::Win32::System::Threading::{
-    GetCurrentThreadId, OpenThread, THREAD_SYNCHRONIZE, TLS_OUT_OF_INDEXES, TlsAlloc, TlsFree,
-    TlsGetValue, TlsSetValue, WaitForSingleObject,
+    GetCurrentThreadId, OpenThread, THREAD_SYNCHRONIZE, WaitForSingleObject,
 };
-
-/// A word for each thread, which starts as null. Unlike a Rust thread-local it is never destroyed.
-struct Slot(AtomicU32);
-
-impl Slot {
-    const fn new() -> Slot {
-        Slot(AtomicU32::new(TLS_OUT_OF_INDEXES))
-    }
-
-    fn allocate(&self) -> Result<()> {
-        if self.0.load(SeqCst) != TLS_OUT_OF_INDEXES {
-            return Ok(());
-        }
-        // SAFETY: an index is freed only if no one else has seen it.
-        unsafe {
-            let new = TlsAlloc();
-            if new == TLS_OUT_OF_INDEXES {
-                return Err(Error::NO_MEMORY);
-            }
-            if (self
-                .0
-                .compare_exchange(TLS_OUT_OF_INDEXES, new, SeqCst, SeqCst))
-            .is_err()
-            {
-                TlsFree(new);
-            }
-        }
-        Ok(())
-    }
-
-    /// It keeps the thread's last error, since an exception handler calls it too.
-    #[inline]
-    fn get(&self) -> *mut c_void {
-        match self.0.load(SeqCst) {
-            TLS_OUT_OF_INDEXES => ptr::null_mut(),
-            // SAFETY: the index is allocated.
-            index => unsafe {
-                let (error, value) = (GetLastError(), TlsGetValue(index));
-                SetLastError(error);
-                value
-            },
-        }
-    }
-
-    /// Returns whether it did.
-    fn set(&self, value: *const c_void) -> bool {
-        let index = self.0.load(SeqCst);
-        // SAFETY: the index is allocated.
-        index != TLS_OUT_OF_INDEXES && unsafe { TlsSetValue(index, value) } != 0
-    }
-}
 
 static CALLBACK: OnceLock<unsafe extern "C" fn(*mut c_void)> = OnceLock::new();
 static FIRST: OnceLock<fn()> = OnceLock::new();

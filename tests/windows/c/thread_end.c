@@ -45,17 +45,23 @@ TEST(no_later_thread_passes_for_one_that_left_a_coroutine_behind) {
 }
 
 static DWORD doomed_thread;
+static void (*last_code)(void);
 
 /* It comes after the library's callbacks, as the destructor of a program's thread-local comes after
  * those of a DLL. */
 static void NTAPI destroy_late(void *module, DWORD reason, void *unused) {
     if (reason == DLL_THREAD_DETACH && GetCurrentThreadId() == doomed_thread)
-        OK(cw_coro_destroy(left));
+        last_code();
     (void)module, (void)unused;
 }
 __attribute__((section(".CRT$XLYZ"), used)) static PIMAGE_TLS_CALLBACK late_callback = destroy_late;
 
+static void destroy_the_coroutine(void) {
+    OK(cw_coro_destroy(left));
+}
+
 static DWORD WINAPI leave_it_to_the_callback(void *arg) {
+    last_code = destroy_the_coroutine;
     doomed_thread = GetCurrentThreadId();
     return leave_a_coroutine(arg);
 }
@@ -70,4 +76,34 @@ TEST(the_last_code_of_a_thread_may_destroy_its_coroutines_and_their_stacks_go_ba
     HAPPENED("d");
     in_thread(do_nothing);
     CHECK(!is_reserved(left) && !is_reserved(other));
+}
+
+static cw_loop *loop;
+static cw_chan *channel;
+
+static int receive_in_vain(void *arg) {
+    EQUAL(cw_chan_recv(channel, &(int){0}), CW_ECANCELED);
+    note('c');
+    return arg != NULL;
+}
+
+static void destroy_the_loop(void) {
+    OK(cw_loop_destroy(loop));
+    OK(cw_chan_destroy(channel));
+    note('l');
+}
+
+static DWORD WINAPI leave_a_loop(void *arg) {
+    last_code = destroy_the_loop;
+    doomed_thread = GetCurrentThreadId();
+    OK(cw_loop_create(&loop));
+    channel = int_channel(0);
+    OK(cw_spawn(NULL, receive_in_vain, arg, NULL));
+    EQUAL(cw_loop_step(loop), 1);
+    return 0;
+}
+
+TEST(it_may_destroy_its_loop_and_its_handles_too) {
+    in_thread(leave_a_loop);
+    HAPPENED("cl");
 }
