@@ -24,6 +24,8 @@
 
 // Some of what the layers offer has only the C ABI as its user.
 #![cfg_attr(not(feature = "capi"), allow(dead_code))]
+// With MinGW, Clippy asks for this of thread-locals that have it already.
+#![cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
 
 // Each layer uses only those above it.
 mod error;

@@ -83,6 +83,7 @@ impl ListeningSocket {
     pub(crate) fn close(&self) {
         self.shutdown();
         let (socket, file) = self.state.with(|it| (it.socket.take(), it.file.take()));
+        #[allow(clippy::drop_non_drop, reason = "on Windows no listener has a file")]
         drop(file);
         self.release(socket);
     }

@@ -191,8 +191,8 @@ impl OwnedSource {
     pub(crate) fn close(self) -> Result<()> {
         match self {
             OwnedSource::Socket(socket) => close_socket(socket),
-            // SAFETY: the handle is ours, and is not used again.
             OwnedSource::Handle(handle) => {
+                // SAFETY: the handle is ours, and is not used again.
                 check(unsafe { CloseHandle(handle.0.into_raw_handle()) })
             }
         }
