@@ -5,7 +5,12 @@
 
 /* Enough for Lua to reach its own limit on nested C calls. */
 size_t cwl_stack_size(void) {
-    return (size_t)(CWL_LUAJIT ? 8 : LUA_VERSION_NUM >= 504 ? 1 : 4) << 20;
+#ifdef _WIN32
+    enum { SHIFT = 21 }; /* Frames are larger there, so it is twice as much. */
+#else
+    enum { SHIFT = 20 };
+#endif
+    return (size_t)(CWL_LUAJIT ? 8 : LUA_VERSION_NUM >= 504 ? 1 : 4) << SHIFT;
 }
 
 void cwl_slot_get(lua_State *L, int slot) {

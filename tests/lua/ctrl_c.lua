@@ -96,7 +96,7 @@ check.task("after the run, Ctrl-C is the interpreter's again", function()
 end)
 
 local START_CHILDREN = check.is_windows and [[
-  local group = assert(cw.process({ "helper", "sleep" }, { output = "pipe", own_group = true }))
+  local group = assert(cw.process({ "helper", "orphan" }, { output = "pipe", own_group = true }))
   group:output():read_line()
   print("ready")
 ]] or [[

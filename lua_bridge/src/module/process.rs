@@ -234,7 +234,8 @@ fn spawn(frame: &Frame) -> Result<c_int> {
     })?;
 
     // SAFETY: the process is open.
-    sys::sigint::note_child(raw.with(|raw| unsafe { sys::cw_process_id(raw) }));
+    let id = raw.with(|raw| unsafe { sys::cw_process_id(raw) });
+    sys::sigint::note_child(id, own_group);
 
     let mut pipes = [const { None }; 3];
     for (pipe, stdio) in pipes.iter_mut().zip(stdio) {

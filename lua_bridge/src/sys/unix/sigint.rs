@@ -116,7 +116,7 @@ impl Drop for Catch {
 }
 
 /// Has a second Ctrl-C kill this child, and its process group if it has its own.
-pub(crate) fn note_child(id: c_int) {
+pub(crate) fn note_child(id: c_int, _own_group: bool) {
     if THREAD.load(SeqCst) != this_thread() || id <= 0 {
         return;
     }

@@ -7,12 +7,15 @@
 //! The handler runs on a thread of its own. It suspends the catching thread while it touches the Lua
 //! state, which is then interrupted just as it would be by a signal on Unix.
 
+mod child;
+
+use child::Child;
 use std::ffi::c_int;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use windows_sys::Win32::Foundation::{HANDLE, HMODULE, STATUS_CONTROL_C_EXIT, WAIT_TIMEOUT};
+use windows_sys::Win32::Foundation::{HANDLE, HMODULE, STATUS_CONTROL_C_EXIT};
 use windows_sys::Win32::System::Diagnostics::Debug::{
     CONTEXT, CONTEXT_CONTROL_AMD64, GetThreadContext,
 };
@@ -21,9 +24,8 @@ use windows_sys::Win32::System::LibraryLoader::{
     GetModuleHandleW,
 };
 use windows_sys::Win32::System::Threading::{
-    CreateEventW, GetCurrentProcess, GetCurrentThreadId, OpenProcess, OpenThread,
-    PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, ResumeThread, SetEvent, SuspendThread,
-    THREAD_GET_CONTEXT, THREAD_SUSPEND_RESUME, TerminateProcess, WaitForSingleObject,
+    CreateEventW, GetCurrentProcess, GetCurrentThreadId, OpenThread, ResumeThread, SetEvent,
+    SuspendThread, THREAD_GET_CONTEXT, THREAD_SUSPEND_RESUME, TerminateProcess,
 };
 
 /// The program's own handler. It stays after a catch has ended, since a signal set
@@ -40,7 +42,7 @@ struct Shared {
     has_arrived: bool,
     on_first: Box<dyn Fn()>,
     wake: OwnedHandle,
-    children: Vec<OwnedHandle>,
+    children: Vec<Child>,
 }
 
 // SAFETY: another thread calls `on_first` only while the catching one is suspended, and never drops it.
@@ -148,26 +150,18 @@ impl Drop for Catch {
     }
 }
 
-/// Has a second Ctrl-C kill this child.
-pub(crate) fn note_child(id: c_int) {
+/// Has a second Ctrl-C kill this child, and its group if it has its own.
+pub(crate) fn note_child(id: c_int, own_group: bool) {
     let mut active = active();
     let Some(shared) = active.as_mut().filter(|it| it.thread_id == this_thread()) else {
         return;
     };
     let children = &mut shared.children;
-    // SAFETY: neither call takes a pointer, and the handle is new. The caller has the child open, so the
-    // id is still its own.
-    unsafe {
-        if children.len() == children.capacity() {
-            children.retain(|child| WaitForSingleObject(child.as_raw_handle(), 0) == WAIT_TIMEOUT);
-            children.reserve(children.len());
-        }
-        children.extend(own(OpenProcess(
-            PROCESS_TERMINATE | PROCESS_SYNCHRONIZE,
-            0,
-            id as u32,
-        )));
+    if children.len() == children.capacity() {
+        children.retain(Child::is_running);
+        children.reserve(children.len());
     }
+    children.extend(Child::open(id as u32, own_group));
 }
 
 extern "C" fn on_signal(number: c_int) {
@@ -216,11 +210,8 @@ impl Shared {
 }
 
 fn end_process(shared: &Shared) {
-    let children = shared.children.iter().map(AsRawHandle::as_raw_handle);
+    let status = STATUS_CONTROL_C_EXIT as u32;
+    shared.children.iter().for_each(|child| child.kill(status));
     // SAFETY: neither call takes a pointer.
-    unsafe {
-        for process in children.chain([GetCurrentProcess()]) {
-            TerminateProcess(process, STATUS_CONTROL_C_EXIT as u32);
-        }
-    }
+    unsafe { TerminateProcess(GetCurrentProcess(), status) };
 }
