@@ -277,7 +277,9 @@ TASK_TEST(an_allocator_that_fails_in_any_kind_of_wait_gives_a_memory_error) {
     OK(cw_error_hook_set(ignore, NULL));
     open_lua();
     stop_compiler();
-    OK(await("kinds = {}\n"
+    /* On Windows a signal goes to the whole console, and might outlive a round that fails. */
+    OK(await("if check.is_windows then require('waits').signals = nil end\n"
+             "kinds = {}\n"
              "for _, prepare in pairs(require 'waits') do kinds[#kinds + 1] = prepare end\n"
              "function exercise(kind)\n"
              "  local wait, feed = kinds[kind]()\n"
@@ -298,5 +300,7 @@ TASK_TEST(an_allocator_that_fails_in_any_kind_of_wait_gives_a_memory_error) {
     lua_close(L);
     OK(cw_error_hook_set(NULL, NULL));
     /* No child is left, running or unreaped. */
+#ifndef _WIN32 /* which has no zombies */
     EQUAL(waitpid(-1, NULL, WNOHANG), -1);
+#endif
 }

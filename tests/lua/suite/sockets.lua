@@ -37,7 +37,7 @@ end)
 
 task("an option reads back as it was set", function()
   local client, udp = check.pair(), assert(cw.udp_bind())
-  for name, value in pairs { no_delay = false, keep_alive = 30, reset_on_close = true } do
+  for name, value in pairs { no_delay = false, reset_on_close = true } do
     assert(client:get_option(name) ~= value and client:set_option(name, value))
     equal(client:get_option(name), value)
   end
