@@ -34,30 +34,31 @@ impl Quota {
 #[derive(Default)]
 pub(crate) struct Account {
     pub limit: Cell<Option<usize>>,
-    used: Cell<usize>,
+    /// It counts capacities that are not allocated yet, so it may exceed a 32-bit address space.
+    used: Cell<u64>,
 }
 
 impl Account {
     pub fn used(&self) -> usize {
-        self.used.get()
+        usize::try_from(self.used.get()).unwrap_or(usize::MAX)
     }
 
     pub fn has_room_for(&self, amount: usize) -> bool {
-        let total = self.used.get().checked_add(amount);
-        total.is_some_and(|total| self.limit.get().is_none_or(|limit| total <= limit))
+        let total = self.used.get().checked_add(amount as u64);
+        total.is_some_and(|total| self.limit.get().is_none_or(|limit| total <= limit as u64))
     }
 
     /// Adds `amount` if it fits, and returns whether it did.
     pub fn try_add(&self, amount: usize) -> bool {
         let fits = self.has_room_for(amount);
         if fits {
-            self.used.set(self.used.get() + amount);
+            self.used.set(self.used.get() + amount as u64);
         }
         fits
     }
 
     pub fn release(&self, amount: usize) {
-        self.used.set(self.used.get() - amount);
+        self.used.set(self.used.get() - amount as u64);
     }
 }
 
@@ -91,9 +92,9 @@ impl Charge {
     /// For memory that must not be refused, such as an error's. What is over the limit then makes
     /// other charges fail.
     pub fn regardless_of_limit(account: &Rc<Account>, amount: usize) -> Charge {
-        let amount = amount.min(usize::MAX - account.used.get());
+        let amount = (amount as u64).min(u64::MAX - account.used.get());
         account.used.set(account.used.get() + amount);
-        Charge::of_added(account, amount)
+        Charge::of_added(account, amount as usize)
     }
 
     /// Takes over an `amount` that has been added to `account`.

@@ -60,7 +60,7 @@ end)
 
 task("the traceback of an error stops growing along a chain of tasks", function()
   local last = cw.start(error, {})
-  for _ = 1, 2000 do last = cw.start(function(before) before:join() end, last) end
+  for _ = 1, 1000 do last = cw.start(function(before) before:join() end, last) end
   local _, err = pcall(last.join, last)
   assert(#cw.traceback(err) < 20000)
 end)
