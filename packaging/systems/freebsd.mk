@@ -7,3 +7,10 @@ SYSTEM_LIBS := -lpthread -lm
 RUSTC_ARGUMENTS := -- -C force-unwind-tables=yes
 # Before FreeBSD 14, `environ` is the program's to define.
 NO_UNDEFINED :=
+
+# The system's plain objcopy and readelf may be those of another project, which lack options that we need.
+ifeq ($(origin OBJCOPY),file)
+OBJCOPY := llvm-objcopy
+endif
+READELF ?= llvm-readelf
+export OBJCOPY READELF

@@ -45,7 +45,7 @@ TASK_TEST(a_loop_takes_no_signal_starts_no_thread_and_leaks_no_descriptor_to_exe
     }
 }
 
-#ifndef __APPLE__
+#ifndef ON_BSD
 static volatile sig_atomic_t interruptions;
 
 static void count_interruption(int signal) {

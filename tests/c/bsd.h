@@ -64,7 +64,7 @@ static inline int pthread_barrier_wait(pthread_barrier_t *barrier) {
     return 0;
 }
 
-static inline int take_permit(sem_t *permits) {
+static inline int poll_semaphore(sem_t *permits) {
     for (;; usleep(100)) {
         sem_t left = __atomic_load_n(permits, __ATOMIC_SEQ_CST);
         if (left > 0 && __sync_bool_compare_and_swap(permits, left, left - 1))
@@ -74,7 +74,7 @@ static inline int take_permit(sem_t *permits) {
 
 #define sem_init(permits, is_shared, count) (*(permits) = (count), (is_shared))
 #define sem_post(permits) (__sync_add_and_fetch(permits, 1) <= 0)
-#define sem_wait take_permit
+#define sem_wait poll_semaphore
 #endif
 
 #endif

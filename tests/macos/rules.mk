@@ -25,9 +25,11 @@ lint-macos: | $(call rust_std,aarch64-apple-darwin)
 
 linked-libraries: $(STATIC) $(SHARED) $(BUILD)/lua-host.stamp
 
-linked-c:
-	$(MAKE) -s --keep-going $(patsubst tests/c/%,$(BUILD)/tests/c/%,$(basename \
-		$(filter-out $(CHECK_EXCLUDED) $(if $(filter freebsd,$(PLATFORM)),%.cpp),$(wildcard tests/c/*.c tests/c/*.cpp))))
+# There is no C++ library for FreeBSD here. The shared library is several times quicker to link with.
+LINKED_C_TESTS := $(patsubst tests/c/%,$(BUILD)/tests/c/%,$(basename $(filter-out $(CHECK_EXCLUDED), \
+	$(wildcard tests/c/*.c $(if $(filter macos-%,$(PLATFORM)),tests/c/*.cpp)))))
+linked-c: STATIC = $(SHARED)
+linked-c: $(SHARED) $(LINKED_C_TESTS)
 
 linked-cpp: $(BUILD)/tests/cpp/20
 
@@ -39,7 +41,7 @@ linked-rust:
 # Optimised, since the header inlines the switch.
 linked-switch: CFLAGS = -O1
 linked-switch: CXXFLAGS = -O1
-linked-switch: $(SHARED) $(addprefix $(BUILD)/tests/c/,coro coro_exceptions tasks)
+linked-switch: $(SHARED) $(addprefix $(BUILD)/tests/c/,coro_threads coro_exceptions tasks)
 
 linked-install:
 	tests/macos/installed
