@@ -95,7 +95,9 @@ end
 
 function check.unused_path()
   local path = os.tmpname()
-  assert(os.remove(path) or check.is_windows) -- There it makes no file.
+  -- Windows makes no file, and its older C library names one in the root of the drive.
+  if check.is_windows then return path:find("^\\") and os.getenv("TEMP") .. path .. "t" or path end
+  assert(os.remove(path))
   return path
 end
 

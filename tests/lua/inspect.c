@@ -46,7 +46,7 @@ TASK_TEST(a_dump_does_not_read_a_closed_state) {
 }
 
 LUA_TEST(a_script_can_ask_for_a_dump_on_a_signal) {
-    script("cw.dump_signal(cw.SIGUSR1, 'json')");
+    script("cw.dump_signal(check.signal, 'json')");
     capture_stderr();
     raise(SIGUSR1);
     script("cw.sleep(0.002)");

@@ -73,8 +73,8 @@ end
 
 function cases.every_way_to_open_a_descriptor_counts()
   local path, other_path = check.unused_path(), check.unused_path()
-  local tcp, unix, udp =
-    assert(cw.listen(HOST)), assert(cw.unix_listen(path)), assert(cw.udp_bind(HOST))
+  local tcp, udp = assert(cw.listen(HOST)), assert(cw.udp_bind(HOST))
+  local unix = assert(check.is_windows and cw.listen(HOST) or cw.unix_listen(path))
   local stream = assert(cw.connect(HOST, tcp:port()))
   for _, way in ipairs {
     { 1, tcp.accept, tcp },
@@ -85,13 +85,13 @@ function cases.every_way_to_open_a_descriptor_counts()
     { 2, cw.pipe },
     { 1, cw.process, { "true" } },
     { 2, cw.process, { "true" }, { output = "pipe" } },
-    { 1, cw.signals, cw.SIGUSR1 },
+    { 1, cw.signals, check.signal },
     { 1, cw.stream_adopt, stream:fd() },
     { 2, cw.stream_pair },
     { 1, cw.udp_adopt, udp:fd() },
     { 1, cw.udp_bind, HOST },
     { 1, cw.udp_connect, "127.0.0.1", select(2, udp:local_address()) },
-    { 1, cw.unix_connect, path },
+    not check.is_windows and { 1, cw.unix_connect, path } or nil, -- There the list ends here.
     { 1, cw.unix_listen, other_path },
   } do
     local function open() return way[2]((table.unpack or unpack)(way, 3)) end

@@ -43,9 +43,10 @@ local function fetch(port, target)
   end)
 end
 
-check.task("500 tasks fetch over HTTPS, all connected at once", function()
+check.task("many tasks fetch over HTTPS, all connected at once", function()
   local listener, config = assert(cw.listen("127.0.0.1", 0)), as "server"
-  local count, arrived, answered, all_here = 500, 0, 0, cw.event()
+  local count = check.is_windows and 100 or 500 -- Wine is slow.
+  local arrived, answered, all_here = 0, 0, cw.event()
   local function serve(stream)
     local target = stream:read_line():match("^GET (%S+)")
     check.equal(stream:read_line(), "")
@@ -106,7 +107,7 @@ check.task("a configuration takes PEM text, and names what it cannot use", funct
   assert(shake(trusting, "localhost", text)[1])
   local none, message, code = tls.config { roots = path "absent.pem" }
   check.equal(check.list(none, code), "nil " .. tls.ECONFIG)
-  check.contains(message, 'absent.pem": No such file')
+  check.contains(message, check.is_windows and "(os error 2)" or 'absent.pem": No such file')
   check.raises("root", tls.config, { root = path "root.pem" })
   check.raises("'key' needs 'certificate'", tls.config, { key = path "server.key" })
   check.raises("'certificate' is missing", tls.config, { other_identities = { {} } })

@@ -4,6 +4,7 @@ find_tests(files tests/lua/*.c)
 list(FILTER files EXCLUDE REGEX "/(guest|interpreter|stock)\\.c$")
 add_programs(lua "${files}" coweave::lua5.4 lua54)
 add_dependencies(lua-lifetime programs)
+add_dependencies(lua-limits programs)
 
 add_executable(stock-lua "${root}/tests/lua/stock.c")
 target_link_libraries(stock-lua PRIVATE warnings lua54)

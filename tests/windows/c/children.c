@@ -48,9 +48,19 @@ TASK_TEST(a_megabyte_goes_through_a_child_and_shutting_its_input_ends_it) {
 }
 
 TASK_TEST(arguments_arrive_as_they_were_given) {
-    const char *argv[] = {"helper", "echo",   "",       "a b",    "\"",         "a\\\"b",
-                          "dir\\",  "a b\\",  "%PATH%", "&& ^ |", "caf\u00e9 \U0001F600",
-                          "\ttab",  NULL};
+    const char *argv[] = {"helper",
+                          "echo",
+                          "",
+                          "a b",
+                          "\"",
+                          "a\\\"b",
+                          "dir\\",
+                          "a b\\",
+                          "%PATH%",
+                          "&& ^ |",
+                          "caf\u00e9 \U0001F600",
+                          "\ttab",
+                          NULL};
     cw_process *child = start(&both_pipes, argv);
     for (const char **word = argv + 2; *word; word++)
         NEXT_LINE(output, *word);

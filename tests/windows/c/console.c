@@ -25,9 +25,9 @@ static HANDLE open_console(const char *side) {
 static void type(const wchar_t *text) {
     HANDLE keyboard = open_console("CONIN$");
     for (; *text; text++) {
-        INPUT_RECORD key = {KEY_EVENT, .Event.KeyEvent = {.bKeyDown = TRUE,
-                                                          .wRepeatCount = 1,
-                                                          .uChar.UnicodeChar = *text}};
+        INPUT_RECORD key = {
+            KEY_EVENT,
+            .Event.KeyEvent = {.bKeyDown = TRUE, .wRepeatCount = 1, .uChar.UnicodeChar = *text}};
         key.Event.KeyEvent.wVirtualKeyCode = *text == '\r' ? VK_RETURN : 0;
         CHECK(WriteConsoleInputW(keyboard, &key, 1, &(DWORD){0}));
     }
