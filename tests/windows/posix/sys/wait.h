@@ -4,10 +4,10 @@
 
 #include <unistd.h>
 
-#define WIFEXITED(status) windows_lacks("WIFEXITED")
-#define WEXITSTATUS(status) windows_lacks("WEXITSTATUS")
-#define WIFSIGNALED(status) windows_lacks("WIFSIGNALED")
-#define WTERMSIG(status) windows_lacks("WTERMSIG")
+#define WIFEXITED(status) ((void)(status), windows_lacks("WIFEXITED"))
+#define WEXITSTATUS(status) ((void)(status), windows_lacks("WEXITSTATUS"))
+#define WIFSIGNALED(status) ((void)(status), windows_lacks("WIFSIGNALED"))
+#define WTERMSIG(status) ((void)(status), windows_lacks("WTERMSIG"))
 
 static inline pid_t waitpid(pid_t child, int *status, int flags) {
     return *status = windows_lacks("waitpid");
