@@ -81,17 +81,7 @@ add_programs(c "${files}" coweave::coweave)
 find_tests(files tests/windows/c/*.c tests/windows/c/*.cpp)
 add_programs(windows "${files}" coweave::coweave)
 
-# Templates are slow to compile, so the C++ header's tests are one translation unit.
-find_tests(files tests/cpp/*.cpp)
-list(REMOVE_ITEM files tests/cpp/no_exceptions.cpp)
-list(TRANSFORM files REPLACE ".+" "#include \"${root}/\\0\"\n")
-list(JOIN files "" joined)
-file(CONFIGURE OUTPUT cpp-20.cpp CONTENT "@joined@" @ONLY)
-add_program(cpp-20 "${PROJECT_BINARY_DIR}/cpp-20.cpp" coweave::coweave)
-target_compile_features(cpp-20 PRIVATE cxx_std_20)
-target_compile_options(cpp-20 PRIVATE -Wa,-mbig-obj)
-add_program(cpp-codes tests/cpp/no_exceptions.cpp coweave::coweave)
-target_compile_options(cpp-codes PRIVATE -fno-exceptions -fno-rtti)
+add_subdirectory(cpp)
 
 include(programs.cmake)
 include(tls.cmake)
