@@ -236,7 +236,7 @@ static void disturb(cw_group *group) {
 }
 
 /* How many times an epoll instance of this process has `fd` registered. */
-static int registrations(int fd) {
+static inline int registrations(int fd) {
     int count = 0, watched;
     for (int candidate = 0; candidate < 32; candidate++) {
         char text[256];
@@ -277,7 +277,9 @@ static void audit_and_free_world(void) {
         EQUAL(cw_resource_pool_try_acquire(world.pool, &resource),
               i < RESOURCES ? 0 : CW_EWOULDBLOCK);
     OK(cw_mutex_try_lock(world.mutex));
+#ifndef _WIN32
     EQUAL(registrations(world.pipe[0]) + registrations(world.pipe[1]), 0);
+#endif
     OK(cw_mutex_destroy(world.mutex) | cw_condition_destroy(world.condition));
     OK(cw_semaphore_destroy(world.semaphore) | cw_resource_pool_destroy(world.pool));
     OK(close(world.pipe[0]) | close(world.pipe[1]));

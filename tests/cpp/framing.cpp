@@ -38,6 +38,7 @@ TASK_TEST(a_file_is_written_at_an_offset_copied_listed_and_removed) {
     EQUAL(cw::path_stat(folder + "/new").size, 6);
     CHECK(std::chrono::system_clock::now() - cw::path_lstat(folder).modified < 1h);
     CHECK(cw::path_remove(folder + '\0', cw::codes).error() == cw::errc::invalid);
+    file.close();
     cw::path_remove(folder + "/new");
     cw::path_remove(folder);
     CHECK(cw::directory_list(folder, cw::codes).error().value() == -ENOENT);

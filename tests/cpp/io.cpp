@@ -43,8 +43,6 @@ TASK_TEST(tcp_carries_lines_and_owners_close_their_descriptors) {
         cw::stream server = listener.accept();
         CHECK(client.peer_address() == listener.local_address());
         CHECK(server.peer_address() == client.local_address());
-        client.set_option(cw::socket_option::keep_alive, 5s);
-        EQUAL(client.option(cw::socket_option::keep_alive), 5000 * MILLISECOND);
 
         const std::string wide(1000, 'x'), with_nul("a\0b", 3);
         client.writev({with_nul, "\r\n", wide, "\n\nlast"});
@@ -62,6 +60,13 @@ TASK_TEST(tcp_carries_lines_and_owners_close_their_descriptors) {
     EQUAL(open_descriptors(), before);
 }
 
+TASK_TEST(a_socket_option_can_be_a_duration) {
+    cw::listener listener = cw::tcp_listen("127.0.0.1", 0);
+    cw::stream client = cw::tcp_connect("127.0.0.1", listener.port());
+    client.set_option(cw::socket_option::keep_alive, 5s);
+    EQUAL(client.option(cw::socket_option::keep_alive), 5000 * MILLISECOND);
+}
+
 TASK_TEST(a_cancelled_write_says_how_much_went_out) {
     auto ends = cw::stream_pair();
     const std::string data(4 << 20, 'x');
@@ -75,7 +80,9 @@ TASK_TEST(a_cancelled_write_says_how_much_went_out) {
     for (std::string part; !(part = ends.second.read(SIZE_MAX)).empty();)
         received += part.size();
     CHECK(sent > 0 && sent < data.size() && received == sent);
+#ifndef _WIN32 // where the pair is TCP, on which only a later write fails
     FAILS(std::errc::broken_pipe, ends.second.write("x"));
+#endif
     FAILS(cw::errc::invalid, ends.first.write("x"));
 }
 

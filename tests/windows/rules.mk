@@ -4,6 +4,7 @@
 WINDOWS_PARTS := $(addprefix windows-ctest-,cpp c windows tls lua demo) windows-installed
 
 .PHONY: test-windows test-windows-headers lint-windows cmake-libraries installed
+test-all: test-windows
 test-windows: windows-cross-rust $(WINDOWS_PARTS) test-windows-headers lint-windows
 
 include tests/windows/msvc/rules.mk

@@ -84,10 +84,8 @@ int poll(struct pollfd *watch, int count, int milliseconds) {
     return result == WAIT_FAILED ? fail() : result == WAIT_OBJECT_0;
 }
 
-/* The tests ask for a folder in /tmp, which is on the current drive and may not exist yet. */
 char *mkdtemp(char *path) {
     char *digits = path + strlen(path) - strlen("XXXXXX");
-    CreateDirectoryA("/tmp", NULL);
     for (DWORD number = GetCurrentProcessId() * 4096;; number++) {
         sprintf(digits, "%06lx", number & 0xffffff);
         if (CreateDirectoryA(path, NULL))

@@ -48,6 +48,7 @@ unsigned run_test_in_child(const char *name, int seconds) {
     DWORD status = WAIT_TIMEOUT;
     /* The child inherits this, so a crash opens no dialog. */
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+    CreateDirectoryA("/tmp", NULL); /* The tests' scratch folder, on the current drive. */
     _snwprintf(command, ARRAYSIZE(command), L"test %hs quietly", name);
     if (!GetModuleFileNameW(NULL, program, ARRAYSIZE(program)) ||
         !CreateProcessW(program, command, NULL, NULL, TRUE, 0, NULL, NULL, &startup, &child))
