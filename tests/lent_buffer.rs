@@ -43,10 +43,10 @@ fn no_more_can_be_consumed_than_was_lent() -> Result<()> {
     let text = std::fs::read(PATH)?;
     coweave::run(|| {
         let mut file = open()?;
-        file.fill_buf()?;
+        let lent = file.fill_buf()?.len();
         portable::duplicate(&file)?;
         file.consume(usize::MAX);
-        assert_eq!(file.stream_position()?, text.len() as u64);
+        assert_eq!(file.stream_position()?, lent as u64);
 
         file.seek(SeekFrom::Start(0))?;
         file.fill_buf()?;
