@@ -21,6 +21,17 @@ pub(crate) struct Frame {
 impl Frame {
     /// Whether this is a frame of an exported function.
     pub(super) fn is_of(&self, function: usize) -> bool {
+        // Some compilers give C no unwind tables here, so the unwinder may not know the frame's
+        // function. The loader does, and is asked only about an address that is near.
+        #[cfg(target_arch = "riscv64")]
+        if (1..4096).contains(&self.return_address.wrapping_sub(function)) {
+            // SAFETY: a zeroed `Dl_info` is valid, and the call only fills it in.
+            return unsafe {
+                let mut info = std::mem::zeroed::<libc::Dl_info>();
+                libc::dladdr((self.return_address - 1) as *const c_void, &mut info);
+                info.dli_saddr.addr() == function
+            };
+        }
         self.function == function
     }
 }
