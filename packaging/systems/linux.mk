@@ -8,8 +8,8 @@ SYSTEM_LIBS := -lpthread -ldl -lm
 TLS_SYSTEM_LIBS :=
 RUSTC_ARGUMENTS :=
 SEAL := scripts/seal
-# The members of libcoweave.a.
-CORE_OBJECTS := $(BUILD)/coroutines.o $(BUILD)/coweave.o
+# The members of libcoweave.a. For RISC-V, scripts/seal cannot make the first smaller than the second.
+CORE_OBJECTS := $(if $(filter riscv%,$(MACHINE)),,$(BUILD)/coroutines.o) $(BUILD)/coweave.o
 
 # These make one object, of C files and of objects.
 COMPILE_TOGETHER = $(CC) $(CFLAGS) -fPIC -fno-semantic-interposition -r -nostdlib
