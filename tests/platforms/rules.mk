@@ -10,6 +10,11 @@ cross-c:
 	$(MAKE) -s --keep-going $(patsubst tests/c/%,test-c-%,$(basename \
 		$(filter-out $(CHECK_EXCLUDED),$(wildcard tests/c/*.c tests/c/*.cpp))))
 
+# Unoptimised, Lua's frames are so large that its own limit on nesting does not fit a task's stack.
+ifdef PLATFORM
+$(BUILD)/lua/%/embedded/built: export CFLAGS += -O1
+endif
+
 cross-lua: $(addprefix $(BUILD)/tests/lua/embedded/,interpreter await channel inspect lifetime)
 	$(RUN) $< tests/lua/main.lua $(filter-out $(CHECK_EXCLUDED),$(LUA_SUITE))
 	for host in $(filter-out $<,$^); do $(RUN) $$host || exit; done
