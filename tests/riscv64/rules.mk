@@ -1,0 +1,30 @@
+# The tests on 64-bit RISC-V, under qemu-user.
+
+RISCV64_PARTS := $(addprefix riscv64-,cross-rust test-cpp-20 cross-lua cross-c saved-registers debugger)
+
+.PHONY: test-riscv64 lint-riscv64
+test-all: test-riscv64
+test-riscv64: $(RISCV64_PARTS)
+
+$(filter-out %-rust,$(RISCV64_PARTS)): riscv64-cross-libraries
+
+lint: lint-riscv64
+lint-riscv64: | $(call rust_std,riscv64gc-unknown-linux-gnu)
+	$(WITH_CROSS_RUST) cargo clippy --quiet --locked --target-dir $(BUILD)/riscv64/lint \
+		--target riscv64gc-unknown-linux-gnu --package coweave --features capi -- -D warnings
+
+# The goals below make sense only under the prefix `riscv64-`.
+ifeq ($(PLATFORM),riscv64)
+
+.PHONY: saved-registers debugger
+
+# With the shared library, which no other test here loads.
+saved-registers: tests/riscv64/registers.c $(SHARED)
+	@mkdir -p $(BUILD)/tests
+	$(CC) $(CFLAGS) $(WARNINGS) -D_GNU_SOURCE -Iinclude $^ -Wl,-rpath,$(BUILD)/lib -lm -o $(BUILD)/tests/registers
+	$(RUN) $(BUILD)/tests/registers
+
+debugger: $(STATIC)
+	tests/platforms/debugger $<
+
+endif
