@@ -248,7 +248,7 @@ impl<'a> Frame<'a> {
     /// What tells a table, function, thread or userdata from all others.
     pub fn address(&self, index: c_int) -> *const c_void {
         self.read(index, self.type_of(index), sys::lua_topointer)
-            .unwrap_or(std::ptr::null())
+            .unwrap_or_default()
     }
 
     pub fn are_same(&self, one: c_int, other: c_int) -> bool {
