@@ -3,13 +3,14 @@
 
 WINDOWS_PARTS := $(addprefix windows-ctest-,cpp c windows tls lua demo) windows-installed
 
-.PHONY: test-windows test-windows-headers lint-windows cmake-libraries installed
+.PHONY: test-windows test-windows-headers lint-windows cmake-all installed
 test-all: test-windows
 test-windows: windows-cross-rust $(WINDOWS_PARTS) test-windows-headers lint-windows
 
 include tests/windows/msvc/rules.mk
 
-windows-installed: windows-cmake-libraries
+# One job builds everything first, or the others would each hold a job while they waited for the lock.
+$(WINDOWS_PARTS): windows-cmake-all
 
 test-windows-headers:
 	@tests/windows/headers $(BUILD)/windows/headers
@@ -33,8 +34,8 @@ $(WINDOWS_TESTS)/build.ninja:
 	flock $(BUILD)/cmake.lock cmake -S tests/windows -B $(@D) -G Ninja --log-level=WARNING \
 		--toolchain $(CURDIR)/tests/windows/mingw.cmake >/dev/null
 
-cmake-libraries: $(WINDOWS_TESTS)/build.ninja
-	$(WINDOWS_BUILD) --target coweave/all stock-lua -- --quiet -k 0
+cmake-all: $(WINDOWS_TESTS)/build.ninja
+	$(WINDOWS_BUILD) -- --quiet -k 0
 
 ctest-%: $(WINDOWS_TESTS)/build.ninja
 	$(WINDOWS_BUILD) --target $* -- --quiet -k 0
