@@ -177,7 +177,17 @@ if(COWEAVE_LUA_INCLUDE_DIR)
       coweave-${lua}-shared coweave-tls-shared)
   endif()
   if(COWEAVE_INSTALL)
-    install(TARGETS coweave-shim ARCHIVE DESTINATION lib)
+    if(toolchain STREQUAL "msvc")
+      install(TARGETS coweave-shim ARCHIVE DESTINATION lib)
+    else()
+      # GNU ld reads libraries in order, and a second one would come after the program's Lua.
+      install(CODE "execute_process(RESULT_VARIABLE failed COMMAND \"${CMAKE_AR}\" rs
+          \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/libcoweave-${lua}.a\"
+          \"$<JOIN:$<TARGET_OBJECTS:coweave-shim>,\" \">\")
+        if(failed)
+          message(FATAL_ERROR \"Cannot add the C code to the Lua bridge's static library\")
+        endif()")
+    endif()
     install(DIRECTORY lua_bridge/types DESTINATION share/coweave)
   endif()
 endif()
