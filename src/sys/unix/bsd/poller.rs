@@ -77,6 +77,7 @@ impl Poller {
         _: bool,
     ) -> Result<bool> {
         let fd = RawFd::from(source);
+        let was_probed = self.probed.borrow().contains_key(&fd);
         self.stop_probing(fd);
         let status = status::of_source(source)?;
         if matches!(descriptor::kind_of(&status), Kind::File | Kind::Directory) {
@@ -101,12 +102,14 @@ impl Poller {
             }
             refused += 1;
         }
-        if !is_watched || refused == wanted || has_missed_events(&status) {
+        // A one-shot registration has a waiter for each of its directions.
+        let strands_a_waiter = refused > 0 && matches!(trigger, Trigger::Once(_));
+        if !is_watched || refused == wanted || strands_a_waiter || has_missed_events(&status) {
             self.start_probing(fd, token, trigger)
                 .inspect_err(|_| self.deregister(source))?;
         }
-        // Of a source that it will not take, the queue cannot tell.
-        Ok(was_there || refused == wanted)
+        // The queue cannot tell of a source that it will not take, or whose only direction so far it refused.
+        Ok(was_there || refused == wanted || (was_probed && refused > 0))
     }
 
     /// Returns whether the source had a filter, and the failure of each that it was to get. An existing
