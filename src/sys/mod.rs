@@ -32,7 +32,8 @@ pub(crate) fn to_os_code(error: crate::Error) -> Option<i32> {
 }
 
 /// A thread-local `Cell` of a `u64` or a pointer, which must start as zero. It keeps its value through the
-/// destructors of other thread-locals. With MinGW, Rust's own are all destroyed.
+/// destructors of other thread-locals. With MinGW, Rust's own are all destroyed. macOS still resets it before
+/// the destructors of a program's `pthread` keys.
 #[cfg(feature = "runtime")]
 macro_rules! lasting_local {
     ($(#[$doc:meta])* static $name:ident: $type:ty = $zero:expr) => {
