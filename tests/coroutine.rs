@@ -363,4 +363,36 @@ mod thread_locals {
         let run_another = || Plain::new(|_, ()| ()).unwrap().for_each(drop);
         assert_eq!(events_of_a_thread(run_another, |_| ()), ["freed"]);
     }
+
+    /// Newer versions of Rust destroy thread-locals from such a callback, before any TLS callback.
+    #[test]
+    #[cfg(windows)]
+    fn a_fiber_locals_destructor_does_not_unwind_a_coroutine() {
+        use std::ffi::c_void;
+        type Values = (Borrowed, Plain);
+        #[link(name = "kernel32")]
+        unsafe extern "system" {
+            fn FlsAlloc(destroy: unsafe extern "system" fn(*mut c_void)) -> u32;
+            fn FlsSetValue(index: u32, values: *mut c_void) -> i32;
+        }
+        unsafe extern "system" fn destroy(values: *mut c_void) {
+            // SAFETY: the system passes the box below, once.
+            drop(unsafe { Box::from_raw(values.cast::<Values>()) });
+        }
+        let (events, heard) = channel();
+        let thread = std::thread::spawn(move || {
+            let user = User(events.clone());
+            let body = move |yielder: &Yielder<(), ()>, ()| {
+                let _user = user;
+                yielder.suspend(());
+            };
+            let coroutine = Plain::new(body).unwrap();
+            assert_eq!(coroutine.resume(()), Ok(Step::Yielded(())));
+            let values = Box::into_raw(Box::new((Borrowed(events), coroutine)));
+            // SAFETY: the value is what `destroy` takes.
+            assert_ne!(unsafe { FlsSetValue(FlsAlloc(destroy), values.cast()) }, 0);
+        });
+        thread.join().unwrap();
+        assert_eq!(heard.try_iter().collect::<Vec<_>>(), ["freed"]);
+    }
 }

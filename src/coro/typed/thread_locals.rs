@@ -2,7 +2,7 @@
 //!
 //! `LocalKey::with` counts on returning before the thread ends, which a yield inside it defeats. No
 //! one can tell which coroutines have done that, so at the thread's end all that are suspended are
-//! abandoned. Only Windows announces that end before the first destructor runs, so there are two
+//! abandoned. No system always announces that end before the first destructor runs, so there are two
 //! means, and neither costs the switch anything: the list here, and a check in `Coroutine`'s destructor.
 
 use crate::coro::raw::{Coro, Status};
@@ -25,6 +25,8 @@ struct Started(List<Entry>);
 
 impl Drop for Started {
     fn drop(&mut self) {
+        #[cfg(windows)]
+        crate::sys::thread_exit::note_destructor();
         self.abandon_all();
     }
 }

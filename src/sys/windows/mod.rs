@@ -49,7 +49,6 @@ pub(crate) mod thread_exit;
 pub(crate) mod top_level;
 #[cfg(feature = "runtime")]
 mod transfer;
-#[cfg(feature = "runtime")]
 pub(crate) mod unwind;
 #[cfg(target_env = "msvc")]
 pub(crate) mod vcruntime;

@@ -4,8 +4,12 @@
 //! before the program does, whose thread-locals may still destroy their coroutines. So the call can be
 //! asked for again. That one is made once the thread is gone, by a later thread as it starts, and
 //! always before one with the same identity runs.
+//!
+//! Rust destroys its thread-locals either from a TLS callback that lies between the two here, or, in
+//! newer versions, from a callback of fiber-local storage, which comes before every TLS callback.
 
 use super::slot::Slot;
+use super::unwind::{self, Frame, Visit};
 use crate::arch::thread_identity;
 use crate::{Error, Result};
 use std::ffi::c_void;
@@ -13,12 +17,14 @@ use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
+use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
 use windows_sys::Win32::System::SystemServices::{
     DLL_PROCESS_DETACH, DLL_THREAD_ATTACH, DLL_THREAD_DETACH,
 };
 use windows_sys::Win32::System::Threading::{
     GetCurrentThreadId, OpenThread, THREAD_SYNCHRONIZE, WaitForSingleObject,
 };
+use windows_sys::{s, w};
 
 static CALLBACK: OnceLock<unsafe extern "C" fn(*mut c_void)> = OnceLock::new();
 static FIRST: OnceLock<fn()> = OnceLock::new();
@@ -26,8 +32,9 @@ static ARGUMENT: Slot = Slot::new();
 
 /// How far the thread's end has got: null, or one of these.
 static STAGE: Slot = Slot::new();
-const DESTROYING: *mut c_void = ptr::without_provenance_mut(1);
-const CALLED: *mut c_void = ptr::without_provenance_mut(2);
+const WANTS_FIRST_CALL: *mut c_void = ptr::without_provenance_mut(1);
+const DESTROYING: *mut c_void = ptr::without_provenance_mut(2);
+const CALLED: *mut c_void = ptr::without_provenance_mut(3);
 
 /// A call that waits for its thread to be gone.
 struct Deferred {
@@ -91,11 +98,22 @@ pub(crate) fn register(
     Ok(())
 }
 
-/// Has `callback` called before the thread-locals of every registered thread are destroyed. Every call
-/// passes the same one.
+/// Has `callback` called before this registered thread's thread-locals are destroyed, if Rust does that
+/// from a TLS callback. Every call passes the same one.
 #[inline]
 pub(crate) fn call_first(callback: fn()) {
     FIRST.get_or_init(|| callback);
+    if STAGE.get().is_null() {
+        STAGE.set(WANTS_FIRST_CALL);
+    }
+}
+
+/// For a thread-local's destructor to call. It cancels [`call_first`], whose callback would come too
+/// late, and with MinGW would make anew a thread-local that nothing destroys.
+pub(crate) fn note_destructor() {
+    if STAGE.get() != CALLED {
+        STAGE.set(DESTROYING);
+    }
 }
 
 /// No process forks.
@@ -109,7 +127,37 @@ pub(crate) fn registered() -> *const c_void {
 
 /// Whether the caller runs in a thread-local's destructor, or later.
 pub(crate) fn is_destroying_thread_locals() -> bool {
-    !STAGE.get().is_null()
+    [DESTROYING, CALLED].contains(&STAGE.get()) || is_called_by_exit()
+}
+
+/// Whether the stack has a frame of one of the system's functions that end a thread or the process.
+/// Nothing else tells that callbacks of fiber-local storage have begun.
+#[cold]
+fn is_called_by_exit() -> bool {
+    static EXITS: OnceLock<[Option<usize>; 4]> = OnceLock::new();
+    // The lookup may take the loader's lock, so no thread is made to wait for another's.
+    let exits = EXITS.get().unwrap_or_else(|| {
+        // In each pair the first calls the second. Both are listed, since the unwinder takes a
+        // part of a function that the compiler has moved away for another function.
+        let names = [
+            s!("RtlExitUserThread"),
+            s!("LdrShutdownThread"),
+            s!("RtlExitUserProcess"),
+            s!("LdrShutdownProcess"),
+        ];
+        // SAFETY: the names end in a NUL, and every process has that DLL for as long as it lives.
+        let find = |name| unsafe { GetProcAddress(GetModuleHandleW(w!("ntdll.dll")), name) };
+        let found = names.map(|name| find(name).map(|function| function as usize));
+        EXITS.get_or_init(|| found)
+    });
+    let mut is_found = false;
+    let mut visit: Visit<'_> = &mut |frame: Frame| {
+        is_found = exits.contains(&Some(frame.function));
+        !is_found
+    };
+    // SAFETY: `visit` is what `walk` takes.
+    unsafe { unwind::walk((&raw mut visit).cast()) };
+    is_found
 }
 
 /// Does nothing for null.
@@ -135,8 +183,9 @@ extern "system" fn before_thread_locals(_: *mut c_void, reason: u32, _: *mut c_v
     match reason {
         DLL_THREAD_ATTACH => make_deferred_calls(),
         DLL_THREAD_DETACH | DLL_PROCESS_DETACH => {
+            let is_wanted = STAGE.get() == WANTS_FIRST_CALL;
             STAGE.set(DESTROYING);
-            if let Some(callback) = FIRST.get().filter(|_| !registered().is_null()) {
+            if let Some(callback) = FIRST.get().filter(|_| is_wanted && !registered().is_null()) {
                 callback();
             }
         }

@@ -8,7 +8,9 @@ use windows_sys::Win32::System::Diagnostics::Debug::{
 
 /// One frame, as the unwinder sees it.
 pub(crate) struct Frame {
+    #[cfg(feature = "runtime")]
     pub(crate) return_address: usize,
+    #[cfg(feature = "runtime")]
     pub(crate) stack_pointer: usize,
     /// The start of its function.
     pub(crate) function: usize,
@@ -22,6 +24,7 @@ pub(crate) type Visit<'a> = &'a mut dyn FnMut(Frame) -> bool;
 struct Context(CONTEXT);
 
 /// The start of the function that holds `address`, if it has an unwind table.
+#[cfg(feature = "runtime")]
 pub(super) fn function_at(address: usize) -> Option<usize> {
     let mut base = 0;
     // SAFETY: the address is only looked up, and what is found is an entry of a loaded table.
@@ -46,7 +49,9 @@ pub(crate) unsafe extern "C" fn walk(visit: *mut c_void) {
             let entry = RtlLookupFunctionEntry(address, &mut base, ptr::null_mut());
             let go_on = entry.as_ref().is_some_and(|entry| {
                 (*visit.cast::<Visit<'_>>())(Frame {
+                    #[cfg(feature = "runtime")]
                     return_address: address as usize,
+                    #[cfg(feature = "runtime")]
                     stack_pointer: context.Rsp as usize,
                     function: base as usize + entry.BeginAddress as usize,
                 })
