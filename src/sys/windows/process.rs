@@ -14,7 +14,7 @@ use std::os::windows::process::CommandExt;
 use std::path::{self, Path};
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::ptr::null;
-use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS, STATUS_CONTROL_C_EXIT};
+use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
@@ -252,6 +252,7 @@ impl Child {
     /// The signal that gave it this status, if any did.
     #[cfg(feature = "capi")]
     pub(crate) fn ending_signal(&self, status: ExitStatus) -> Option<c_int> {
+        use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
         let (code, sent) = (status.code()?, self.ended_with.get());
         match sent {
             1.. if code == SIGNALLED as c_int + sent => Some(sent),
