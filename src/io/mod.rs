@@ -65,6 +65,8 @@ pub(crate) use backend::Backend;
 pub(crate) use endpoint::{Endpoint, Turn};
 pub(crate) use message_turns::{MessageTurns, MessageWait};
 pub(crate) use raw_stream::RawStream;
+#[cfg(windows)]
+pub(crate) use sharing::after_child_started;
 pub(crate) use sharing::{before_inheriting, for_child};
 
 #[cfg(feature = "capi")]

@@ -6,7 +6,9 @@
 
 use super::backend::Backend;
 use super::raw_stream::RawStream;
-use crate::sys::descriptor::{self, Identity, Kind};
+#[cfg(unix)]
+use crate::sys::descriptor::Kind;
+use crate::sys::descriptor::{self, Identity};
 use crate::sys::handle::{BorrowedSource, OwnedSource, RawSource};
 use crate::{Error, Result};
 use std::cell::RefCell;
@@ -122,6 +124,7 @@ pub(super) fn before_sending(source: BorrowedSource<'_>) -> Result<()> {
 ///
 /// Fails with `STATE` if it is to be the child's input, and is the source of a stream that has read
 /// ahead and cannot give the bytes back.
+#[cfg(unix)]
 pub(crate) fn for_child(source: BorrowedSource<'_>, is_input: bool) -> Result<OwnedSource> {
     let description = descriptor::describe(source)?;
     let streams = hand_over(source, description.identity, is_input)?;
@@ -141,4 +144,21 @@ pub(crate) fn for_child(source: BorrowedSource<'_>, is_input: bool) -> Result<Ow
         }
     }
     source.duplicate()
+}
+
+/// The same on Windows, where a handle is in blocking mode between a stream's calls.
+#[cfg(windows)]
+pub(crate) fn for_child(source: BorrowedSource<'_>, is_input: bool) -> Result<OwnedSource> {
+    hand_over(source, descriptor::identify(source)?, is_input)?;
+    source.duplicate()
+}
+
+/// Called once a child has started with a copy of `source`.
+#[cfg(windows)]
+pub(crate) fn after_child_started(source: BorrowedSource<'_>) {
+    for stream in streams_on(Identity::Handle(source.raw())) {
+        if let Backend::Pipe(pipe) = &stream.backend {
+            pipe.share_with_child();
+        }
+    }
 }

@@ -214,8 +214,15 @@ impl<'a> Command<'a> {
             redirects: Redirects::new([input, output, error], numbered)?,
             own_group: self.own_group,
         };
+        let child = launch.start()?;
+        #[cfg(windows)]
+        for stdio in (self.standard.iter()).chain(self.numbered.iter().map(|it| &it.1)) {
+            if let Stdio::Handle(handle) = *stdio {
+                io::after_child_started(handle.into());
+            }
+        }
         Ok(Process {
-            raw: RawProcess::new(launch.start()?),
+            raw: RawProcess::new(child),
             stdin,
             stdout,
             stderr,

@@ -4,7 +4,7 @@
 //! process has one console, and the text goes to one buffer for whichever stream asks next. A cancelled
 //! read therefore loses nothing.
 
-use super::handle::{BorrowedHandle, OwnedHandle};
+use super::handle::BorrowedHandle;
 use super::pipe::SharedReadiness;
 use super::poller::READ;
 use super::{check, thread};
@@ -12,14 +12,13 @@ use crate::locked::Locked;
 use crate::{Error, Result};
 use std::collections::VecDeque;
 use std::io::Read;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::{mem, ptr};
 use windows_sys::Win32::Foundation::{ERROR_OPERATION_ABORTED, GetLastError, SetLastError};
 use windows_sys::Win32::Storage::FileSystem::FILE_TYPE_CHAR;
 use windows_sys::Win32::System::Console::{
     GetConsoleMode, GetNumberOfConsoleInputEvents, ReadConsoleW, WriteConsoleW,
 };
-use windows_sys::Win32::System::IO::CancelIoEx;
 
 /// The most characters that one call reads or writes.
 const PIECE: usize = 4096;
@@ -69,8 +68,8 @@ struct Keyboard {
     end: Option<Result<()>>,
     /// The first half of a surrogate pair, whose second half the next read brings.
     half: Option<u16>,
-    /// The handle on which a thread is reading.
-    reading: Option<Arc<OwnedHandle>>,
+    /// Whether a thread is reading.
+    is_reading: bool,
     /// The streams to tell when that read ends.
     waiting: Vec<SharedReadiness>,
 }
@@ -79,7 +78,7 @@ static KEYBOARD: Locked<Keyboard> = Locked::new(Keyboard {
     unread: VecDeque::new(),
     end: None,
     half: None,
-    reading: None,
+    is_reading: false,
     waiting: Vec::new(),
 });
 
@@ -95,12 +94,11 @@ pub(super) fn receive(
         } else if let Some(end) = keyboard.end.take() {
             return end.map(|()| 0);
         }
-        if keyboard.reading.is_none() {
-            let copy = Arc::new(input.try_clone()?);
-            let threads = Arc::clone(&copy);
-            let read = move || finish(read_units(threads.borrowed()));
+        if !keyboard.is_reading {
+            let copy = input.try_clone()?;
+            let read = move || finish(read_units(copy.borrowed()));
             thread::spawn("coweave-console".into(), Box::new(read))?;
-            keyboard.reading = Some(copy);
+            keyboard.is_reading = true;
         }
         readiness.clear(READ);
         if !keyboard.waiting.contains(readiness) {
@@ -110,18 +108,13 @@ pub(super) fn receive(
     })
 }
 
-/// Called when a stream closes. After the last one, the next line is left for the program's own calls.
+/// Called when a stream closes. A read that is under way goes on, and its line is kept for a later
+/// stream. If it were cancelled, the console would still take that line, and discard it.
 pub(super) fn leave(readiness: &SharedReadiness) {
-    KEYBOARD.with(|keyboard| {
-        keyboard.waiting.retain(|other| other != readiness);
-        if let (Some(input), []) = (&keyboard.reading, &keyboard.waiting[..]) {
-            // SAFETY: null names no record. If the read has not begun, its line goes to the buffer.
-            unsafe { CancelIoEx(input.borrowed().raw(), ptr::null()) };
-        }
-    });
+    KEYBOARD.with(|keyboard| keyboard.waiting.retain(|other| other != readiness));
 }
 
-/// Blocks for a line. `None` means that Ctrl-C or [`leave`] has cut the read short.
+/// Blocks for a line. `None` means that Ctrl-C has cut the read short.
 fn read_units(input: BorrowedHandle<'_>) -> Option<Result<Vec<u16>>> {
     let (mut units, mut count) = (vec![0u16; PIECE], 0);
     // SAFETY: the range is `units`'s.
@@ -149,7 +142,7 @@ fn finish(read: Option<Result<Vec<u16>>>) {
             Some(Err(error)) => keyboard.end = Some(Err(error)),
             None => {} // Whoever still waits starts another.
         }
-        keyboard.reading = None;
+        keyboard.is_reading = false;
         keyboard.waiting.drain(..).for_each(|it| it.set(READ));
     });
 }

@@ -50,6 +50,19 @@ pub(crate) struct Description {
 }
 
 pub(crate) fn describe(source: BorrowedSource<'_>) -> Result<Description> {
+    describe_with(source, pipe::can_be_driven)
+}
+
+/// The identity under which to look for the streams on a source. Unlike [`describe`] it does not peek
+/// at a pipe, which would wait for any read that another thread is blocked in.
+pub(crate) fn identify(source: BorrowedSource<'_>) -> Result<Identity> {
+    Ok(describe_with(source, |_| Ok(true))?.identity)
+}
+
+fn describe_with(
+    source: BorrowedSource<'_>,
+    can_be_driven: fn(BorrowedHandle<'_>) -> Result<bool>,
+) -> Result<Description> {
     let handle = source.handle();
     source.raw().check_open()?;
     let kind = match handle.file_type() {
@@ -57,7 +70,7 @@ pub(crate) fn describe(source: BorrowedSource<'_>) -> Result<Description> {
         FILE_TYPE_CHAR => Kind::File,
         _ if source.raw().is_socket() => Kind::Socket,
         FILE_TYPE_DISK => return Ok(describe_on_disk(source)),
-        FILE_TYPE_PIPE if pipe::can_be_driven(handle)? => Kind::Fifo,
+        FILE_TYPE_PIPE if can_be_driven(handle)? => Kind::Fifo,
         FILE_TYPE_PIPE => Kind::File,
         _ => return Err(Error::EBADF), // An event, a process or the like.
     };

@@ -14,6 +14,7 @@ use std::os::windows::io::{self as os, FromRawHandle};
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
 use windows_sys::Wdk::Foundation::{NtQueryObject, ObjectBasicInformation};
+use windows_sys::Win32::Foundation::GENERIC_WRITE;
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_APPEND_DATA, FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_TEMPORARY, FILE_FLAG_DELETE_ON_CLOSE,
     FILE_FLAG_RANDOM_ACCESS, FILE_FLAG_SEQUENTIAL_SCAN, FILE_GENERIC_READ, FILE_GENERIC_WRITE,
@@ -115,6 +116,10 @@ impl OpenOptions {
         let mut options = fs::OpenOptions::new();
         // `access_mode` overrides `write`, without which the standard library refuses to create.
         options.write(true).access_mode(access);
+        if self.has(libc::O_TRUNC) {
+            // `TRUNCATE_EXISTING` wants this very bit, and not the rights that it stands for.
+            options.access_mode(access | GENERIC_WRITE);
+        }
         options.create(self.has(libc::O_CREAT));
         options.create_new(self.has(libc::O_CREAT) && self.has(libc::O_EXCL));
         options.truncate(self.has(libc::O_TRUNC));
@@ -134,6 +139,8 @@ impl OpenOptions {
             handle = handle
                 .borrowed()
                 .copy_with_access(access & !FILE_WRITE_DATA)?;
+        } else if self.has(libc::O_TRUNC) && self.is_read_only() {
+            handle = handle.borrowed().copy_with_access(access)?;
         }
         Ok(Opened {
             kind: descriptor::describe(handle.borrowed().into())?.kind,

@@ -16,6 +16,7 @@ use super::check;
 use crate::{Error, Result};
 use std::ffi::c_int;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::os::windows::io::{
     self as os, AsHandle, AsRawHandle, AsRawSocket, AsSocket, FromRawHandle, FromRawSocket,
     IntoRawHandle, IntoRawSocket,
@@ -26,8 +27,23 @@ use windows_sys::Win32::Networking::WinSock::{
     SO_TYPE, SOCKET, SOL_SOCKET, WSAEWOULDBLOCK, WSAGetLastError, closesocket, getsockopt,
 };
 use windows_sys::Win32::System::Console::{
-    GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE,
+    GetStdHandle, STD_ERROR_HANDLE, STD_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle,
 };
+
+const STANDARD_STREAMS: [STD_HANDLE; 3] = [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE];
+
+/// Called before a source is closed. Windows reuses its number, and a standard stream that kept it
+/// would come to stand for an unrelated file.
+fn clear_standard_streams(source: BorrowedSource<'_>) {
+    for name in STANDARD_STREAMS {
+        // SAFETY: the calls only read and store a number, and cannot fail with these names.
+        unsafe {
+            if GetStdHandle(name) == source.raw().handle() {
+                SetStdHandle(name, ptr::null_mut());
+            }
+        }
+    }
+}
 
 macro_rules! handle_types {
     ($owned:ident, $borrowed:ident, $trait:ident, $as:ident, $what:literal) => {
@@ -46,6 +62,12 @@ macro_rules! handle_types {
             }
         }
 
+        impl Drop for $owned {
+            fn drop(&mut self) {
+                clear_standard_streams(self.borrowed().into());
+            }
+        }
+
         impl From<os::$owned> for $owned {
             fn from(owned: os::$owned) -> $owned {
                 $owned(owned)
@@ -54,7 +76,8 @@ macro_rules! handle_types {
 
         impl From<$owned> for os::$owned {
             fn from(owned: $owned) -> os::$owned {
-                owned.0
+                // SAFETY: the original is neither used nor dropped after the copy is made.
+                unsafe { ptr::read(&ManuallyDrop::new(owned).0) }
             }
         }
 
@@ -162,7 +185,7 @@ impl From<socket2::Socket> for OwnedSocket {
 
 impl From<OwnedSocket> for socket2::Socket {
     fn from(socket: OwnedSocket) -> socket2::Socket {
-        socket.0.into()
+        os::OwnedSocket::from(socket).into()
     }
 }
 
@@ -189,18 +212,19 @@ impl OwnedSource {
 
     /// Unlike dropping it, this tells of a failure. The source is closed either way.
     pub(crate) fn close(self) -> Result<()> {
+        clear_standard_streams(self.borrowed());
         match self {
             OwnedSource::Socket(socket) => close_socket(socket),
             OwnedSource::Handle(handle) => {
                 // SAFETY: the handle is ours, and is not used again.
-                check(unsafe { CloseHandle(handle.0.into_raw_handle()) })
+                check(unsafe { CloseHandle(os::OwnedHandle::from(handle).into_raw_handle()) })
             }
         }
     }
 }
 
 fn close_socket(socket: OwnedSocket) -> Result<()> {
-    let raw = socket.0.into_raw_socket();
+    let raw = os::OwnedSocket::from(socket).into_raw_socket();
     // SAFETY: the socket is ours. It is used again only after the one failure that leaves it open.
     unsafe {
         if closesocket(raw as SOCKET) == 0 {
@@ -314,8 +338,7 @@ impl RawSource {
 impl From<c_int> for RawSource {
     #[inline]
     fn from(fd: c_int) -> RawSource {
-        let standard = [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE];
-        RawSource(match standard.get(fd as usize) {
+        RawSource(match STANDARD_STREAMS.get(fd as usize) {
             // SAFETY: the call takes no pointer.
             Some(&name) => unsafe { GetStdHandle(name) }.addr(),
             None => fd as usize,

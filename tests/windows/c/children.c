@@ -193,6 +193,36 @@ TASK_TEST(one_childs_pipe_feeds_another_and_a_file_goes_on_from_its_position) {
     close_both(output, errors);
 }
 
+TASK_TEST(a_writer_that_a_child_has_been_given_is_the_childs_alone) {
+    cw_stream *writer;
+    cw_process *none;
+    OK(cw_pipe_open(&output, &writer));
+    cw_process_options options = {.output = {.mode = CW_STDIO_FD, .fd = cw_stream_fd(writer)}};
+    EQUAL(cw_process_spawn(&none, (const char *[]){"no-such-program", NULL}, &options), -ENOENT);
+    send_text(writer, "parent\n");
+    cw_process *child = START(&options, "helper", "echo", "child");
+    EQUAL(cw_write(writer, "late\n", 5, NULL), -EOPNOTSUPP);
+    OK(cw_stream_close(writer));
+    NEXT_LINE(output, "parent");
+    NEXT_LINE(output, "child");
+    AT_END(output);
+    OK(finish(child));
+    OK(cw_stream_close(output));
+}
+
+TASK_TEST(a_standard_handle_that_is_not_inheritable_goes_only_to_a_child_that_is_to_have_it) {
+    HANDLE ends[2], original = GetStdHandle(STD_OUTPUT_HANDLE);
+    CHECK(CreatePipe(&ends[0], &ends[1], NULL, 0) && SetStdHandle(STD_OUTPUT_HANDLE, ends[1]));
+    cw_process_options silent = {.output.mode = CW_STDIO_NULL};
+    cw_process *sleeper = START(&silent, "helper", "sleep");
+    OK(finish(START(NULL, "helper", "echo", "heard")));
+    CHECK(SetStdHandle(STD_OUTPUT_HANDLE, original) && CloseHandle(ends[1]));
+    OK(cw_stream_adopt(&output, (int)(intptr_t)ends[0]));
+    NEXT_LINE(output, "heard");
+    AT_END(output);
+    OK(cw_process_close(sleeper) | cw_stream_close(output));
+}
+
 TEST(a_failure_to_start_names_its_cause_and_leaves_no_handle) {
     const char *directories[] = {"/no/such/folder", "", "Cargo.toml", "caf\xe9"};
     int causes[] = {-ENOENT, -ENOENT, -ENOTDIR, -EILSEQ}, descriptors = open_descriptors();

@@ -48,6 +48,22 @@ WAIT_TEST(typed_lines_come_as_utf8_and_a_cancelled_read_loses_none) {
     OK(cw_stream_close(keyboard));
 }
 
+TASK_TEST(a_line_that_is_typed_after_a_close_goes_to_the_next_stream) {
+    cw_stream *keyboard;
+    enter_own_console();
+    OK(cw_stream_adopt(&keyboard, (int)(intptr_t)open_console("CONIN$")));
+    type(L"be");
+    TIMES_OUT(cw_read(keyboard, (char[8]){0}, 8, NULL));
+    HANDLE input = open_console("CONIN$");
+    for (DWORD left = 1; left > 0; OK(cw_sleep(MILLISECOND))) /* Until the read has the keys. */
+        CHECK(GetNumberOfConsoleInputEvents(input, &left));
+    OK(cw_stream_close(keyboard));
+    type(L"gun\r");
+    OK(cw_stream_adopt(&keyboard, (int)(intptr_t)input));
+    NEXT_LINE(keyboard, "begun");
+    OK(cw_stream_close(keyboard));
+}
+
 TASK_TEST(ctrl_z_at_the_start_of_a_line_is_the_end) {
     cw_stream *keyboard;
     enter_own_console();

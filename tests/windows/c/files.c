@@ -95,3 +95,16 @@ TASK_TEST(reads_at_an_offset_do_not_disturb_one_at_the_position) {
     OK(cw_group_join(group));
     OK(cw_stream_close(file));
 }
+
+TASK_TEST(truncating_needs_no_creating_and_gives_no_right_to_write) {
+    for (int is_read_only = 0; is_read_only < 2; is_read_only++) {
+        OK(cw_file_open(&file, scratch(), O_WRONLY | O_CREAT, 0600));
+        send_text(file, "to be dropped");
+        OK(cw_stream_close(file));
+        OK(cw_file_open(&file, scratch(), (is_read_only ? O_RDONLY : O_WRONLY) | O_TRUNC, 0));
+        OK(cw_path_stat(scratch(), &info));
+        EQUAL(info.size, 0);
+        EQUAL(cw_file_write_at(file, "a", 1, 0, NULL), is_read_only ? -EBADF : 0);
+        OK(cw_stream_close(file));
+    }
+}

@@ -161,3 +161,20 @@ TASK_TEST(the_null_device_works_and_an_event_is_refused) {
     EQUAL(cw_stream_adopt(&null, (int)(intptr_t)event), -EBADF);
     CHECK(CloseHandle(event));
 }
+
+TASK_TEST(a_standard_stream_that_is_closed_does_not_keep_its_number) {
+    HANDLE ends[2], original = GetStdHandle(STD_OUTPUT_HANDLE);
+    CHECK(CreatePipe(&ends[0], &ends[1], NULL, 0));
+    CHECK(SetStdHandle(STD_INPUT_HANDLE, ends[0]) && SetStdHandle(STD_OUTPUT_HANDLE, ends[1]));
+    OK(cw_stream_adopt(&reader, 0) | cw_stream_adopt(&writer, 1));
+    CHECK(GetStdHandle(STD_INPUT_HANDLE) == ends[0] && GetStdHandle(STD_OUTPUT_HANDLE) == ends[1]);
+    send_text(writer, "last\n");
+    OK(cw_stream_close(writer));
+    NEXT_LINE(reader, "last");
+    AT_END(reader);
+    CHECK(!GetStdHandle(STD_OUTPUT_HANDLE));
+    OK(cw_stream_close(reader));
+    CHECK(!GetStdHandle(STD_INPUT_HANDLE));
+    EQUAL(cw_stream_adopt(&reader, 0), -EBADF);
+    CHECK(SetStdHandle(STD_OUTPUT_HANDLE, original));
+}

@@ -107,3 +107,14 @@ TEST(it_may_destroy_its_loop_and_its_handles_too) {
     in_thread(leave_a_loop);
     HAPPENED("cl");
 }
+
+static DWORD WINAPI leave_an_embedded_loop(void *arg) {
+    leave_a_loop(arg);
+    CHECK(cw_loop_fd(loop) > 0);
+    return 0;
+}
+
+TEST(it_may_destroy_a_loop_whose_event_was_asked_for) {
+    in_thread(leave_an_embedded_loop);
+    HAPPENED("cl");
+}

@@ -16,7 +16,7 @@ use super::handle::{BorrowedHandle, BorrowedSource, OwnedHandle, RawSource};
 use super::poller::{READ, WRITE};
 use crate::locked::Locked;
 use crate::{Error, Result};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::IoSlice;
@@ -62,9 +62,18 @@ enum Watch {
 pub(crate) struct Driver {
     watch: RefCell<Watch>,
     readiness: SharedReadiness,
+    is_shared_with_child: Cell<bool>,
 }
 
 impl Driver {
+    fn new(watch: Watch, readiness: SharedReadiness) -> Driver {
+        Driver {
+            watch: RefCell::new(watch),
+            readiness,
+            is_shared_with_child: Cell::new(false),
+        }
+    }
+
     /// For an end that [`open`] or [`open_for_child`] has made.
     pub(crate) fn for_new(end: BorrowedHandle<'_>) -> Result<Driver> {
         let (source, is_writer) = (BorrowedSource::from(end).raw(), end.is_write_only()?);
@@ -77,8 +86,7 @@ impl Driver {
             read.start();
             Watch::Reader(read)
         };
-        let watch = RefCell::new(watch);
-        Ok(Driver { watch, readiness })
+        Ok(Driver::new(watch, readiness))
     }
 
     /// For a handle that a file's path has given.
@@ -94,10 +102,8 @@ impl Driver {
             false => Watch::Foreign,
         };
         // Nothing is watched until a call has found that it would block.
-        Ok(Driver {
-            watch: RefCell::new(watch),
-            readiness: SharedReadiness::new(BorrowedSource::from(handle).raw(), READ | WRITE),
-        })
+        let readiness = SharedReadiness::new(BorrowedSource::from(handle).raw(), READ | WRITE);
+        Ok(Driver::new(watch, readiness))
     }
 
     /// Whether it has the writing end of a pipe of ours.
@@ -105,8 +111,12 @@ impl Driver {
         matches!(*self.watch.borrow(), Watch::Writer(_))
     }
 
-    /// Nothing to do: a handle is in blocking mode between calls.
-    pub(crate) fn share_mode(&self) {}
+    /// Refuses writes from now on. Each one makes every copy of the handle non-blocking for a moment, in
+    /// which a child's write to a full pipe would succeed without having written anything.
+    pub(crate) fn share_with_child(&self) {
+        self.is_shared_with_child.set(true);
+        self.readiness.set(WRITE); // A write that waits for room fails now.
+    }
 
     pub(crate) fn receive(&self, handle: BorrowedHandle<'_>, space: &mut [u8]) -> Result<usize> {
         let mut watch = self.watch.borrow_mut();
@@ -129,17 +139,19 @@ impl Driver {
     }
 
     pub(crate) fn send(&self, handle: BorrowedHandle<'_>, parts: &[IoSlice<'_>]) -> Result<usize> {
+        let send = || match self.is_shared_with_child.get() {
+            true => Err(Error::EOPNOTSUPP),
+            false => handle.send_parts(parts),
+        };
         match *self.watch.borrow() {
-            Watch::Writer(_) => match handle.send_parts(parts) {
+            Watch::Writer(_) => match send() {
                 Err(Error::EAGAIN) => self.readiness.wait_until_drained(handle),
                 done => done,
             },
-            Watch::Foreign if handle.access()? & FILE_WRITE_DATA != 0 => {
-                match handle.send_parts(parts) {
-                    Err(Error::EAGAIN) => self.readiness.retry_write_soon(),
-                    done => done,
-                }
-            }
+            Watch::Foreign if handle.access()? & FILE_WRITE_DATA != 0 => match send() {
+                Err(Error::EAGAIN) => self.readiness.retry_write_soon(),
+                done => done,
+            },
             _ => Err(Error::EBADF),
         }
     }
@@ -170,17 +182,12 @@ impl BorrowedHandle<'_> {
         Ok(self.access()? & FILE_READ_DATA == 0)
     }
 
-    /// Always false, since no stream leaves a handle in another mode. So a child needs no
-    /// [`reopen`](Self::reopen) and no [`set_nonblocking`](Self::set_nonblocking).
+    /// Always false, since no stream leaves a handle in another mode.
     pub(crate) fn is_nonblocking(self) -> Result<bool> {
         Ok(false)
     }
 
     pub(crate) fn set_nonblocking(self, _: bool) -> Result<()> {
         Err(Error::EOPNOTSUPP)
-    }
-
-    pub(crate) fn reopen(self) -> Option<OwnedHandle> {
-        None
     }
 }

@@ -6,7 +6,9 @@ use crate::sys::handle::{BorrowedHandle, OwnedHandle};
 use crate::{Error, Result};
 use std::io::IoSlice;
 use std::ptr::{null, null_mut};
-use windows_sys::Win32::Foundation::{ERROR_IO_PENDING, ERROR_MORE_DATA, GetLastError};
+use windows_sys::Win32::Foundation::{
+    ERROR_IO_PENDING, ERROR_MORE_DATA, ERROR_OPERATION_ABORTED, GetLastError,
+};
 use windows_sys::Win32::Storage::FileSystem::{ReadFile, WriteFile};
 use windows_sys::Win32::System::IO::{CancelIoEx, GetOverlappedResult, OVERLAPPED};
 use windows_sys::Win32::System::Pipes::{
@@ -63,11 +65,13 @@ impl BorrowedHandle<'_> {
                     _ => return Err(Error::last_os_error()),
                 }
             }
-            let ended = GetOverlappedResult(self.raw(), record, &mut count, 1);
-            match check(ended) {
-                Err(Error::ECANCELED) => Ok(count as usize),
-                Err(error) if count == 0 => Err(error),
-                _ => Ok(count as usize),
+            if GetOverlappedResult(self.raw(), record, &mut count, 1) != 0 {
+                return Ok(count as usize);
+            }
+            match GetLastError() {
+                ERROR_MORE_DATA => Ok(count as usize),
+                ERROR_OPERATION_ABORTED => Ok(0), // The count of a call that failed means nothing.
+                _ => Err(Error::last_os_error()),
             }
         }
     }
