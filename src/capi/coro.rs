@@ -19,7 +19,7 @@ pub const CW_ABANDONED: c_int = 2;
 pub const CW_CORO_NEW: c_int = 0;
 /// It has yielded.
 pub const CW_CORO_SUSPENDED: c_int = 1;
-/// It is running, has resumed another coroutine, or is parked in a wait.
+/// It is running, has resumed another coroutine, or is suspended in a wait.
 pub const CW_CORO_RUNNING: c_int = 2;
 /// It has returned.
 pub const CW_CORO_FINISHED: c_int = 3;
@@ -141,7 +141,7 @@ pub unsafe extern "C" fn cw_coro_yield(
 /// returning `CW_ECANCELED`; if it yields again, the result is `CW_ABANDONED`. One that never started
 /// does not run.
 ///
-/// Returns `CW_ESTATE`, and frees nothing, if it is running or parked in a wait.
+/// Returns `CW_ESTATE`, and frees nothing, if it is running, or suspended in a wait.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_coro_destroy(co: *mut cw_coro) -> c_int {
     // SAFETY: the module's contract, and the checks. C frames need no unwinding.
@@ -282,7 +282,7 @@ pub unsafe extern "C" fn cw_coro_arg(co: *const cw_coro) -> *mut c_void {
 }
 
 /// Takes the coroutine from this thread, for another to `cw_coro_attach`. Until then every other call
-/// on it returns `CW_ETHREAD`. Returns `CW_ESTATE` if it is running or parked in a wait.
+/// on it returns `CW_ETHREAD`. Returns `CW_ESTATE` if it is running, or suspended in a wait.
 ///
 /// A compiler may keep the address of `errno` or of a thread-local across a yield. So no function that
 /// is under way in the coroutine may use one both before and after, even through an inlined call.

@@ -52,7 +52,7 @@ pub unsafe extern "C" fn cw_fd_wait(fd: c_int, events: u32, ready: *mut u32) -> 
 }
 
 /// Connects to `host`, which is an IPv4 or IPv6 address or a name. A name is resolved on a worker
-/// thread, and its addresses are tried in turn. The stream has `TCP_NODELAY`.
+/// thread, and its addresses are tried in an overlapping race. The stream has `TCP_NODELAY`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cw_tcp_connect(
     stream: *mut *mut cw_stream,
