@@ -97,17 +97,17 @@ errors! {
 
     // libcoweave-tls returns these.
     TLS_EXPIRED as TLS_EEXPIRED = -4300, "the peer's certificate has expired";
-    TLS_NOT_YET_VALID as TLS_ENOTYETVALID = -4301, "the peer's certificate is not yet valid";
-    TLS_WRONG_NAME as TLS_EWRONGNAME = -4302, "the peer's certificate is for the wrong name";
+    TLS_NOTYETVALID as TLS_ENOTYETVALID = -4301, "the peer's certificate is not yet valid";
+    TLS_WRONGNAME as TLS_EWRONGNAME = -4302, "the peer's certificate is for the wrong name";
     TLS_UNTRUSTED as TLS_EUNTRUSTED = -4303, "the peer's certificate is not from a trusted issuer";
     TLS_CERTIFICATE as TLS_ECERTIFICATE = -4304, "the peer's certificate is malformed, forged or not meant for this use";
-    TLS_NO_CERTIFICATE as TLS_ENOCERTIFICATE = -4305, "the peer showed no certificate";
+    TLS_NOCERTIFICATE as TLS_ENOCERTIFICATE = -4305, "the peer showed no certificate";
     TLS_REFUSED as TLS_EREFUSED = -4306, "the peer refused our certificate, our lack of one, or the name that we asked for";
     TLS_INCOMPATIBLE as TLS_EINCOMPATIBLE = -4307, "the peer has no TLS version, cipher or application protocol in common with us";
     TLS_PROTOCOL as TLS_EPROTOCOL = -4308, "the peer does not speak TLS, or what it sent was altered";
     TLS_TRUNCATED as TLS_ETRUNCATED = -4309, "the TLS stream was truncated: the connection ended with no close_notify";
     TLS_CONFIG as TLS_ECONFIG = -4310, "a TLS certificate, key or setting is missing or cannot be used";
-    TLS_NO_ROOTS as TLS_ENOROOTS = -4311, "no root certificate was found: install the system's, or correct SSL_CERT_FILE";
+    TLS_NOROOTS as TLS_ENOROOTS = -4311, "no root certificate was found: install the system's, or correct SSL_CERT_FILE";
 }
 
 impl Error {
@@ -263,11 +263,11 @@ impl Error {
             Error::TLS_TRUNCATED => io::ErrorKind::UnexpectedEof,
             Error::TOOLONG
             | Error::TLS_EXPIRED
-            | Error::TLS_NOT_YET_VALID
-            | Error::TLS_WRONG_NAME
+            | Error::TLS_NOTYETVALID
+            | Error::TLS_WRONGNAME
             | Error::TLS_UNTRUSTED
             | Error::TLS_CERTIFICATE
-            | Error::TLS_NO_CERTIFICATE
+            | Error::TLS_NOCERTIFICATE
             | Error::TLS_REFUSED
             | Error::TLS_INCOMPATIBLE
             | Error::TLS_PROTOCOL => io::ErrorKind::InvalidData,

@@ -25,7 +25,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 
 fn parked_at(queue: &WaitQueue) -> impl FnMut(&Context<'_>) -> Poll<Result<()>> {
     move |context| {
-        if context.was_woken_by(queue) {
+        if context.woken_by(queue) {
             return Poll::Ready(Ok(()));
         }
         context.enqueue(queue);

@@ -43,7 +43,7 @@
 /**
  * The first job to end decides a `cw_batch_run`, as in `cw_race`.
  */
-#define CW_RACE 8
+#define CW_BATCH_RACE 8
 
 /**
  * The coroutine has returned.
@@ -1038,7 +1038,7 @@ int cw_host_resolve(const char *host,
                     size_t *count);
 
 /**
- * For bindings: a `cw_gather` of `count` jobs, or with `CW_RACE` a `cw_race`, whose tasks `spawn`
+ * For bindings: a `cw_gather` of `count` jobs, or with `CW_BATCH_RACE` a `cw_race`, whose tasks `spawn`
  * creates. So they may have any options or be protothreads, and so may the caller, in `CW_PT_AWAIT`.
  * Each task must end with `cw_batch_job_end`.
  *
@@ -1793,7 +1793,7 @@ int cw_listener_accept(struct cw_listener *listener, struct cw_stream **stream);
  * `-EMFILE`, `-ENFILE`, `-ENOBUFS` or `-ENOMEM`, so that the caller can free some. Connections stay
  * queued.
  */
-int cw_listener_accept_once(struct cw_listener *listener, struct cw_stream **stream);
+int cw_listener_accept_no_retry(struct cw_listener *listener, struct cw_stream **stream);
 
 /**
  * Says whether closing the listener removes the path of its Unix socket. That starts as true, and for

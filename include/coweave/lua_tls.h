@@ -23,13 +23,13 @@ struct cw__tls_functions {
     int (*info_get)(const cw_stream *, cw_tls_info *);
 };
 
-int cw_lua_tls_open_(struct lua_State *L, const struct cw__tls_functions *functions);
+int cw_lua_tls_open_with(struct lua_State *L, const struct cw__tls_functions *functions);
 
 static inline int cw_lua_tls_open(struct lua_State *L) {
     static const struct cw__tls_functions functions = {cw_tls_config_create, cw_tls_config_destroy,
                                                        cw_tls_connect, cw_tls_accept,
                                                        cw_tls_info_get};
-    return cw_lua_tls_open_(L, &functions);
+    return cw_lua_tls_open_with(L, &functions);
 }
 
 #ifdef __cplusplus

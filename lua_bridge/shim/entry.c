@@ -139,7 +139,7 @@ int cw_lua_open(lua_State *L) {
     return cwl_finish(L, cwl_rust_open(L));
 }
 
-int cw_lua_tls_open_(lua_State *L, const struct cw__tls_functions *functions) {
+int cw_lua_tls_open_with(lua_State *L, const struct cw__tls_functions *functions) {
     refuse_second_copy(L);
     return cwl_finish(L, cwl_rust_open_tls(L, functions));
 }

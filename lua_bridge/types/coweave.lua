@@ -1138,7 +1138,7 @@ function cw.list_directory(path) end
 ---@return true? done
 ---@return string? message
 ---@return integer? code
-function cw.make_directory(path, permissions) end
+function cw.create_directory(path, permissions) end
 
 ---Gives a file or a directory a new path, in place of any file that is there.
 ---@param from string

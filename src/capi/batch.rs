@@ -12,7 +12,7 @@ use std::ptr;
 use std::rc::Rc;
 
 /// The first job to end decides a `cw_batch_run`, as in `cw_race`.
-pub const CW_RACE: u32 = 8;
+pub const CW_BATCH_RACE: u32 = 8;
 
 /// A gather or a race that is under way.
 pub struct cw_batch {
@@ -55,7 +55,7 @@ fn as_result(status: c_int) -> Result<()> {
     Error::from_code(status).map_or(Ok(()), Err)
 }
 
-/// For bindings: a `cw_gather` of `count` jobs, or with `CW_RACE` a `cw_race`, whose tasks `spawn`
+/// For bindings: a `cw_gather` of `count` jobs, or with `CW_BATCH_RACE` a `cw_race`, whose tasks `spawn`
 /// creates. So they may have any options or be protothreads, and so may the caller, in `CW_PT_AWAIT`.
 /// Each task must end with `cw_batch_job_end`.
 ///
@@ -77,7 +77,7 @@ pub unsafe extern "C" fn cw_batch_run(
     boundary(|| unsafe {
         put(first, count);
         let (batch, spawn) = (required(batch)?, spawn.ok_or(Error::INVAL)?);
-        let is_race = only_flag(flags, CW_RACE)?;
+        let is_race = only_flag(flags, CW_BATCH_RACE)?;
         if batch.read().is_null() {
             batch.write(Box::into_raw(cw_batch::open(count, limit, is_race)?));
         }

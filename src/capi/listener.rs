@@ -137,7 +137,7 @@ pub unsafe extern "C" fn cw_listener_accept(
 /// `-EMFILE`, `-ENFILE`, `-ENOBUFS` or `-ENOMEM`, so that the caller can free some. Connections stay
 /// queued.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cw_listener_accept_once(
+pub unsafe extern "C" fn cw_listener_accept_no_retry(
     listener: *mut cw_listener,
     stream: *mut *mut cw_stream,
 ) -> c_int {

@@ -156,9 +156,10 @@ pub unsafe extern "C" fn cw_cxx_runtime_add(get_globals: cw_cxx_globals_fn) -> c
     })
 }
 
-/// Installs a SIGSEGV handler that turns a fault in a stack's guard into a message on standard error,
-/// with the coroutine's or task's name and stack size. The process then dies as it would have. Any
-/// other fault goes to the handler that was there before.
+/// Installs a handler that turns a fault in a stack's guard into a message on standard error, with the
+/// coroutine's or task's name and stack size. The process then dies as it would have. Any other fault
+/// goes to the handler that was there before. It is a handler of SIGSEGV, of SIGBUS on macOS, and a
+/// vectored one on Windows.
 ///
 /// It serves the calling thread at once, every loop from its next round, and each thread that makes its
 /// first coroutine later. A thread that already has coroutines, and no loop, must call it too.

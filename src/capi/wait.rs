@@ -120,11 +120,7 @@ pub unsafe extern "C" fn cw_waiter_woken_by(
     queue: *mut cw_wait_queue,
 ) -> c_int {
     // SAFETY: the module's contract.
-    boundary(|| unsafe {
-        Ok(c_int::from(
-            context_of(waiter)?.was_woken_by(&*handle(queue)?),
-        ))
-    })
+    boundary(|| unsafe { Ok(c_int::from(context_of(waiter)?.woken_by(&*handle(queue)?))) })
 }
 
 /// Waits until `cw_now` has reached `time`. Returns `CW_PENDING`.

@@ -39,7 +39,7 @@ impl<'s> Context<'s> {
     }
 
     /// Whether `queue` has woken this wait since its last poll.
-    pub fn was_woken_by(&self, queue: &WaitQueue) -> bool {
+    pub fn woken_by(&self, queue: &WaitQueue) -> bool {
         let place = self.registrations.places.peek(&Rc::as_ptr(&queue.0).addr());
         place.is_some_and(|place| place.was_woken.get())
     }

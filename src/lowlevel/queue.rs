@@ -31,7 +31,7 @@ impl WaitQueue {
     /// Has the first waiter polled again, and returns whether there was one.
     ///
     /// This can hand something over, which the waiter learns from
-    /// [`was_woken_by`](super::Context::was_woken_by): a cancellation that comes later does not stop
+    /// [`woken_by`](super::Context::woken_by): a cancellation that comes later does not stop
     /// that poll. If the wait ends without it all the same, as a dropped future's does, the next waiter
     /// is woken instead, and with none the wake-up is [unclaimed](Self::take_unclaimed).
     pub fn wake_one(&self) -> bool {

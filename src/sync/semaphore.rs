@@ -26,7 +26,7 @@ impl PermitCount {
     }
 
     pub(crate) fn poll_take(&self, context: &Context<'_>) -> Poll<Result<()>> {
-        if context.was_woken_by(&self.waiters) || self.try_take().is_ok() {
+        if context.woken_by(&self.waiters) || self.try_take().is_ok() {
             return Poll::Ready(Ok(()));
         }
         context.enqueue(&self.waiters);

@@ -128,15 +128,15 @@ WAIT_TEST(the_hook_learns_once_why_an_accept_is_retrying) {
     }
 }
 
-TASK_TEST(accept_once_returns_a_shortage_and_the_connection_stays_queued) {
+TASK_TEST(accept_no_retry_returns_a_shortage_and_the_connection_stays_queued) {
     cw_stream *stream;
     catch_reports();
     start_listening(0);
-    TIMES_OUT(cw_listener_accept_once(plain, &stream));
+    TIMES_OUT(cw_listener_accept_no_retry(plain, &stream));
     queue_connections(1);
     failure = EMFILE, failures = 1;
-    EQUAL(cw_listener_accept_once(plain, &stream), -EMFILE);
-    OK(cw_listener_accept_once(plain, &stream));
+    EQUAL(cw_listener_accept_no_retry(plain, &stream), -EMFILE);
+    OK(cw_listener_accept_no_retry(plain, &stream));
     OK(cw_stream_close(stream));
     EQUAL(reports.count, 0);
     stop_listening();

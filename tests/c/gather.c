@@ -81,7 +81,7 @@ static int run_batch(size_t count, size_t limit, uint32_t flags) {
 TASK_TEST(a_binding_learns_the_winner_and_which_failures_were_late) {
     binding.jobs[0] = fail_when_cancelled;
     binding.jobs[1] = succeed;
-    OK(run_batch(2, 0, CW_RACE));
+    OK(run_batch(2, 0, CW_BATCH_RACE));
     CHECK(binding.first == 1 && binding.late_failures == 1 && !binding.batch);
 }
 
@@ -121,7 +121,7 @@ TASK_TEST(a_misused_batch_gets_a_code) {
     EQUAL(cw_batch_run(NULL, 0, 0, 0, spawn_job, NULL, NULL), CW_EINVAL);
     EQUAL(cw_batch_run(&binding.batch, 0, 0, 0, NULL, NULL, NULL), CW_EINVAL);
     EQUAL(run_batch(1, 0, CW_ISOLATE), CW_EINVAL);
-    EQUAL(run_batch(0, 0, CW_RACE), CW_EINVAL);
+    EQUAL(run_batch(0, 0, CW_BATCH_RACE), CW_EINVAL);
     EQUAL(cw_batch_job_end(NULL, 0, 0), CW_EINVAL);
     OK(run_batch(0, 0, 0));
     CHECK(!binding.batch);

@@ -187,7 +187,7 @@ ENTRY(IN_THREAD, CW_ENOTASK, cw_spawn_pt(NULL, succeed, NULL));
 ENTRY(TASK, 0, cw_gather(JOBS, SIZE(1), SIZE_MAX));
 ENTRY(TASK, 0, cw_race(JOBS, INVALID(SIZE(1), 0), NULL));
 ENTRY(TASK, 0,
-      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_RACE), NEEDED(spawn_job), NULL, NULL));
+      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_BATCH_RACE), NEEDED(spawn_job), NULL, NULL));
 ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 
 /* Waits of one's own */
@@ -357,7 +357,7 @@ ENTRY(WAIT, -ESPIPE, cw_file_sync(OWN(stream)));
 #define OPTION INVALID(FLAGS(CW_SOCKET_SEND_BUFFER), 0)
 ENTRY(WAIT, 0, cw_host_resolve(NEEDED(LOOPBACK), 0, NEEDED(&address), INVALID(SIZE(1), 0), NULL));
 ENTRY(TASK, 0,
-      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_RACE), NEEDED(spawn_job), NULL, NULL));
+      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_BATCH_RACE), NEEDED(spawn_job), NULL, NULL));
 ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 ENTRY(ANYWHERE, 0, cw_tcp_listen(MADE(listener), LOOPBACK, 0));
 ENTRY(WAIT, 0, cw_tcp_connect(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener))));
@@ -386,7 +386,7 @@ ENTRY(ANYWHERE, 0, cw_listener_local_address(OWN(listener), NEEDED(&address)));
 ENTRY(ANYWHERE, POSITIVE, cw_listener_fd(OWN(listener)));
 ENTRY(ANYWHERE, POSITIVE, cw_listener_port(OWN(listener)));
 ENTRY(WAIT, 0, cw_listener_accept(OWN(listener), MADE(stream)));
-ENTRY(WAIT, 0, cw_listener_accept_once(OWN(listener), MADE(stream)));
+ENTRY(WAIT, 0, cw_listener_accept_no_retry(OWN(listener), MADE(stream)));
 UNIX_ENTRY(ANYWHERE, 0, cw_listener_unlink_on_close_set(OWN(unix_listener), 1));
 ENTRY(ANYWHERE, 0, cw_listener_shutdown(OWN(listener)));
 ENTRY(ANYWHERE, 0, cw_listener_close(FREED(listener)));

@@ -61,17 +61,17 @@ fn the_codes_are_the_cores() {
         (INVAL, Core::INVAL),
         (STATE, Core::STATE),
         (EXPIRED, Core::TLS_EXPIRED),
-        (NOT_YET_VALID, Core::TLS_NOT_YET_VALID),
-        (WRONG_NAME, Core::TLS_WRONG_NAME),
+        (NOT_YET_VALID, Core::TLS_NOTYETVALID),
+        (WRONG_NAME, Core::TLS_WRONGNAME),
         (UNTRUSTED, Core::TLS_UNTRUSTED),
         (CERTIFICATE, Core::TLS_CERTIFICATE),
-        (NO_CERTIFICATE, Core::TLS_NO_CERTIFICATE),
+        (NO_CERTIFICATE, Core::TLS_NOCERTIFICATE),
         (REFUSED, Core::TLS_REFUSED),
         (INCOMPATIBLE, Core::TLS_INCOMPATIBLE),
         (PROTOCOL, Core::TLS_PROTOCOL),
         (TRUNCATED, Core::TLS_TRUNCATED),
         (CONFIG, Core::TLS_CONFIG),
-        (NO_ROOTS, Core::TLS_NO_ROOTS),
+        (NO_ROOTS, Core::TLS_NOROOTS),
     ];
     pairs
         .iter()

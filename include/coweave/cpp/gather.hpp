@@ -160,7 +160,7 @@ template <unsigned M, class... Jobs> auto race(mode<M> how, Jobs... jobs) {
         return detail::variant_at<std::variant<detail::stored<detail::job_value<Jobs>>...>>(
             all.first(), [&](auto index) { return std::move(*std::get<index>(ended)->value); });
     };
-    return detail::run_each(how, CW_RACE, finish, std::move(jobs)...);
+    return detail::run_each(how, CW_BATCH_RACE, finish, std::move(jobs)...);
 }
 
 template <class... Jobs> auto race(Jobs... jobs) {
@@ -173,7 +173,7 @@ template <class Job, unsigned M = 0> auto race_all(std::vector<Job> jobs, mode<M
         return std::pair<std::size_t, detail::stored<detail::job_value<Job>>>(
             all.first(), std::move(*ended[all.first()]->value));
     };
-    return detail::run_vector(how, detail::batch(0, CW_RACE), finish, std::move(jobs));
+    return detail::run_vector(how, detail::batch(0, CW_BATCH_RACE), finish, std::move(jobs));
 }
 
 /// For a `task<T>` to `co_await`: runs blocking code on a stack of its own, in the same scopes.

@@ -159,6 +159,6 @@ fn race(frame: &Frame) -> Result<c_int> {
     if functions.is_empty() {
         return Err(frame.bad_argument(1, "at least one function expected"));
     }
-    let (results, winner) = run(frame, &functions, 0, sys::CW_RACE as u32)?;
+    let (results, winner) = run(frame, &functions, 0, sys::CW_BATCH_RACE as u32)?;
     frame.push_results((winner as i64 + 1, &results[winner][..]))
 }

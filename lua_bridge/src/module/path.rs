@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_char, c_int};
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("list_directory", list_directory),
     Function::new("lstat", |frame| stat(frame, sys::cw_path_lstat)),
-    Function::new("make_directory", make_directory),
+    Function::new("create_directory", create_directory),
     Function::new("remove", remove),
     Function::new("rename", rename),
     Function::new("stat", |frame| stat(frame, sys::cw_path_stat)),
@@ -87,7 +87,7 @@ fn list_directory(frame: &Frame) -> Result<c_int> {
     Ok(1)
 }
 
-fn make_directory(frame: &Frame) -> Result<c_int> {
+fn create_directory(frame: &Frame) -> Result<c_int> {
     let path = frame.c_string(1)?;
     let permissions = frame.optional(2, |frame, index| frame.integer(index, 0..=0o7777))?;
     let mode = permissions.unwrap_or(0o777) as u32;

@@ -136,7 +136,7 @@ fn accept(frame: &Frame) -> Result<c_int> {
     let listener = frame.handle::<Listener>(1)?;
     let stream = Stream::new();
     // SAFETY: the listener is open, and `stream` outlives the wait.
-    let once = |raw| unsafe { sys::cw_listener_accept_once(raw, stream.raw.out()) };
+    let once = |raw| unsafe { sys::cw_listener_accept_no_retry(raw, stream.raw.out()) };
     // SAFETY: likewise.
     let retrying = |raw| unsafe { sys::cw_listener_accept(raw, stream.raw.out()) };
     let accepted = loop {

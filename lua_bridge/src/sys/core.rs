@@ -11,7 +11,7 @@ pub const CW_ESCOPE: i32 = -4103;
 pub const CW_ELUA: i32 = -4105;
 pub const CW_ETOOLONG: i32 = -4106;
 pub const CW_ENOTREPLACED: i32 = -4113;
-pub const CW_RACE: i32 = 8;
+pub const CW_BATCH_RACE: i32 = 8;
 pub const CW_DONE: i32 = 0;
 pub const CW_YIELDED: i32 = 1;
 pub const CW_ISOLATE: i32 = 2;
@@ -492,7 +492,7 @@ unsafe extern "C" {
         listener: *mut cw_listener,
         stream: *mut *mut cw_stream,
     ) -> ::core::ffi::c_int;
-    pub fn cw_listener_accept_once(
+    pub fn cw_listener_accept_no_retry(
         listener: *mut cw_listener,
         stream: *mut *mut cw_stream,
     ) -> ::core::ffi::c_int;

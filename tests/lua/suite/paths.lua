@@ -5,7 +5,7 @@ local task, equal, list = check.task, check.equal, check.list
 
 task("a directory is made, listed, renamed and removed", function()
   local folder = check.unused_path()
-  assert(cw.make_directory(folder, 448))
+  assert(cw.create_directory(folder, 448))
   equal(cw.stat(folder).permissions, check.is_windows and 511 or 448)
   equal(#cw.list_directory(folder), 0)
   cw.with(assert(cw.open(folder .. "/old", "w")), function(file) file:write("12345") end)
