@@ -71,7 +71,7 @@
 #define CW_CORO_SUSPENDED 1
 
 /**
- * It is running, has resumed another coroutine, or is parked in a wait.
+ * It is running, has resumed another coroutine, or is suspended in a wait.
  */
 #define CW_CORO_RUNNING 2
 
@@ -1239,7 +1239,7 @@ int cw_coro_yield(struct cw_coro *self, void *out, void **in);
  * returning `CW_ECANCELED`; if it yields again, the result is `CW_ABANDONED`. One that never started
  * does not run.
  *
- * Returns `CW_ESTATE`, and frees nothing, if it is running or parked in a wait.
+ * Returns `CW_ESTATE`, and frees nothing, if it is running, or suspended in a wait.
  */
 int cw_coro_destroy(struct cw_coro *co);
 
@@ -1292,7 +1292,7 @@ void *cw_coro_arg(const struct cw_coro *co);
 
 /**
  * Takes the coroutine from this thread, for another to `cw_coro_attach`. Until then every other call
- * on it returns `CW_ETHREAD`. Returns `CW_ESTATE` if it is running or parked in a wait.
+ * on it returns `CW_ETHREAD`. Returns `CW_ESTATE` if it is running, or suspended in a wait.
  *
  * A compiler may keep the address of `errno` or of a thread-local across a yield. So no function that
  * is under way in the coroutine may use one both before and after, even through an inlined call.
@@ -1921,9 +1921,10 @@ int cw_stack_allocator_set(cw_stack_allocate_fn allocate,
 int cw_cxx_runtime_add(cw_cxx_globals_fn get_globals);
 
 /**
- * Installs a SIGSEGV handler that turns a fault in a stack's guard into a message on standard error,
- * with the coroutine's or task's name and stack size. The process then dies as it would have. Any
- * other fault goes to the handler that was there before.
+ * Installs a handler that turns a fault in a stack's guard into a message on standard error, with the
+ * coroutine's or task's name and stack size. The process then dies as it would have. Any other fault
+ * goes to the handler that was there before. It is a handler of SIGSEGV, of SIGBUS on macOS, and a
+ * vectored one on Windows.
  *
  * It serves the calling thread at once, every loop from its next round, and each thread that makes its
  * first coroutine later. A thread that already has coroutines, and no loop, must call it too.
@@ -2404,7 +2405,7 @@ int cw_fd_wait(int fd,
 
 /**
  * Connects to `host`, which is an IPv4 or IPv6 address or a name. A name is resolved on a worker
- * thread, and its addresses are tried in turn. The stream has `TCP_NODELAY`.
+ * thread, and its addresses are tried in an overlapping race. The stream has `TCP_NODELAY`.
  */
 int cw_tcp_connect(struct cw_stream **stream, const char *host, uint16_t port);
 
