@@ -229,8 +229,9 @@ fn cancellation_reaches_our_waits_drops_foreign_futures_and_spares_shields() {
         future::pause().await
     };
     let tasks = || group(|group| group.spawn_future(foreign).and(group.spawn_future(ours)));
+    // On the real clock, a slow machine could reach the deadline before the futures have started.
     assert_eq!(
-        run(|| coweave::timeout(MOMENT, tasks)),
+        coweave::Simulation::new().run(|| coweave::timeout(MOMENT, tasks)),
         Err(Error::TIMEDOUT)
     );
     assert_eq!(*notes.borrow(), "abst");

@@ -187,7 +187,8 @@ ENTRY(IN_THREAD, CW_ENOTASK, cw_spawn_pt(NULL, succeed, NULL));
 ENTRY(TASK, 0, cw_gather(JOBS, SIZE(1), SIZE_MAX));
 ENTRY(TASK, 0, cw_race(JOBS, INVALID(SIZE(1), 0), NULL));
 ENTRY(TASK, 0,
-      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_BATCH_RACE), NEEDED(spawn_job), NULL, NULL));
+      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_BATCH_RACE), NEEDED(spawn_job), NULL,
+                   NULL));
 ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 
 /* Waits of one's own */
@@ -357,7 +358,8 @@ ENTRY(WAIT, -ESPIPE, cw_file_sync(OWN(stream)));
 #define OPTION INVALID(FLAGS(CW_SOCKET_SEND_BUFFER), 0)
 ENTRY(WAIT, 0, cw_host_resolve(NEEDED(LOOPBACK), 0, NEEDED(&address), INVALID(SIZE(1), 0), NULL));
 ENTRY(TASK, 0,
-      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_BATCH_RACE), NEEDED(spawn_job), NULL, NULL));
+      cw_batch_run(NEEDED(&batch), 1, SIZE_MAX, FLAGS(CW_BATCH_RACE), NEEDED(spawn_job), NULL,
+                   NULL));
 ENTRY(ANYWHERE, CW_EINVAL, cw_batch_job_end(NULL, 0, 0));
 ENTRY(ANYWHERE, 0, cw_tcp_listen(MADE(listener), LOOPBACK, 0));
 ENTRY(WAIT, 0, cw_tcp_connect(MADE(stream), NEEDED(LOOPBACK), PORT_OF(HAVE(listener))));

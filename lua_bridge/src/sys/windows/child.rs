@@ -1,9 +1,8 @@
 //! A hold on a script's child, with which another thread can kill it.
 
-use super::own;
-use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
-use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
+use windows_sys::Win32::Foundation::{HANDLE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
@@ -19,6 +18,13 @@ pub(super) enum Child {
     Process(OwnedHandle),
     /// A job with the child, and what it starts from now on. The core keeps its own job to itself.
     Group(OwnedHandle),
+}
+
+/// # Safety
+/// `handle` is null, or is new and nothing else owns it.
+pub(super) unsafe fn own(handle: HANDLE) -> Option<OwnedHandle> {
+    // SAFETY: the caller's promise.
+    (!handle.is_null()).then(|| unsafe { OwnedHandle::from_raw_handle(handle) })
 }
 
 fn job_around(process: &OwnedHandle) -> Option<OwnedHandle> {

@@ -9,9 +9,9 @@
 
 mod child;
 
-use child::Child;
+use child::{Child, own};
 use std::ffi::c_int;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -61,13 +61,6 @@ fn active() -> MutexGuard<'static, Option<Shared>> {
 fn this_thread() -> u32 {
     // SAFETY: it takes no arguments.
     unsafe { GetCurrentThreadId() }
-}
-
-/// # Safety
-/// `handle` is null, or is new and nothing else owns it.
-unsafe fn own(handle: HANDLE) -> Option<OwnedHandle> {
-    // SAFETY: the caller's promise.
-    (!handle.is_null()).then(|| unsafe { OwnedHandle::from_raw_handle(handle) })
 }
 
 /// Installs `new` if the present action is `wanted`, and returns the present action.
