@@ -406,7 +406,7 @@ static void check_runs_in(cw_coro *co, char *memory, size_t size) {
     void *frame;
     EQUAL(cw_coro_resume(co, NULL, &frame), CW_YIELDED);
     CHECK((char *)frame > memory && (char *)frame < memory + size);
-    EQUAL((uintptr_t)frame % 16, 0);
+    EQUAL((uintptr_t)frame % (2 * sizeof frame), 0); /* as each ABI aligns its stack */
 }
 
 TEST(a_coroutine_runs_in_the_callers_memory_at_any_alignment) {

@@ -75,4 +75,4 @@ test-all: test-cooperate-all
 test-install test-packaging: $(COOPERATE_PRODUCTS)
 # The thread's state is found by assembly, which differs for each processor.
 test-aarch64: aarch64-test-cooperate-static-inside
-aarch64-test-cooperate-static-inside: aarch64-emulated-libraries
+aarch64-test-cooperate-static-inside: aarch64-cross-libraries
