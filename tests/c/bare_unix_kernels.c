@@ -85,9 +85,8 @@ TASK_TEST(a_full_socket_in_blocking_mode_does_not_block_the_loop) {
 #if SIZE_MAX > UINT_MAX
 TASK_TEST(a_length_may_be_over_int_max) {
     const size_t length = (size_t)INT_MAX + 4097;
-    char *bytes = mmap(NULL, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *bytes = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(bytes != MAP_FAILED);
-    OK(mprotect(bytes, 16 << 20, PROT_READ | PROT_WRITE)); /* More than either kind holds. */
     for (int is_pipe = 0; is_pipe < 2; is_pipe++) {
         cw_stream *reader, *writer;
         size_t sent, received;
