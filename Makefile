@@ -27,10 +27,10 @@ TLS_SHARED := $(BUILD)/lib/libcoweave-tls.$(SO)
 PLATFORM_TESTS := $(addprefix test-,aarch64 armv7 freebsd macos musl riscv64 windows)
 
 # The checks run in parallel, and each target's output is shown in one piece when it ends. Many tests
-# mostly wait, hence the extra job. JOBS=1 runs one at a time.
-ifneq ($(filter test test-all test-released lint $(PLATFORM_TESTS),$(MAKECMDGOALS)),)
+# mostly wait, hence the extra jobs. JOBS=1 runs one at a time.
+ifneq ($(filter test test-all test-extra test-released lint $(PLATFORM_TESTS),$(MAKECMDGOALS)),)
 ifeq ($(filter clean,$(MAKECMDGOALS)),)
-JOBS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)))
+JOBS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
 MAKEFLAGS += --jobs=$(JOBS) --output-sync=recurse --no-print-directory
 # Saving state for the next build slows this one, which is often the only one.
 export CARGO_INCREMENTAL ?= 0
@@ -42,7 +42,7 @@ unexport MAKEFLAGS MFLAGS
 # Named together, these get the same features of their common dependencies, which are then built once.
 TOOL_TEST_PACKAGES := --package coweave-header-tests --package coweave-rejected-tests
 
-.PHONY: all test test-rust test-all lint lint-core bench demo clean FORCE
+.PHONY: all test test-rust test-all test-extra lint lint-core bench demo clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(STATIC) $(SHARED)
@@ -87,6 +87,9 @@ test-rust:
 
 # The checks that need the packages listed in .ci/packages.
 test-all: $(STATIC) test-aarch64 test-packaging test-released test-cpp-20-optimized
+
+# Further combinations of those checks, for which CI has no time.
+test-extra:
 
 lint: lint-core
 lint-core:

@@ -1,9 +1,11 @@
-# The tests on 32-bit ARM, under qemu-user. `make armv7-narrow-tls` adds TLS, which is slow to build.
+# The tests on 32-bit ARM, under qemu-user.
 
 ARMV7_PARTS := $(addprefix armv7-,cross-rust test-cpp-20 cross-lua cross-c narrow-c narrow-rust)
 
 .PHONY: test-armv7 lint-armv7
 test-all: test-armv7
+# TLS is slow to build.
+test-extra: armv7-narrow-tls
 test-armv7: $(ARMV7_PARTS) armv7-narrow-lua
 
 $(filter-out %-rust,$(ARMV7_PARTS)) armv7-narrow-tls: armv7-cross-libraries

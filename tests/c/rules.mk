@@ -45,7 +45,9 @@ test: $(C_TESTS:%=test-c-%) $(C_TESTS_SWITCHING:%=test-exported-%)
 # Before LLVM 18, a child can find ASan's own allocator locked by a thread that the fork left behind.
 test-asan-fork_threads: export CHECK_EXCLUDED := \
 	$() a_child_is_refused_a_group_that_the_pool_was_busy_with $()
-test-all: $(C_TESTS_WATCHED:%=test-asan-%) $(C_TESTS_WATCHED:%=test-valgrind-%) \
+# Its many forks are slow under Valgrind.
+test-extra: test-valgrind-fork_threads
+test-all: $(C_TESTS_WATCHED:%=test-asan-%) $(filter-out %-fork_threads,$(C_TESTS_WATCHED:%=test-valgrind-%)) \
 	$(C_TESTS_SWITCHING:%=test-clang-%) $(C_TESTS_SWITCHING:%=test-tsan-%)
 # What crosses threads must not look like a race to an instrumented program.
 test-all: $(addprefix test-tsan-,future offload files resolve process parallel thread_channel \

@@ -39,5 +39,6 @@ test-cpp-foreign-macros:
 	@tests/cpp/foreign-macros '$(CC)' '$(CXX)'
 
 test: test-cpp-20 test-cpp-17-codes
-test-all: $(addprefix test-cpp-,20-optimized 17 17-clang 20-libc++-asan 20-libc++-codes valgrind)
+test-all: $(addprefix test-cpp-,20-optimized 17-clang 20-libc++-asan 20-libc++-codes)
 test-all: test-cpp-20-tsan test-cpp-foreign-macros
+test-extra: test-cpp-17 test-cpp-valgrind

@@ -35,9 +35,9 @@ test-lua-rust:
 LUA_55 = $(abspath $(BUILD))/lua/5.5/system
 LUA_55_CFLAGS = -I$(abspath $(BUILD))/lua/5.5/embedded/include
 LUA_55_LIBS = -L$(LUA_55) -Wl,-rpath,$(LUA_55) -llua5.5
-lua_needs = $(if $(filter 5.5,$(1)),$(LUA_55)/lua5.5)
+lua_needs = $(if $(filter 5.5,$(1)),$(BUILD)/lua/5.5/system/lua5.5)
 use_lua = $(if $(filter 5.5,$(1)),export PATH="$(LUA_55):$(PATH)" PKG_CONFIG_PATH=$(LUA_55);)
-$(LUA_55)/lua5.5: tests/lua/stock.c $(BUILD)/lua/5.5/embedded/built
+$(BUILD)/lua/5.5/system/lua5.5: tests/lua/stock.c $(BUILD)/lua/5.5/embedded/built
 	@mkdir -p $(@D)
 	$(CC) -shared -Wl,--whole-archive $(BUILD)/lua/5.5/embedded/lib/liblua5.5.a \
 		-Wl,--no-whole-archive $(SYSTEM_LIBS) -o $(@D)/liblua5.5.so
@@ -78,8 +78,8 @@ test-lua-valgrind-$(1): $(addprefix $(LUA_TESTS)/$(1)/,interpreter await channel
 endef
 $(foreach version,$(LUA_VERSIONS),$(eval $(call test_lua_version,$(version))))
 
-# The two that differ most. The others have the target too, but CI has no time for them.
-test-all: test-lua-valgrind-5.4 test-lua-valgrind-jit
+test-all: test-lua-valgrind-5.4
+test-extra: $(addprefix test-lua-valgrind-,$(filter-out 5.4,$(LUA_VERSIONS)))
 
 # Up to 5.4.2, Lua closes variables and resets coroutines differently. The library is the one that
 # is built for every 5.4.

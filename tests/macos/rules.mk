@@ -8,7 +8,7 @@ test-macos: macos-arm64-linked-rust $(MACOS_PARTS) macos-x86_64-linked-switch
 $(MACOS_PARTS): macos-arm64-linked-libraries
 
 $(CROSS_TOOLS)/macos/installed $(CROSS_TOOLS)/freebsd/installed: $(CROSS_TOOLS)/%/installed: | $(ZIG)
-	CROSS_TOOLS=$(CROSS_TOOLS) tests/$*/install-tools $(@D)
+	CROSS_TOOLS=$(abspath $(CROSS_TOOLS)) ZIG=$(abspath $(ZIG)) tests/$*/install-tools $(abspath $(@D))
 	touch $@
 
 # $(call clippy_for,TARGET). The bridge's default features would compile C for that system.

@@ -1,13 +1,14 @@
 # Building for other platforms. `make PLATFORM-GOAL` makes any goal for one, and runs what it built under
 # that platform's emulator: `make aarch64-test-c-coro`, for instance.
 
-CROSS_TOOLS ?= $(abspath $(BUILD))/tools
-WITH_CROSS_RUST = PATH="$(CROSS_TOOLS)/rust/bin:$$PATH"
+# Targets are named by relative paths, since make cannot take a space in the checkout's.
+CROSS_TOOLS ?= $(BUILD)/tools
+WITH_CROSS_RUST = PATH="$(abspath $(CROSS_TOOLS))/rust/bin:$$PATH"
 # The compiler and linker for the systems that Debian has none for.
 export ZIG := $(CROSS_TOOLS)/zig/ziglang/zig
 
 $(CROSS_TOOLS)/rust/installed:
-	tests/platforms/install-rust $(@D) $(CROSS_TARGETS)
+	tests/platforms/install-rust $(abspath $(@D)) $(CROSS_TARGETS)
 	touch $@
 
 # $(call rust_std,TARGET) is the prerequisite of a command that needs that standard library.
@@ -26,7 +27,7 @@ $(ZIG):
 define cross_platform
 CROSS_TARGETS += $2
 $1-%: | $$(call rust_std,$2) $3
-	@$$(WITH_CROSS_RUST) CROSS_TOOLS=$$(CROSS_TOOLS) \
+	@$$(WITH_CROSS_RUST) CROSS_TOOLS=$$(abspath $$(CROSS_TOOLS)) \
 		tests/platforms/cross $1 $2 $$(abspath $$(BUILD))/$1 make -s $$*
 endef
 
