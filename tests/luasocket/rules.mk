@@ -5,13 +5,13 @@
 OPENRESTY_PACKAGES := libluajit2-5.1-2 libnginx-mod-http-lua libnginx-mod-http-ndk lua-nginx-redis \
 	lua-resty-core lua-resty-lrucache
 OPENRESTY = $(abspath $(BUILD))/tests/openresty
-$(OPENRESTY)/unpacked:
+$(BUILD)/tests/openresty/unpacked:
 	@rm -rf $(@D) && mkdir -p $(@D)
 	@cd $(@D) && apt-get -qq -o APT::Sandbox::User="$$(id -un)" download $(OPENRESTY_PACKAGES) && \
 		for package in *.deb; do dpkg --extract "$$package" . || exit; done
 	@touch $@
 
-LUASOCKET_INPUTS = $(BUILD)/lib/lua/%/coweave.so $(call lua_tls_module,%) $(OPENRESTY)/unpacked \
+LUASOCKET_INPUTS = $(BUILD)/lib/lua/%/coweave.so $(call lua_tls_module,%) $(BUILD)/tests/openresty/unpacked \
 	$(BUILD)/tests/tls/files/made
 LUASOCKET_SETUP = $(call use_lua,$*) ulimit -n 4096; export CERTIFICATES=$(CERTIFICATES) \
 	LUA_CPATH='$(<D)/?.so;;' \

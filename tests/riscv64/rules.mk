@@ -1,12 +1,16 @@
 # The tests on 64-bit RISC-V, under qemu-user.
 
-RISCV64_PARTS := $(addprefix riscv64-,cross-rust test-cpp-20 cross-lua cross-c saved-registers debugger)
+RISCV64_PARTS := $(addprefix riscv64-,cross-rust cross-c saved-registers debugger)
 
 .PHONY: test-riscv64 lint-riscv64
 test-all: test-riscv64
 test-riscv64: $(RISCV64_PARTS)
 
-$(filter-out %-rust,$(RISCV64_PARTS)): riscv64-cross-libraries
+# These depend least on the processor: the C tests include C++ exceptions.
+RISCV64_EXTRA := riscv64-test-cpp-20 riscv64-cross-lua
+test-extra: $(RISCV64_EXTRA)
+
+$(filter-out %-rust,$(RISCV64_PARTS)) $(RISCV64_EXTRA): riscv64-cross-libraries
 
 lint: lint-riscv64
 lint-riscv64: | $(call rust_std,riscv64gc-unknown-linux-gnu)
