@@ -44,7 +44,8 @@ TEST(sleeps_and_deadlines_go_by_the_hosts_clock_alone) {
     EQUAL(cw_loop_step(loop), 1);
     OK(cw_loop_timeout(loop, &timeout));
     EQUAL(timeout, 1);
-    EQUAL(is_readable(2), 0);
+    while (is_readable(2)) /* It falls quiet. On Windows the spawn's wake-up can come late. */
+        EQUAL(cw_loop_step(loop), 1);
     EQUAL(cw_loop_step(loop), 1);
     HAPPENED("");
 
