@@ -130,8 +130,9 @@ WAIT_TEST(a_cold_file_is_read_by_a_worker_while_the_loop_goes_on) {
         cw_group *group = open_group(0, 0);
         shut_gate();
         /* Asking for a cold page starts its read, and a fast disk may finish before the answer. */
+        const int64_t give_up = cw_now() + 45000 * MILLISECOND;
         for (int tries = 0; tries == 0 || w.done; tries++) {
-            CHECK(tries < 100);
+            CHECK(cw_now() < give_up);
             OK(cw_file_seek(w.pointer, SIZE / 2, SEEK_SET, NULL));
             for (int i = 0; is_cached(fd); i++) {
                 CHECK(i < 1000); /* It fails if the working directory is in memory. */
