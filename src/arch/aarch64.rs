@@ -77,7 +77,7 @@ macro_rules! jump_to_entry {
 /// It is marked as a signal's frame, the only kind at which gdb lets a backtrace go to a lower stack.
 #[cfg(target_os = "linux")]
 #[unsafe(naked)]
-unsafe extern "C" fn start() -> ! {
+pub(super) unsafe extern "C" fn start() -> ! {
     use super::cfi_saved_at;
     naked_asm!(
         ".cfi_startproc",
@@ -100,7 +100,7 @@ unsafe extern "C" fn start() -> ! {
 /// The outermost frame of every coroutine, where backtraces end.
 #[cfg(target_os = "macos")]
 #[unsafe(naked)]
-unsafe extern "C" fn start() -> ! {
+pub(super) unsafe extern "C" fn start() -> ! {
     naked_asm!(
         ".cfi_startproc",
         jump_to_entry!(),
@@ -126,12 +126,6 @@ unsafe extern "C" fn stop_unwinding() {
         "brk #1",
         ".cfi_endproc",
     )
-}
-
-/// Whether the function at this address is every coroutine's outermost.
-#[cfg(feature = "runtime")]
-pub(crate) fn is_outermost(function: usize) -> bool {
-    function == start as *const () as usize
 }
 
 /// How far `call_as_if_from` moves the context's address on.
@@ -221,21 +215,6 @@ pub(crate) unsafe fn switch(
         );
     }
     (value, status)
-}
-
-/// Like [`switch`], with both sides at fixed offsets in one record.
-///
-/// # Safety
-/// As for [`switch`].
-#[inline(always)]
-pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
-    record: *const u8,
-    value: Word,
-    status: i32,
-) -> (Word, i32) {
-    let side = |offset| record.wrapping_add(offset).cast_mut().cast();
-    // SAFETY: by the contract.
-    unsafe { switch(side(FROM), side(TO), value, status) }
 }
 
 /// The address of the thread's control block, which no other live thread shares. It is read anew at

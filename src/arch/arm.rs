@@ -69,7 +69,7 @@ macro_rules! unwind_into_registers {
 /// The DWARF table is for gdb alone. It marks this as a signal's frame, the only kind at which gdb lets a
 /// backtrace go to a lower stack.
 #[unsafe(naked)]
-unsafe extern "C" fn start() -> ! {
+pub(super) unsafe extern "C" fn start() -> ! {
     use super::cfi_saved_at;
     naked_asm!(
         ".fnstart",
@@ -100,12 +100,6 @@ unsafe extern "C" fn start() -> ! {
         stop_unwinding = sym stop_unwinding,
         resumer = const super::RESUMER,
     )
-}
-
-/// Whether the function at this address is every coroutine's outermost.
-#[cfg(feature = "runtime")]
-pub(crate) fn is_outermost(function: usize) -> bool {
-    function == start as *const () as usize & !1
 }
 
 /// How far `call_as_if_from` moves the context's address on.
@@ -171,21 +165,6 @@ pub(crate) unsafe fn switch(
         );
     }
     (value, status)
-}
-
-/// Like [`switch`], with both sides at fixed offsets in one record.
-///
-/// # Safety
-/// As for [`switch`].
-#[inline(always)]
-pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
-    record: *const u8,
-    value: Word,
-    status: i32,
-) -> (Word, i32) {
-    let side = |offset| record.wrapping_add(offset).cast_mut().cast();
-    // SAFETY: by the contract.
-    unsafe { switch(side(FROM), side(TO), value, status) }
 }
 
 /// The address of the thread's control block, which no other live thread shares. It is read anew at

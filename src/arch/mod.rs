@@ -32,6 +32,31 @@ pub(crate) type Entry = unsafe extern "C" fn(*const (), Word) -> !;
 /// come two `u32`s, a pointer, and the coroutine's own.
 pub(crate) const RESUMER: usize = 8 + size_of::<usize>() + size_of::<Registers>();
 
+/// Whether the function at this address is every coroutine's outermost.
+#[cfg(feature = "runtime")]
+pub(crate) fn is_outermost(function: usize) -> bool {
+    // On ARM the lowest bit of a function pointer only marks Thumb code.
+    let thumb_bit = usize::from(cfg!(target_arch = "arm"));
+    function == start as *const () as usize & !thumb_bit
+}
+
+/// Like [`switch`], with both sides at fixed offsets in one record. The System V file for x86-64 has a
+/// faster form of its own.
+///
+/// # Safety
+/// As for [`switch`].
+#[cfg(not(all(target_arch = "x86_64", unix)))]
+#[inline(always)]
+pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
+    record: *const u8,
+    value: Word,
+    status: i32,
+) -> (Word, i32) {
+    let side = |offset| record.wrapping_add(offset).cast_mut().cast();
+    // SAFETY: by the contract.
+    unsafe { switch(side(FROM), side(TO), value, status) }
+}
+
 /// Unwind table entries that find a value at `[$sp + $offset]`: the caller's stack pointer, or where
 /// its register `$register` is saved. Registers go by their DWARF numbers.
 #[cfg(any(target_os = "linux", target_os = "freebsd"))]

@@ -59,7 +59,7 @@ impl Registers {
 ///
 /// It is marked as a signal's frame, the only kind at which gdb lets a backtrace go to a lower stack.
 #[unsafe(naked)]
-unsafe extern "C" fn start() -> ! {
+pub(super) unsafe extern "C" fn start() -> ! {
     naked_asm!(
         ".cfi_startproc",
         ".cfi_signal_frame",
@@ -102,12 +102,6 @@ unsafe extern "C" fn stop_unwinding() {
         "unimp",
         ".cfi_endproc",
     )
-}
-
-/// Whether the function at this address is every coroutine's outermost.
-#[cfg(feature = "runtime")]
-pub(crate) fn is_outermost(function: usize) -> bool {
-    function == start as *const () as usize
 }
 
 /// How far `call_as_if_from` moves the context's address on: the length of the shortest instruction.
@@ -208,21 +202,6 @@ pub(crate) unsafe fn switch(
         );
     }
     (value, status)
-}
-
-/// Like [`switch`], with both sides at fixed offsets in one record.
-///
-/// # Safety
-/// As for [`switch`].
-#[inline(always)]
-pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
-    record: *const u8,
-    value: Word,
-    status: i32,
-) -> (Word, i32) {
-    let side = |offset| record.wrapping_add(offset).cast_mut().cast();
-    // SAFETY: by the contract.
-    unsafe { switch(side(FROM), side(TO), value, status) }
 }
 
 /// The thread pointer, which no other live thread shares. It is read anew at each call, since a

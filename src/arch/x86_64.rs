@@ -79,7 +79,7 @@ macro_rules! jump_to_entry {
 /// It is marked as a signal's frame, the only kind at which gdb lets a backtrace go to a lower stack.
 #[cfg(not(target_os = "macos"))]
 #[unsafe(naked)]
-unsafe extern "C" fn start() -> ! {
+pub(super) unsafe extern "C" fn start() -> ! {
     use super::{RESUMER, cfi_saved_at};
     naked_asm!(
         ".cfi_startproc",
@@ -102,7 +102,7 @@ unsafe extern "C" fn start() -> ! {
 /// The outermost frame of every coroutine, where backtraces and the search for a handler end.
 #[cfg(target_os = "macos")]
 #[unsafe(naked)]
-unsafe extern "C" fn start() -> ! {
+pub(super) unsafe extern "C" fn start() -> ! {
     naked_asm!(".cfi_startproc", jump_to_entry!(), "2: ud2", ".cfi_endproc")
 }
 
@@ -125,12 +125,6 @@ unsafe extern "C" fn stop_unwinding() {
         "ud2",
         ".cfi_endproc",
     )
-}
-
-/// Whether the function at this address is every coroutine's outermost.
-#[cfg(feature = "runtime")]
-pub(crate) fn is_outermost(function: usize) -> bool {
-    function == start as *const () as usize
 }
 
 /// How far `call_as_if_from` moves the context's address on.

@@ -82,7 +82,7 @@ impl Registers {
 /// The outermost frame of every coroutine. Its unwind table says that the resumer called it, and its
 /// handler treats an exception as unhandled.
 #[unsafe(naked)]
-unsafe extern "C" fn start() -> ! {
+pub(super) unsafe extern "C" fn start() -> ! {
     naked_asm!(
         ".seh_proc {this}",
         ".seh_handler {handler}, @except",
@@ -105,12 +105,6 @@ unsafe extern "C" fn start() -> ! {
         handler = sym top_level::handle_exception,
         resumer = const 32 + RESUMER,
     )
-}
-
-/// Whether the function at this address is every coroutine's outermost.
-#[cfg(feature = "runtime")]
-pub(crate) fn is_outermost(function: usize) -> bool {
-    function == start as *const () as usize
 }
 
 /// How far `call_as_if_from` moves the context's address on.
@@ -207,21 +201,6 @@ pub(crate) unsafe fn switch(
         );
     }
     (value, status)
-}
-
-/// Like [`switch`], with both sides at fixed offsets in one record.
-///
-/// # Safety
-/// As for [`switch`].
-#[inline(always)]
-pub(crate) unsafe fn switch_within<const FROM: usize, const TO: usize>(
-    record: *const u8,
-    value: Word,
-    status: i32,
-) -> (Word, i32) {
-    let (from, to) = (record.wrapping_add(FROM), record.wrapping_add(TO));
-    // SAFETY: by the contract.
-    unsafe { switch(from.cast_mut().cast(), to.cast(), value, status) }
 }
 
 /// The address of the TEB, which no other live thread shares. It is read anew at each call, since a

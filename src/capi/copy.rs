@@ -1,7 +1,7 @@
 //! Copying from one `cw_stream` to another.
 
 use super::stream::cw_stream;
-use super::{boundary, handle, put};
+use super::{counting, handle};
 use std::ffi::c_int;
 
 unsafe fn copy(
@@ -10,12 +10,11 @@ unsafe fn copy(
     is_partial: bool,
     count: *mut u64,
 ) -> c_int {
-    let mut sent = 0;
     // SAFETY: the module's contract.
     unsafe {
-        let status = boundary(|| handle(from)?.copy(&*handle(to)?, limit, is_partial, &mut sent));
-        put(count, sent);
-        status
+        counting(count, |sent| {
+            handle(from)?.copy(&*handle(to)?, limit, is_partial, sent)
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! A `cw_stream` that is a file.
 
 use super::stream::cw_stream;
-use super::{boundary, c_string, create, handle, put, range};
+use super::{boundary, c_string, counting, create, handle, put, range};
 use crate::{Error, Result};
 use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::io::SeekFrom;
@@ -82,15 +82,12 @@ pub unsafe extern "C" fn cw_file_write_at(
     offset: u64,
     count: *mut usize,
 ) -> c_int {
-    let mut written = 0;
     // SAFETY: the module's contract.
     unsafe {
-        let status = boundary(|| {
+        counting(count, |written| {
             let data = &*range(data.cast_mut().cast(), length)?;
-            handle(stream)?.write_at(data, offset, &mut written)
-        });
-        put(count, written);
-        status
+            handle(stream)?.write_at(data, offset, written)
+        })
     }
 }
 

@@ -167,6 +167,19 @@ unsafe fn put<T>(out: *mut T, value: T) {
     }
 }
 
+/// The boundary of a call that adds up its progress, which goes to `count` whatever the result.
+#[inline(always)]
+unsafe fn counting<N: Default, T: Success>(
+    count: *mut N,
+    call: impl FnOnce(&mut N) -> Result<T>,
+) -> c_int {
+    let mut done = N::default();
+    let status = boundary(|| call(&mut done));
+    // SAFETY: the module's contract.
+    unsafe { put(count, done) };
+    status
+}
+
 /// Refuses a count of more than 256 TiB of `T`s, or of half the address space if that is less. No object
 /// is that large, so it is a mistake, such as a negative number.
 #[inline]

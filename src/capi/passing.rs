@@ -1,7 +1,7 @@
 //! Descriptors that are sent over a Unix socket.
 
 use super::stream::cw_stream;
-use super::{boundary, handle, put, range, required};
+use super::{boundary, counting, handle, put, range, required};
 use crate::Result;
 use crate::io::RawStream;
 use std::ffi::{c_int, c_void};
@@ -50,20 +50,12 @@ pub unsafe extern "C" fn cw_write_fds(
     fd_count: usize,
     count: *mut usize,
 ) -> c_int {
-    let mut sent = 0;
     // SAFETY: the module's contract.
     unsafe {
-        let status = boundary(|| {
+        counting(count, |sent| {
             let (stream, fds) = (handle(stream)?, &*range(fds.cast_mut(), fd_count)?);
-            send(
-                &stream,
-                &*range(data.cast_mut().cast(), length)?,
-                fds,
-                &mut sent,
-            )
-        });
-        put(count, sent);
-        status
+            send(&stream, &*range(data.cast_mut().cast(), length)?, fds, sent)
+        })
     }
 }
 

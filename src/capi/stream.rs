@@ -2,7 +2,7 @@
 
 use super::address::{cw_address, put_address};
 use super::file::path;
-use super::{Handle, boundary, create, handle, put, range, release, required, text};
+use super::{Handle, boundary, counting, create, handle, put, range, release, required, text};
 use crate::io::{RawStream, raw_fd_wait};
 use crate::net::address;
 use crate::owner::Owner;
@@ -230,14 +230,11 @@ pub unsafe extern "C" fn cw_write(
     length: usize,
     count: *mut usize,
 ) -> c_int {
-    let mut sent = 0;
     // SAFETY: the module's contract.
     unsafe {
-        let status = boundary(|| {
-            handle(stream)?.write(&[&*range(data.cast_mut().cast(), length)?], &mut sent)
-        });
-        put(count, sent);
-        status
+        counting(count, |sent| {
+            handle(stream)?.write(&[&*range(data.cast_mut().cast(), length)?], sent)
+        })
     }
 }
 
@@ -251,14 +248,11 @@ pub unsafe extern "C" fn cw_write_some(
     length: usize,
     count: *mut usize,
 ) -> c_int {
-    let mut sent = 0;
     // SAFETY: the module's contract.
     unsafe {
-        let status = boundary(|| {
-            handle(stream)?.write_some(&*range(data.cast_mut().cast(), length)?, &mut sent)
-        });
-        put(count, sent);
-        status
+        counting(count, |sent| {
+            handle(stream)?.write_some(&*range(data.cast_mut().cast(), length)?, sent)
+        })
     }
 }
 
@@ -293,18 +287,15 @@ pub unsafe extern "C" fn cw_writev(
     part_count: usize,
     count: *mut usize,
 ) -> c_int {
-    let mut sent = 0;
     // SAFETY: the module's contract, and the two types have one layout.
     unsafe {
-        let status = boundary(|| {
+        counting(count, |sent| {
             let parts = &*range(parts.cast::<Checked>().cast_mut(), part_count)?;
             for Checked(part) in parts {
                 range(part.data.cast::<u8>().cast_mut(), part.length)?;
             }
-            handle(stream)?.write(parts, &mut sent)
-        });
-        put(count, sent);
-        status
+            handle(stream)?.write(parts, sent)
+        })
     }
 }
 

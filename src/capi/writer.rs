@@ -1,7 +1,7 @@
 //! `cw_writer`.
 
 use super::stream::cw_stream;
-use super::{Handle, boundary, create, handle, put, range, release};
+use super::{Handle, boundary, counting, create, handle, range, release};
 use crate::io::RawWriter;
 use crate::owner::Owner;
 use std::ffi::{c_int, c_void};
@@ -38,14 +38,11 @@ pub unsafe extern "C" fn cw_writer_write(
     length: usize,
     count: *mut usize,
 ) -> c_int {
-    let mut taken = 0;
     // SAFETY: the module's contract.
     unsafe {
-        let status = boundary(|| {
-            handle(writer)?.write(Some(&*range(data.cast_mut().cast(), length)?), &mut taken)
-        });
-        put(count, taken);
-        status
+        counting(count, |taken| {
+            handle(writer)?.write(Some(&*range(data.cast_mut().cast(), length)?), taken)
+        })
     }
 }
 

@@ -13,8 +13,7 @@ armv7-narrow-lua: armv7-cross-lua
 
 lint: lint-armv7
 lint-armv7: | $(call rust_std,armv7-unknown-linux-gnueabihf)
-	$(WITH_CROSS_RUST) cargo clippy --quiet --locked --target-dir $(BUILD)/armv7/lint \
-		--target armv7-unknown-linux-gnueabihf --package coweave --features capi -- -D warnings
+	$(call clippy_for,armv7-unknown-linux-gnueabihf) --package coweave --features capi -- -D warnings
 
 # The goals below make sense only under the prefix `armv7-`.
 ifeq ($(PLATFORM),armv7)

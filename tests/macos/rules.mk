@@ -11,8 +11,7 @@ $(CROSS_TOOLS)/macos/installed $(CROSS_TOOLS)/freebsd/installed: $(CROSS_TOOLS)/
 	CROSS_TOOLS=$(abspath $(CROSS_TOOLS)) ZIG=$(abspath $(ZIG)) tests/$*/install-tools $(abspath $(@D))
 	touch $@
 
-# $(call clippy_for,TARGET). The bridge's default features would compile C for that system.
-clippy_for = $(WITH_CROSS_RUST) cargo clippy --quiet --locked --target-dir $(BUILD)/linked-cargo --target $1
+# The bridge's default features would compile C for that system.
 lint: lint-macos
 lint-macos: | $(call rust_std,aarch64-apple-darwin)
 	$(call clippy_for,aarch64-apple-darwin) --package coweave --no-default-features -- -D warnings

@@ -12,8 +12,7 @@ musl-installed-copy: musl-cross-lua
 
 lint: lint-musl
 lint-musl: | $(call rust_std,x86_64-unknown-linux-musl)
-	$(WITH_CROSS_RUST) cargo clippy --quiet --locked --target-dir $(BUILD)/musl/lint \
-		--target x86_64-unknown-linux-musl --package coweave --features capi -- -D warnings
+	$(call clippy_for,x86_64-unknown-linux-musl) --package coweave --features capi -- -D warnings
 
 # The goals below make sense only under the prefix `musl-`.
 ifeq ($(PLATFORM),musl)

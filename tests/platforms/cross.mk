@@ -18,6 +18,9 @@ $(call rust_std,%): | $(CROSS_TOOLS)/rust/installed
 	touch $@
 .PRECIOUS: $(call rust_std,%)
 
+# $(call clippy_for,TARGET) is the start of a command. One folder serves all, so that build scripts compile once.
+clippy_for = $(WITH_CROSS_RUST) cargo clippy --quiet --locked --target-dir $(BUILD)/cross-lint --target $1
+
 $(ZIG):
 	python3 -m venv $(CROSS_TOOLS)/python
 	$(CROSS_TOOLS)/python/bin/pip install --quiet --disable-pip-version-check --upgrade \

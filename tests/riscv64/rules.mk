@@ -14,8 +14,7 @@ $(filter-out %-rust,$(RISCV64_PARTS)) $(RISCV64_EXTRA): riscv64-cross-libraries
 
 lint: lint-riscv64
 lint-riscv64: | $(call rust_std,riscv64gc-unknown-linux-gnu)
-	$(WITH_CROSS_RUST) cargo clippy --quiet --locked --target-dir $(BUILD)/riscv64/lint \
-		--target riscv64gc-unknown-linux-gnu --package coweave --features capi -- -D warnings
+	$(call clippy_for,riscv64gc-unknown-linux-gnu) --package coweave --features capi -- -D warnings
 
 # The goals below make sense only under the prefix `riscv64-`.
 ifeq ($(PLATFORM),riscv64)

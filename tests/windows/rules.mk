@@ -16,10 +16,9 @@ test-windows-headers:
 	@tests/windows/headers $(BUILD)/windows/headers
 
 # The tests are built for MinGW, so this takes the other target. It leaves out what would compile C.
-WINDOWS_CLIPPY = $(WITH_CROSS_RUST) cargo clippy --quiet --locked --target-dir $(BUILD)/windows/msvc \
-	--target x86_64-pc-windows-msvc --no-default-features
-lint-windows: $(call rust_std,x86_64-pc-windows-msvc) $(call rust_std,x86_64-pc-windows-gnu)
-	$(subst pc-windows-msvc,pc-windows-gnu,$(WINDOWS_CLIPPY)) --package coweave --features capi -- -D warnings
+WINDOWS_CLIPPY = $(call clippy_for,x86_64-pc-windows-msvc) --no-default-features
+lint-windows: | $(call rust_std,x86_64-pc-windows-msvc) $(call rust_std,x86_64-pc-windows-gnu)
+	$(call clippy_for,x86_64-pc-windows-gnu) --package coweave --features capi -- -D warnings
 	$(WINDOWS_CLIPPY) --package coweave -- -D warnings
 	$(WINDOWS_CLIPPY) --package coweave --package coweave-lua --features coweave-lua/core -- -D warnings
 
