@@ -2,7 +2,9 @@
 #![cfg(feature = "runtime")]
 #![forbid(unsafe_code)]
 
-use coweave::{Error, PathKind, Result, Stream, Transport, Writer, future, lowlevel};
+use coweave::{
+    Error, ListenOptions, PathKind, Result, Stream, Transport, Writer, future, lowlevel,
+};
 use futures::FutureExt;
 use std::io::Write;
 
@@ -86,5 +88,28 @@ fn a_future_uses_paths_and_offsets() -> Result<()> {
             future::path_remove(&new).await?;
             future::path_remove(&folder).await
         })?
+    })
+}
+
+#[test]
+fn a_future_flushes_a_frame_and_relays_it_piece_by_piece() -> Result<()> {
+    let (to, output) = coweave::stream_pair()?;
+    coweave::run(|| {
+        let listener = future::block_on(ListenOptions::new().tcp_listen_async("127.0.0.1", 0))??;
+        let input = coweave::tcp_connect("127.0.0.1", listener.port())?;
+        let from = listener.accept()?;
+        future::block_on(async {
+            let writer = Writer::new(&input, 64)?;
+            writer.write_async(b"abc\r\n").await?;
+            assert!(from.peek_bytes_async(1, 1).now_or_never().is_none());
+            writer.flush_async().await?;
+            assert_eq!(from.copy_some_to_async(&to, 2).await?, 2);
+            Ok::<(), Error>(())
+        })??;
+        // It returns with what has arrived, though the input is still open.
+        assert_eq!(from.copy_some_to(&to, u64::MAX)?, 3);
+        let frame = future::block_on(output.read_delimited_async(b"\r\n", 9))??;
+        assert_eq!(frame.unwrap(), b"abc");
+        Ok(())
     })
 }

@@ -170,6 +170,18 @@ TASK_TEST(a_unix_listeners_path_goes_to_its_successor) {
     EQUAL(access(scratch(), F_OK), -1);
 }
 
+TEST(a_shared_listener_leaves_its_path_when_told_to) {
+    for (int unlinks = 1; unlinks >= 0; unlinks--) {
+        cw_listener *listener;
+        cw_shared_listener *shared;
+        OK(cw_unix_listen(&listener, scratch()));
+        OK(cw_listener_share(listener, &shared));
+        OK(cw_shared_listener_unlink_on_close_set(shared, unlinks));
+        OK(cw_shared_listener_close(shared));
+        EQUAL(unlink(scratch()), -unlinks);
+    }
+}
+
 TEST(a_successor_does_not_take_another_kind_of_file_for_its_socket) {
     cw_listener *old, *next;
     OK(cw_unix_listen(&old, scratch()));
