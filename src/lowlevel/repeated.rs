@@ -2,11 +2,15 @@
 //!
 //! Such a method may be abandoned while it is pending, and called next with other arguments. So each call
 //! begins a new wait. Only the records are kept from the last, so that a call allocates nothing.
+//!
+//! Nothing says that a call has been abandoned, and it may hold a stream's turn. So one that is woken and
+//! not repeated gives up what it holds. If it is repeated later, it has only lost its place.
 
 use super::queue::Place;
 use super::{Context, Registrations};
 use crate::Result;
 use crate::runtime::{Awaiter, IoRegistration, Reason, Waiter, wait};
+use std::any::Any;
 use std::rc::Rc;
 use std::task::{self, Poll};
 
@@ -30,7 +34,7 @@ impl RepeatedWait {
         if !self.awaiter.restart() {
             *self = RepeatedWait::default();
         }
-        let registrations = &**self.registrations.get_or_insert_default();
+        let registrations = &*self.registrations.get_or_insert_default();
         if !self.is_pending {
             // The last call's queues are nothing to this one.
             registrations
@@ -47,14 +51,24 @@ impl RepeatedWait {
         });
         self.is_pending = polled.is_pending();
         match polled {
+            Poll::Pending if registrations.states.any(|part| !holds_nothing(part)) => {
+                let registrations = Rc::downgrade(registrations);
+                self.awaiter.unless_polled_soon(Box::new(move || {
+                    (registrations.upgrade()).inspect(|it| it.states.retain(holds_nothing));
+                }));
+            }
             Poll::Pending => {}
-            // A place in a queue holds nothing while no task waits on it. Any other part may hold a turn.
             Poll::Ready(Ok(_)) => {
                 registrations.places.retain(|_| true);
-                (registrations.states).retain(|part| part.is::<(Waiter, Rc<IoRegistration>)>());
+                registrations.states.retain(holds_nothing);
             }
             Poll::Ready(Err(_)) => self.registrations = None,
         }
         polled
     }
+}
+
+/// A place in a queue holds nothing while no task waits on it. Any other part may hold a turn.
+fn holds_nothing(part: &(dyn Any + 'static)) -> bool {
+    part.is::<(Waiter, Rc<IoRegistration>)>()
 }

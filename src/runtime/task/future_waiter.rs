@@ -61,6 +61,31 @@ struct Record {
     orphaned: Cell<bool>,
     /// A future may outlive its loop.
     scheduler: Rc<Scheduler>,
+    #[cfg(any(feature = "futures-io", feature = "tokio"))]
+    clean_up: Cell<Option<CleanUp>>,
+}
+
+/// See [`Awaiter::unless_polled_soon`].
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+struct CleanUp {
+    rounds_left: u8,
+    call: Box<dyn FnOnce()>,
+}
+
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+impl CleanUp {
+    /// Counts one round since the wait was woken.
+    fn count_round(self, record: &Record, task: TaskRef<'_>) {
+        // Being queued also keeps the record, should the call drop its future.
+        record.scheduler.enqueue(task);
+        match self.rounds_left.checked_sub(1) {
+            Some(rounds_left) => record.clean_up.set(Some(CleanUp {
+                rounds_left,
+                ..self
+            })),
+            None => (self.call)(),
+        }
+    }
 }
 
 /// Owns a boxed [`Record`], and leaves it to the ready queue if it is dropped while that has it.
@@ -97,8 +122,19 @@ impl Awaiter {
     pub(crate) fn restart(&self) -> bool {
         self.0.as_ref().is_none_or(|waiter| {
             waiter.end_wait();
+            waiter.parts().0.clean_up.take();
             Task::with_current(|host| host.id) == Ok(waiter.parts().1.id)
         })
+    }
+
+    /// Has the loop make `call` if the pending wait is woken, and is not restarted in its task's next turn.
+    #[cfg(any(feature = "futures-io", feature = "tokio"))]
+    pub(crate) fn unless_polled_soon(&self, call: Box<dyn FnOnce()>) {
+        if let Some(waiter) = &self.0 {
+            // In the round after the wake-up, the record's turn comes before that of its task.
+            let rounds_left = 2;
+            (waiter.parts().0.clean_up).set(Some(CleanUp { rounds_left, call }));
+        }
     }
 }
 
@@ -111,6 +147,8 @@ impl FutureWaiter {
             waker: Cell::new(None),
             orphaned: Cell::new(false),
             scheduler: host.scheduler().share(),
+            #[cfg(any(feature = "futures-io", feature = "tokio"))]
+            clean_up: Cell::new(None),
         }))))
     }
 
@@ -200,6 +238,10 @@ pub(in crate::runtime) unsafe fn notify(task: TaskRef<'_>) {
             drop(Box::from_raw(record.as_ptr()));
         } else if task.state.get() == State::Ready {
             task.state.set(State::Running);
+            #[cfg(any(feature = "futures-io", feature = "tokio"))]
+            if let Some(clean_up) = record.as_ref().clean_up.take() {
+                clean_up.count_round(record.as_ref(), task);
+            }
             match record.as_ref().waker.take() {
                 Some(KeptWaker::Shared(waker)) => waker.wake_by_ref(),
                 Some(KeptWaker::Cloned(waker)) => waker.wake(),

@@ -187,6 +187,37 @@ macro_rules! trait_tests {
             }
 
             #[test]
+            fn an_abandoned_read_does_not_keep_a_file_from_its_own_calls() {
+                run_async(async {
+                    // A file of /proc is never read from the cache.
+                    let file = future::file_open("/proc/self/status", 0, 0).await?;
+                    let (mut file, mut read) = (AsyncStream::new(file), [0; 5]);
+                    assert!(poll!(Box::pin(file.read(&mut read))).is_pending());
+                    file.get_ref().seek_async(io::SeekFrom::Start(1)).await?;
+                    file.read_exact(&mut read[..4]).await?;
+                    assert_eq!(read[..4], *b"ame:");
+                    Ok(())
+                });
+            }
+
+            #[test]
+            fn an_abandoned_call_passes_its_turn_on() {
+                run_async(async {
+                    let (near, far) = coweave::stream_pair()?;
+                    let (mut adapter, mut byte) = (AsyncStream::new(&near), [0]);
+                    let mut first = Box::pin(near.read_line_async(9));
+                    assert!(poll!(&mut first).is_pending());
+                    assert!(poll!(Box::pin(adapter.read(&mut byte))).is_pending());
+                    drop(first);
+                    far.write_async(b"line\n!").await?;
+                    assert_eq!(near.read_line_async(9).await?.unwrap(), b"line");
+                    adapter.read_exact(&mut byte).await?;
+                    assert_eq!(byte, *b"!");
+                    Ok(())
+                });
+            }
+
+            #[test]
             fn a_stream_serves_in_a_later_loop_and_fails_outside_any() {
                 let (near, far) = coweave::stream_pair().unwrap();
                 let (mut near, mut buffer) = (AsyncStream::new(near), [0; 1]);
