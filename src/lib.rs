@@ -4,21 +4,24 @@
 //! and its waits read like blocking calls:
 //!
 //! ```
-//! use coweave::{Channel, Error};
-//! use std::time::Duration;
+//! use std::{error::Error, time::Duration};
 //!
-//! coweave::run(|| {
-//!     let numbers = Channel::new(0)?;
-//!     coweave::group(|group| {
-//!         group.spawn(|| Ok(numbers.send(7)?))?;
-//!         assert_eq!(numbers.recv()?, 7);
-//!         let more = coweave::timeout(Duration::from_millis(1), || numbers.recv());
-//!         assert_eq!(more, Err(Error::TIMEDOUT));
-//!         Ok(())
+//! let numbers = coweave::Channel::new(0)?;
+//! let outcome = coweave::try_run(|| -> Result<(), Box<dyn Error>> {
+//!     coweave::try_timeout(Duration::from_secs(60), || {
+//!         coweave::try_group(|group| {
+//!             group.spawn(|| Ok(numbers.send("eighty".parse::<u16>()?)?))?;
+//!             println!("{}", numbers.recv()?); // cancelled when the other task fails
+//!             Ok(())
+//!         })
 //!     })
-//! })?;
-//! # Ok::<(), Error>(())
+//! });
+//! assert!(outcome.unwrap_err().is::<std::num::ParseIntError>());
+//! # Ok::<(), coweave::Error>(())
 //! ```
+//!
+//! The functions with `try_` in their names let your closures fail with an error type of your own.
+//! Each has a twin, such as [`run`] or [`group()`], whose closure fails with our [`Error`].
 //!
 //! No wait takes a timeout. Cancellation is by scope, and a cancelled wait has had no effect.
 

@@ -126,7 +126,8 @@ impl Stream {
     /// other read discards them.
     ///
     /// If there are more than `limit`, it fails with [`Error::TOOLONG`], and on Linux nothing has been
-    /// read. While another call has left bytes read ahead, it fails with [`Error::STATE`].
+    /// read. A read that fills its buffer may count descriptors that belong to later bytes. While another
+    /// call has left bytes read ahead, it fails with [`Error::STATE`].
     pub fn read_fds(&self, buffer: &mut [u8], limit: usize) -> Result<(usize, Vec<OwnedFd>)> {
         self.0.read_fds(buffer, limit)
     }

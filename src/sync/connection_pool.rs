@@ -110,7 +110,8 @@ impl<T: 'static, E: From<Error> + 'static> ConnectionPool<T, E> {
         Ok(self.lend(connection, place))
     }
 
-    /// The `async` form of [`acquire`](Self::acquire).
+    /// The `async` form of [`acquire`](Self::acquire). If it is dropped or cancelled while a connection
+    /// is being opened, what the opener returns is dropped, even an error.
     pub async fn acquire_async(&self) -> Result<Lease<'_, T>, E> {
         let place = lowlevel::wait_async(NAME, |context| self.places.poll_acquire(context)).await?;
         let idle = self.idle.borrow_mut().pop();

@@ -33,7 +33,7 @@ impl<I, Y, R> Coroutine<I, Y, R> {
     /// ```
     ///
     /// # Safety
-    /// If it goes to another thread:
+    /// It did not yield inside `LocalKey::with`. And if it goes to another thread:
     ///
     /// - All that its closure and its frames hold is fit to be sent, as if it were `Send`. That rules out
     ///   an `Rc` that is shared with this thread, a lock's guard, and this crate's handles.
