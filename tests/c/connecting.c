@@ -4,15 +4,21 @@
 #include <poll.h>
 #include <sys/un.h>
 
-/* While it is set, each connect notes its family, and fails with the next of these. */
+/* While it is set, each connect notes its family, and fails with the next of these unless that is
+ * zero. */
 static const int *scripted_errors;
+
+static int next_error(const struct sockaddr *address) {
+    if (!scripted_errors)
+        return 0;
+    note(address->sa_family == AF_INET6 ? '6' : '4');
+    return *scripted_errors++;
+}
 
 #ifdef _WIN32
 static int scripted_connect(SOCKET fd, const struct sockaddr *address, int size) {
-    if (!scripted_errors)
-        return connect(fd, address, size);
-    note(address->sa_family == AF_INET6 ? '6' : '4');
-    return fail_in_winsock(*scripted_errors++);
+    int error = next_error(address);
+    return error ? fail_in_winsock(error) : connect(fd, address, size);
 }
 
 __attribute__((constructor)) static void replace_connect(void) {
@@ -20,10 +26,8 @@ __attribute__((constructor)) static void replace_connect(void) {
 }
 #elif defined(ON_BSD)
 int connect(int fd, const struct sockaddr *address, socklen_t size) {
-    if (!scripted_errors)
-        return SYSTEMS(connect)(fd, address, size);
-    note(address->sa_family == AF_INET6 ? '6' : '4');
-    return errno = *scripted_errors++, -1;
+    int error = next_error(address);
+    return error ? errno = error, -1 : SYSTEMS(connect)(fd, address, size);
 }
 #else
 #include <sys/syscall.h>
@@ -31,11 +35,8 @@ int connect(int fd, const struct sockaddr *address, socklen_t size) {
 /* Named by a label, since C libraries differ in the type of the address. */
 int scripted_connect(int, const struct sockaddr *, socklen_t) __asm__("connect");
 int scripted_connect(int fd, const struct sockaddr *address, socklen_t size) {
-    if (!scripted_errors)
-        return (int)syscall(SYS_connect, fd, address, size);
-    note(address->sa_family == AF_INET6 ? '6' : '4');
-    errno = *scripted_errors++;
-    return -1;
+    int error = next_error(address);
+    return error ? errno = error, -1 : (int)syscall(SYS_connect, fd, address, size);
 }
 #endif
 
@@ -143,17 +144,9 @@ WAIT_TEST(the_most_telling_error_is_returned_wherever_it_comes) {
 WAIT_TEST(an_address_that_finds_no_descriptor_while_another_is_tried_keeps_its_place) {
     listen_live();
     listen_silently("127.0.0.2");
-    int descriptors = open_descriptors();
-    waiter w = {.wait = connect_to, .pointer = "hosts:127.0.0.2,127.0.0.1"};
-    cw_group *group = open_group(0, 0);
-    start_waiter(group, &w);
-    while (open_descriptors() == descriptors)
-        OK(cw_pause());
-    scripted_errors = (int[]){ENOBUFS};
-    while (!events[0])
-        OK(cw_pause());
-    scripted_errors = NULL;
-    OK(cw_group_join(group) | w.status);
+    scripted_errors = (int[]){0, ENOBUFS, 0};
+    OK(race("hosts:127.0.0.2,127.0.0.1"));
+    HAPPENED("444");
     check_winner("127.0.0.1");
     OK(cw_listener_close(live));
 }
