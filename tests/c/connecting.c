@@ -52,18 +52,37 @@ static int race(const char *name) {
     return run_waiter((waiter){.wait = connect_to, .pointer = (void *)name});
 }
 
+static struct sockaddr_in address_at(const char *host) {
+    return (struct sockaddr_in){.sin_family = AF_INET,
+                                .sin_port = htons((uint16_t)port),
+                                .sin_addr.s_addr = inet_addr(host)};
+}
+
+/* The port may be taken at another address, as by an earlier run's connection in TIME_WAIT. */
+static int is_port_free_at(const char *host) {
+    struct sockaddr_in at = address_at(host);
+    int probe = socket(AF_INET, SOCK_STREAM, 0);
+    int is_free = bind(probe, (struct sockaddr *)&at, sizeof at) == 0;
+    OK(close(probe));
+    return is_free;
+}
+
 /* Listens on 127.0.0.1, and starts what a lookup needs, so that descriptors can be counted. */
 static void listen_live(void) {
     OK(cw_host_resolve("hosts:127.0.0.1", 0, &(cw_address){0}, 1, NULL));
-    OK(cw_tcp_listen(&live, "127.0.0.1", 0));
-    port = cw_listener_port(live);
+    for (int tries = 0;; tries++) {
+        CHECK(tries < 100);
+        OK(cw_tcp_listen(&live, "127.0.0.1", 0));
+        port = cw_listener_port(live);
+        if (is_port_free_at("127.0.0.2") && is_port_free_at("127.0.0.3"))
+            return;
+        OK(cw_listener_close(live));
+    }
 }
 
 /* A listener whose queue is full, so that it answers no one. */
 static int listen_silently(const char *host) {
-    struct sockaddr_in at = {.sin_family = AF_INET,
-                             .sin_port = htons((uint16_t)port),
-                             .sin_addr.s_addr = inet_addr(host)};
+    struct sockaddr_in at = address_at(host);
     int listener = socket(AF_INET, SOCK_STREAM, 0), filler = socket(AF_INET, SOCK_STREAM, 0);
     OK(bind(listener, (struct sockaddr *)&at, sizeof at) || listen(listener, 0));
     OK(connect(filler, (struct sockaddr *)&at, sizeof at));
