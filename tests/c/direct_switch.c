@@ -48,12 +48,24 @@ TASK_TEST(other_threads_are_heard) {
     beside_busy_tasks(offload);
 }
 
+/* It starts again if the thread is held up until the deadline, since a loop with no timer reports
+ * only the mean of its rounds. */
+static cw_scope *take_short_turns_before_a_far_deadline(void) {
+    for (int tries = 0;; tries++) {
+        CHECK(tries < 100);
+        cw_scope *scope = enter_scope(150 * MILLISECOND, 0);
+        int status = 0;
+        for (int i = 0; i < 5; i++)
+            status = cw_pause();
+        if (status == 0)
+            return scope;
+        EQUAL(cw_scope_exit(scope), CW_ETIMEDOUT);
+    }
+}
+
 static void compute_past_a_far_deadline(void) {
-    cw_scope *scope;
     cw_metrics metrics = {.size = sizeof metrics};
-    OK(cw_scope_enter(&scope, 150 * MILLISECOND, 0));
-    for (int i = 0; i < 5; i++)
-        cw_pause();
+    cw_scope *scope = take_short_turns_before_a_far_deadline();
     usleep(160 * 1000);
     EQUAL(cw_pause(), CW_ECANCELED);
     EQUAL(cw_scope_exit(scope), CW_ETIMEDOUT);
