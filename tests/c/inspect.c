@@ -201,11 +201,15 @@ TASK_TEST(lag_shows_a_task_that_held_the_loop) {
     OK(cw_sleep(MILLISECOND));
     OK(hog(NULL));
     OK(cw_sleep(MILLISECOND));
-    int64_t start = cw_now(); /* First, since the rest of this round will count as work. */
     cw_metrics now = metrics();
     CHECK(now.lag_max >= 20 * MILLISECOND && now.busy >= now.lag_max && now.lag <= now.lag_max);
-    OK(cw_sleep(20 * MILLISECOND));
-    CHECK(metrics().busy - now.busy < cw_now() - start); /* Rest is not work. */
+    /* Rest is not work. Being held up while awake is, so one of several tries must show it. */
+    int tries = 0;
+    do {
+        CHECK(tries++ < 100);
+        now = metrics();
+        OK(cw_sleep(20 * MILLISECOND));
+    } while (metrics().busy - now.busy >= 20 * MILLISECOND);
 }
 
 static void note_stall(void *unused, uint64_t task, const char *name, int64_t duration) {
