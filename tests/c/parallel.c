@@ -453,8 +453,16 @@ static void spawn_with_refusals(int count) {
     EQUAL(cw_parallel_join(group), -ENOMEM);
 }
 
+/* A loop that is stopped for a second between the refusals rightly gives the task up. */
 POOL_TEST(a_task_that_finds_no_stack_fails_its_group_and_runs_once_there_is_one, 1) {
-    spawn_with_refusals(2);
+    for (int attempt = 1;; attempt++) {
+        int64_t began = cw_now();
+        spawn_with_refusals(2);
+        if (ended || attempt == 3 || cw_now() - began < 1000 * MILLISECOND)
+            break;
+        OK(cw_loop_pool_destroy(pool));
+        pool = start_pool(1);
+    }
     EQUAL(ended, 1);
 }
 

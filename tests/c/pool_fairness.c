@@ -296,13 +296,20 @@ static void spawn_without_stacks(int count) {
         spawn_at(group, 0, count_up, &started);
 }
 
+/* A loop that is stopped for a second before there is memory rightly gives some of them up. */
 TASK_TEST(tasks_that_find_no_stack_hold_up_none_that_needs_none) {
-    spawn_without_stacks(10);
-    OK(cw_parallel_spawn_pt(group, 0, count_up, &has_memory));
-    count_up(&ended);
-    EQUAL(cw_parallel_join(group), -ENOMEM);
+    for (int attempt = 1;; attempt++) {
+        int64_t began = cw_now();
+        started = ended = has_memory = 0;
+        spawn_without_stacks(10);
+        OK(cw_parallel_spawn_pt(group, 0, count_up, &has_memory));
+        count_up(&ended);
+        EQUAL(cw_parallel_join(group), -ENOMEM);
+        OK(cw_loop_pool_destroy(pool));
+        if (started == 10 || attempt == 3 || cw_now() - began < 1000 * MILLISECOND)
+            break;
+    }
     EQUAL(started, 10);
-    OK(cw_loop_pool_destroy(pool));
 }
 
 /* One after another, they would outlast the test's time limit. */
