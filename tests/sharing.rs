@@ -4,8 +4,8 @@
 use coweave::future::block_on;
 use coweave::{
     ConnectionPool, Error, Event, LoopPool, Resource, ResourcePool, Result, RwLock, Select,
-    Signals, Stream, ThreadChannel, Ticker, group, pause, run, spawn, tcp_connect, tcp_listen,
-    timeout,
+    Signals, Simulation, Stream, ThreadChannel, Ticker, group, pause, run, spawn, tcp_connect,
+    tcp_listen, timeout,
 };
 use futures::{FutureExt, poll};
 use std::cell::Cell;
@@ -65,7 +65,8 @@ fn no_user_of_a_pool_gets_the_reply_to_anothers_query() -> Result<()> {
         }?;
         let stackful = |text| pool.with(|it| block_on(query(it, text))?);
         let future = |text| pool.with_async(async move |it| query(it, text).await);
-        run(|| {
+        // On the real clock, the deadline could pass before the query has its connection.
+        Simulation::new().run(|| {
             pool.acquire()?.release();
             assert_eq!(briefly(|| stackful("timed out")), Some(Error::TIMEDOUT));
             block_on(pool.acquire_async())??.release();
