@@ -174,7 +174,15 @@ TASK_TEST(a_process_has_pipes_settings_and_an_exit_status) {
     CUT_SHORT(child.wait());
     child.kill();
     EQUAL(child.wait().signal, SIGKILL);
+    const auto start = cw::clock::now();
     const int id = cw::process::spawn({"sleep", "100"}).id();
+    // The destructor blocks for this long at most, and then leaves the reaping to a thread.
+    if (cw::clock::now() - start >= 250ms) {
+        within(60s, [&] {
+            while (kill(id, 0) == 0)
+                cw::sleep(1ms);
+        });
+    }
     CHECK(waitpid(id, nullptr, WNOHANG) == -1 && errno == ECHILD);
 }
 #endif
