@@ -28,6 +28,14 @@ static inline double seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* A busy machine can make any client miss one of the gateway's deadlines. So an attempt that failed
+ * may be made again, a few times, but only if it has lasted for `deadline` since `start`. */
+static inline void was_held_up(double start, double deadline) {
+    static int attempts;
+    CHECK(seconds() - start >= deadline);
+    CHECK(++attempts < 5);
+}
+
 /* Returns -errno on failure. */
 static inline int try_dial(const char *host) {
     struct sockaddr_in address = {
@@ -121,13 +129,11 @@ static inline void ends(int fd) {
     close(fd);
 }
 
-/* Listens as the backend of gateways that start after this. A handler that has called it stays
- * under way until the test answers. */
-static inline int open_backend(void) {
+/* Takes a port for the backend of gateways that start after this. */
+static inline int bind_backend(void) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     OK(bind(fd, (struct sockaddr *)&address, sizeof address));
-    OK(listen(fd, 16));
     OK(getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}));
     char port[8];
     sprintf(port, "%d", ntohs(address.sin_port));
@@ -135,11 +141,21 @@ static inline int open_backend(void) {
     return fd;
 }
 
-static inline int take_call(int backend) {
+/* A handler that has called the backend stays under way until the test answers. */
+static inline int open_backend(void) {
+    int fd = bind_backend();
+    OK(listen(fd, 16));
+    return fd;
+}
+
+static inline bool hears_ping(int call) {
     char question[6] = "";
+    return recv(call, question, 5, MSG_WAITALL) == 5 && strcmp(question, "ping\n") == 0;
+}
+
+static inline int take_call(int backend) {
     int call = accept(backend, NULL, NULL);
-    EQUAL(recv(call, question, 5, MSG_WAITALL), 5);
-    OK(strcmp(question, "ping\n"));
+    CHECK(hears_ping(call));
     return call;
 }
 

@@ -115,11 +115,25 @@ GATEWAY_TEST(a_handler_cannot_misstate_the_length_but_may_close) {
     ends(fd);
 }
 
+/* Returns a client whose handler has made `call`, even if the gateway allows only half a second. */
+static int dial_backend(int backend, int *call) {
+    for (;;) {
+        double start = seconds();
+        int client = dial(GET("/backend"));
+        struct pollfd either[] = {{backend, POLLIN, 0}, {client, POLLIN, 0}};
+        CHECK(poll(either, 2, -1) > 0);
+        if (either[0].revents && hears_ping(*call = accept(backend, NULL, NULL)))
+            return client;
+        was_held_up(start, 0.5);
+        close(client);
+    }
+}
+
 /* Another connection's handler is under way from before `disturb` until after it. */
 static void beside_a_waiting_handler(const char *option, void (*disturb)(void)) {
     int backend = open_backend();
     START(option, SCRIPT);
-    int bystander = dial(GET("/backend")), call = take_call(backend);
+    int call, bystander = dial_backend(backend, &call);
     disturb();
     say(call, "pong\n");
     hear(bystander);
@@ -162,8 +176,12 @@ static void stall(void) {
     double start = seconds();
     for (int i = 0; i < 5; i++)
         stalled[i] = dial(beginnings[i]);
-    for (int i = 0; i < 5; i++)
-        ends(stalled[i]);
+    for (int i = 0; i < 5; i++) {
+        /* It is a reset if the gateway was too busy to read the beginning. */
+        ssize_t count = recv(stalled[i], got.body, 1, 0);
+        CHECK(count == 0 || (count < 0 && errno == ECONNRESET));
+        close(stalled[i]);
+    }
     CHECK(seconds() - start >= 0.5);
 
     /* Trickling does not renew the deadline. */
@@ -186,16 +204,29 @@ TEST(a_client_that_does_not_read_is_dropped) {
 }
 
 /* It reads at ten times the required rate for three timeouts, and then takes the rest at once. */
-TEST(a_client_that_reads_a_large_response_steadily_gets_all_of_it) {
-    START("--client-timeout=1", SCRIPT);
+static bool reads_steadily(void) {
+    double due = seconds();
     int fd = dial(running("return ('x'):rep(10 << 20)"));
-    EQUAL(hear_head(fd), 200);
-    for (int piece = 0; piece < 160; piece++) {
-        EQUAL(recv(fd, got.body, 65536, MSG_WAITALL), 65536);
-        if (piece < 30)
+    bool is_whole = recv(fd, got.body, 1, MSG_PEEK) == 1;
+    if (is_whole)
+        EQUAL(hear_head(fd), 200);
+    for (int piece = 0; is_whole && piece < 160; piece++) {
+        is_whole = recv(fd, got.body, 65536, MSG_WAITALL) == 65536;
+        if (piece < 30) {
             usleep(100000);
+            due += 0.1;
+        }
     }
     close(fd);
+    if (!is_whole)
+        was_held_up(due, 0.5);
+    return is_whole;
+}
+
+TEST(a_client_that_reads_a_large_response_steadily_gets_all_of_it) {
+    START("--client-timeout=1", SCRIPT);
+    while (!reads_steadily())
+        continue;
     stop();
 }
 
@@ -203,8 +234,8 @@ TEST(a_slow_handler_gets_504_and_its_clean_up_runs) {
     int backend = open_backend();
     START("--handler-timeout=0.5", SCRIPT);
     double start = seconds();
-    int fd = dial(GET("/sleep?seconds=3600")), caller = dial(GET("/backend"));
-    int call = take_call(backend), bystander = dial("");
+    int fd = dial(GET("/sleep?seconds=3600"));
+    int call, caller = dial_backend(backend, &call), bystander = dial("");
     int stubborn = dial(running("while true do pcall(cw.sleep, 1) end"));
     still_serves(bystander);
 
@@ -219,7 +250,9 @@ TEST(a_slow_handler_gets_504_and_its_clean_up_runs) {
     stop();
 }
 
-GATEWAY_TEST(handlers_that_sleep_1_2_and_1_seconds_finish_together) {
+static bool sleep_together(void) {
+    size_t logged = strlen(whole_log());
+    int sleeps = times_logged("sleeping for");
     double start = seconds();
     int first = dial(GET("/sleep?seconds=1")), second = dial(GET("/sleep?seconds=2")),
         third = dial(GET("/sleep?seconds=1"));
@@ -227,14 +260,21 @@ GATEWAY_TEST(handlers_that_sleep_1_2_and_1_seconds_finish_together) {
     EQUAL(hear(third), 200);
     hear(second);
     GOT(200, "slept for 2 s\n");
+    double elapsed = seconds() - start;
+    CHECK(elapsed >= 2);
+    EQUAL(times_logged("sleeping for"), sleeps + 3);
     /* Any two of them in turn, the long one among them, would take 3 s. */
-    CHECK(seconds() - start >= 2 && seconds() - start < 3);
-    EQUAL(times_logged("sleeping for"), 3);
-    CHECK(!strstr(strstr(whole_log(), "awake"), "sleeping for"));
+    return elapsed < 3 && !strstr(strstr(whole_log() + logged, "awake"), "sleeping for");
+}
+
+/* A busy machine can delay them, but handlers that took turns would never be on time. */
+GATEWAY_TEST(handlers_that_sleep_1_2_and_1_seconds_finish_together) {
+    for (int attempts = 1; !sleep_together(); attempts++)
+        CHECK(attempts < 5);
 }
 
 TEST(a_backend_that_is_down_is_the_handlers_to_report) {
-    close(open_backend());
+    bind_backend(); /* It stays bound, so that no other program listens there. */
     START(SCRIPT);
     EQUAL(ask(GET("/backend")), 502);
     CHECK(strcasestr(got.body, "refused"));

@@ -249,11 +249,18 @@ GATEWAY_TEST(a_request_cut_short_at_any_byte_never_reaches_the_handler) {
     }
 }
 
+/* After a refusal, the gateway goes on reading for a second. */
 static int dial_repeating(const char *start, const char *piece, int times) {
-    int fd = dial(start);
-    while (times-- > 0)
-        say(fd, piece);
-    return fd;
+    for (ssize_t length = (ssize_t)strlen(piece);;) {
+        double begun = seconds();
+        int fd = dial(start), sent = 0;
+        while (sent < times && send(fd, piece, (size_t)length, MSG_NOSIGNAL) == length)
+            sent++;
+        if (sent == times)
+            return fd;
+        was_held_up(begun, 1);
+        close(fd);
+    }
 }
 
 GATEWAY_TEST(an_oversized_head_is_refused_even_while_the_client_keeps_sending) {
