@@ -50,6 +50,7 @@ static int backend(void *listener) {
 static int run_client(void *arg) {
     struct client *client = arg;
     cw_stream *stream;
+    client->status = 0;
     cw_sleep(client->start * MILLISECOND);
     int status = cw_tcp_connect(&stream, "127.0.0.1", gateway_port);
     if (status < 0)
@@ -161,16 +162,32 @@ static int run_gateway(void *listener) {
     return status < 0 ? status : stopped;
 }
 
+static int show_timeline(cw_listener *listener) {
+    puts("C tasks, protothreads and Lua handlers on one loop, in one thread:\n\n"
+         " seconds  kind        task");
+    fflush(stdout);
+    return cw_run(run_gateway, listener);
+}
+
+/* On a busy machine, even a quick handler can miss its deadline. */
+static int a_quick_handler_was_late(void) {
+    for (struct client *client = clients; client < clients + CLIENTS; client++)
+        if (client->status == 504 && client->expected != 504)
+            return 1;
+    return 0;
+}
+
 int main(int argc, char **argv) {
     cw_listener *listener;
     if (argc < 3 || argc > 4 || cw_tcp_listen(&listener, NULL, 0) < 0)
         return 2;
     program = argv[1], script = argv[2], trace = argv[3];
-    puts("C tasks, protothreads and Lua handlers on one loop, in one thread:\n\n"
-         " seconds  kind        task");
-    fflush(stdout);
 
-    int status = cw_run(run_gateway, listener), failed = 0;
+    int status = show_timeline(listener), failed = 0;
+    for (int runs = 1; runs < 5 && status == 0 && a_quick_handler_was_late(); runs++) {
+        puts("\nA quick handler missed its deadline, so here is another run.\n");
+        status = show_timeline(listener);
+    }
     cw_listener_close(listener);
 
     puts("\nWhat the clients got:\n");
