@@ -118,7 +118,8 @@ static int download_all(void *downloads) {
     int running = 0, status = cw_group_open(&group, 0, 0);
     if (status < 0)
         return status;
-    status = cw_spawn(group, cancel_on_signal, group, NULL);
+    if ((status = cw_spawn(group, cancel_on_signal, group, NULL)) == 0)
+        status = cw_pause(); /* It must catch the signals before there is a file to remove. */
     for (struct download *download = downloads; download->url; download++) {
         start(download);
         running += download->file != NULL;
