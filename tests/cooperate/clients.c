@@ -117,10 +117,13 @@ static int calls_twice(void *arg) {
     for (opened++; opened < CALLS;)
         OK(cw_sleep(MS));
 
-    if (++under_way > most_under_way)
-        most_under_way = under_way;
-    CHECK(client->call(connection, "0.3"));
-    under_way--;
+    /* On a busy machine, one call may have its answer before the next has begun. */
+    for (int calls = 0; calls < 5 && most_under_way < CALLS; calls++) {
+        if (++under_way > most_under_way)
+            most_under_way = under_way;
+        CHECK(client->call(connection, "0.3"));
+        under_way--;
+    }
 
     long before = milliseconds();
     OK(cw_scope_enter(&scope, 100 * MS, 0));

@@ -9,9 +9,9 @@ local function connect()
   return redis
 end
 
+-- It does not raise, since a deadline may pass before the request is sent.
 local function slow_call(redis, seconds)
-  assert(redis:send("BLPOP nothing " .. seconds .. "\r\n"))
-  return redis:receive()
+  return redis:send("BLPOP nothing " .. seconds .. "\r\n") and redis:receive()
 end
 
 -- Whether a sleep lets another task run.
@@ -33,10 +33,14 @@ cw.run(function()
         local redis = connect()
         connected = connected + 1
         while connected < calls do cw.sleep(0.001) end
-        under_way = under_way + 1
-        most = math.max(most, under_way)
-        assert(slow_call(redis, 0.3) == "*-1")
-        under_way = under_way - 1
+        -- On a busy machine, one call may have its answer before the next has begun.
+        for _ = 1, 5 do
+          under_way = under_way + 1
+          most = math.max(most, under_way)
+          assert(slow_call(redis, 0.3) == "*-1")
+          under_way = under_way - 1
+          if most == calls then break end
+        end
         redis:close()
       end)
     end

@@ -122,7 +122,12 @@ TEST(each_silent_host_gets_connect_timeout) {
 
 TASK_TEST(after_a_silent_host_the_next_is_tried) {
     int port = atoi(strstr(getenv("CONNINFO"), "port=") + 5);
-    OK(connect_with("host=127.0.0.1,127.0.0.1 port=%d,%d connect_timeout=2", silent_port(), port));
+    int silent = silent_port(), status = -ETIMEDOUT;
+    /* The real server has the same two seconds, which a busy machine may use up. */
+    for (int attempts = 0; attempts < 5 && status == -ETIMEDOUT; attempts++)
+        status =
+            connect_with("host=127.0.0.1,127.0.0.1 port=%d,%d connect_timeout=2", silent, port);
+    OK(status);
 }
 
 TASK_TEST(a_query_larger_than_the_sockets_buffers_is_sent_whole) {

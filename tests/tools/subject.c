@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #define FRAME __attribute__((noinline))
 
@@ -35,7 +36,7 @@ FRAME static int misbehave(void) {
         sink++;
     if (strcmp(what, "race") == 0 && pthread_create(&thread, NULL, race, NULL) == 0)
         pthread_join(race(NULL) ? 0 : thread, NULL);
-    for (int64_t end = cw_now() + 300000000; strcmp(what, "spin") == 0 && cw_now() < end;)
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 5; strcmp(what, "spin") == 0 && clock() < end;)
         for (int i = 0; i < 100000; i++)
             sink++;
     block = NULL;

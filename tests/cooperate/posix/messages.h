@@ -71,6 +71,7 @@ PROGRAM(a_receive_timeout_gives_eagain_or_the_count) {
     FAILS(read(pair.near, buffer, 8), EAGAIN);
     CHECK(milliseconds() - before >= 20);
     EQUAL(write(pair.far, "abc", 3), 3);
+    EQUAL(poll(&(struct pollfd){pair.near, POLLIN, 0}, 1, -1), 1);
     EQUAL(recv(pair.near, buffer, 8, MSG_WAITALL | MSG_PEEK), 3);
     EQUAL(recv(pair.near, buffer, 8, MSG_WAITALL), 3);
 }
