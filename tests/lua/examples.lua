@@ -36,7 +36,10 @@ for _, page in ipairs { select(4, ...) } do
       elseif language == "c" then
         works = run(build_c .. " -o @.out && @.out", "example.c", source)
       elseif _VERSION >= "Lua 5.4" or not source:find("<close>") then
-        works = run(run_lua, "example.lua", source)
+        -- tests/docs/run explains the mark.
+        for _ = 1, before == "<!-- may be late -->" and 3 or 1 do
+          works = works or run(run_lua, "example.lua", source)
+        end
       else
         print(("excluded: an example of %s, since %s has no <close>"):format(page, _VERSION))
       end
