@@ -62,13 +62,25 @@ LUA_TEST(an_error_arrives_with_its_value_and_the_traceback_of_its_origin) {
     lua_settop(L, 0);
 }
 
+static cw_scope *limit;
+
+static int set_deadline(lua_State *T) {
+    (void)T;
+    OK(cw_scope_set_timeout(limit, 2 * MS));
+    return 0;
+}
+
+/* Awaits a script that must time out. It calls `set_deadline` itself, so that on a slow machine the
+ * deadline cannot pass before the script has got that far. */
+static void times_out(const char *source) {
+    lua_register(L, "set_deadline", set_deadline);
+    OK(cw_scope_enter(&limit, CW_FOREVER, 0));
+    EQUAL(await(source, 0), CW_ECANCELED);
+    EQUAL(cw_scope_exit(limit), CW_ETIMEDOUT);
+}
+
 LUA_TEST(a_deadline_pushes_nothing_and_the_clean_up_runs) {
-    int why;
-    script("nap(0)"); /* Under Valgrind the first await is slow, and this one must start in time. */
-    EQUAL(await_within(200 * MS, "cw.with(function() cleaned = true end, function() nap(1e9) end)",
-                       &why),
-          CW_ECANCELED);
-    EQUAL(why, CW_ETIMEDOUT);
+    times_out("cw.with(function() cleaned = true end, function() set_deadline() nap(1e9) end)");
     script("assert(cleaned)");
 }
 
@@ -288,7 +300,7 @@ LUA_TEST(an_errors_tostring_fits_however_small_the_awaiting_task) {
 
 LUA_TEST(a_function_of_the_host_renews_the_budget_only_by_waiting) {
     OK(cw_lua_budget_set(L, 10 * MS));
-    EQUAL(await("local start = os.clock() while os.clock() - start < 5 do await(os.clock) end", 0),
+    EQUAL(await("local start = os.clock() while os.clock() - start < 60 do await(os.clock) end", 0),
           CW_ELUA);
     CHECK(top_contains("CPU budget exceeded"));
     lua_pop(L, 1);
@@ -371,8 +383,7 @@ LUA_TEST(a_cosocket_that_a_cancelled_await_left_in_mid_reply_is_not_pooled_by_th
            "sock = assert(ngx.socket.connect('127.0.0.1', listener:port()))\n"
            "peer = assert(listener:accept())\n"
            "peer:write('first half\\n')");
-    int ended;
-    EQUAL(await_within(100 * MS, "sock:receive() cw.sleep(math.huge)", &ended), CW_ECANCELED);
+    times_out("sock:receive() set_deadline() cw.sleep(math.huge)");
     script("sock:setkeepalive()\n"
            "assert(sock:connect('127.0.0.1', listener:port()) and sock:getreusedtimes() == 0)");
 }

@@ -39,7 +39,7 @@ budgeted("the budget stops a loop of scopes that never wait", function()
   cw.with(function() collectgarbage("restart") end, function()
     raises("CPU budget exceeded", in_child, function()
       local start = os.clock()
-      while os.clock() - start < 2 do cw.timeout(60, os.clock) end
+      while os.clock() - start < 60 do cw.timeout(60, os.clock) end
     end)
   end)
 end)
