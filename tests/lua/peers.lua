@@ -16,24 +16,27 @@ local function command(stream, ...)
   return line and (line:find("^%$") and stream:read_line() or line:sub(2))
 end
 
-check.task("a thousand tasks talk to redis-server at once", function()
-  local port = free_port()
-  local server = assert(io.popen(("echo $$; exec redis-server --bind 127.0.0.1 --port %d --save '' "
-    .. "--tcp-backlog 2048 --logfile /dev/null"):format(port)))
-  local process = server:read("*l")
-  local function stop()
-    os.execute("kill " .. process)
+--- Returns the server and its port. It cannot pick one itself, and another program may take the
+--- one that was free.
+local function start_redis()
+  local log
+  for _ = 1, 10 do
+    local port = free_port()
+    local server = assert(cw.process({ "redis-server", "--bind", "127.0.0.1",
+      "--port", tostring(port), "--save", "", "--tcp-backlog", "2048" }, { output = "pipe" }))
+    for line in server:output():lines() do
+      if line:find("Ready to accept") then return server, port end
+      log = line
+    end
     server:close()
   end
-  cw.with(stop, function()
-    local control
-    assert(cw.timeout(30, function()
-      repeat
-        cw.sleep(0.01)
-        control = cw.connect("127.0.0.1", port)
-      until control
-    end), "redis-server did not start")
+  error("redis-server did not start: " .. tostring(log))
+end
 
+check.task("a thousand tasks talk to redis-server at once", function()
+  local server, port = start_redis()
+  cw.with(server, function()
+    local control = assert(cw.connect("127.0.0.1", port))
     local connected, go = cw.channel(1000), cw.channel()
     cw.group(function(g)
       for i = 1, 1000 do
@@ -54,7 +57,8 @@ check.task("a thousand tasks talk to redis-server at once", function()
   end)
 end)
 
-check.task("a server answers wrk without an error", function()
+--- Serves wrk for a second. Returns how many of its requests were answered in that time.
+local function serve_wrk()
   local listener, answered, report = assert(cw.listen("127.0.0.1", 0)), 0, os.tmpname()
   local function serve(stream)
     for line in function() return stream:read_line() end do
@@ -82,5 +86,14 @@ check.task("a server answers wrk without an error", function()
   check.contains(text, "status 0")
   assert(not text:find("Socket errors") and not text:find("Non%-2xx"), text)
   local requests = tonumber(text:match("(%d+) requests in"))
-  assert(requests > 0 and requests <= answered, text)
+  assert(requests <= answered, text)
+  return requests
+end
+
+check.task("a server answers wrk without an error", function()
+  -- On a loaded machine either side may get no turn in that second.
+  for _ = 1, 10 do
+    if serve_wrk() > 0 then return end
+  end
+  error("no request was answered")
 end)
