@@ -57,6 +57,26 @@ task("a cancelled receive leaves its bytes for the next", function()
   equal(a:receive(4), "rest")
 end)
 
+task("what came in time is received, though a task holds the loop past the timeout", function()
+  repeat -- On a loaded machine the line may be sent too late.
+    local a, b = pair()
+    local start = cw.now()
+    local sender = cw.start(function()
+      assert(b:send("line\n"))
+      local sent = cw.now()
+      repeat
+      until cw.now() - sent > 0.02
+      return sent - start < 0.02
+    end)
+    a:settimeout(0.02)
+    local line = a:receive()
+    local was_in_time = sender:join()
+    if was_in_time then equal(line, "line") end
+    a:close()
+    b:close()
+  until was_in_time
+end)
+
 task("closing a socket ends the calls that wait on it", function()
   local a, b = pair()
   local server, udp = assert(socket.bind("127.0.0.1", 0)), socket.udp()

@@ -48,8 +48,10 @@ function waits.transfer(owner, side, seconds, f, ...)
   if seconds > 0 and handle then
     a, b, c = waits.within(seconds, f, handle, ...)
   end
+  -- A longer timeout may also pass with the handle ready, if the loop was held up. Asking a UDP
+  -- socket needs a part that the host may withhold, so that is done only for a short one.
   while
-    seconds < GRACE
+    (seconds < GRACE or owner.case == waits.stream_case)
     and c == waits.TIMEOUT
     and handle
     and owner.handle == handle
