@@ -4,7 +4,7 @@
 use coweave::{Error, Listener, Loop, Result, Sides, SocketOption, Stream, Udp};
 use std::io::Write;
 use std::net::{TcpListener, TcpStream, UdpSocket};
-use std::os::windows::io::{AsRawSocket, AsSocket, RawHandle};
+use std::os::windows::io::{AsHandle, AsRawSocket, AsSocket, RawHandle};
 use std::time::Duration;
 
 #[test]
@@ -40,6 +40,27 @@ fn a_pipe_is_adopted_as_a_handle() -> Result<()> {
     writer.write_all(b"hello\n")?;
     assert_eq!(coweave::run(|| reader.read_line(80))?.unwrap(), b"hello");
     Ok(())
+}
+
+#[test]
+fn two_copies_of_a_pipes_end_write_at_once() -> Result<()> {
+    const SIZE: usize = 1 << 20;
+    let (reader, writer) = coweave::pipe()?;
+    let copy = || {
+        Ok::<_, Error>(Stream::adopt_handle(
+            writer.as_handle().try_clone_to_owned()?,
+        )?)
+    };
+    let (first, second) = (copy()?, copy()?);
+    coweave::run(|| {
+        coweave::group(|group| {
+            group.spawn(|| Ok(first.write(&vec![1; SIZE])?))?;
+            group.spawn(|| Ok(second.write(&vec![0; SIZE])?))?;
+            let bytes = reader.read_exactly(2 * SIZE)?.unwrap();
+            assert_eq!(bytes.iter().filter(|&&it| it == 1).count(), SIZE);
+            Ok(())
+        })
+    })
 }
 
 #[test]

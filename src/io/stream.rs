@@ -177,7 +177,8 @@ impl AsSocket for Stream {
 }
 
 /// It panics for a stream [in memory](crate::stream_pair_in_memory), and for any other transport that
-/// is not layered on a stream with a handle. A socket is a handle too.
+/// is not layered on a stream with a handle, and for a pipe whose writing end has been shut down. A
+/// socket is a handle too.
 #[cfg(windows)]
 impl AsHandle for Stream {
     fn as_handle(&self) -> BorrowedHandle<'_> {

@@ -88,16 +88,15 @@ pub(super) fn receive(
     readiness: &SharedReadiness,
     space: &mut [u8],
 ) -> Result<usize> {
-    KEYBOARD.with(|keyboard| {
+    let mut copy = None;
+    let received = KEYBOARD.with(|keyboard| {
         if !keyboard.unread.is_empty() {
             return Ok(keyboard.unread.read(space)?);
         } else if let Some(end) = keyboard.end.take() {
             return end.map(|()| 0);
         }
         if !keyboard.is_reading {
-            let copy = input.try_clone()?;
-            let read = move || finish(read_units(copy.borrowed()));
-            thread::spawn("coweave-console".into(), Box::new(read))?;
+            copy = Some(input.try_clone()?);
             keyboard.is_reading = true;
         }
         readiness.clear(READ);
@@ -105,7 +104,13 @@ pub(super) fn receive(
             keyboard.waiting.push(readiness.clone());
         }
         Err(Error::EAGAIN)
-    })
+    });
+    // Starting a thread takes the loader's lock, whose holder may be waiting for the keyboard's.
+    if let Some(copy) = copy {
+        let read = move || finish(read_units(copy.borrowed()));
+        thread::spawn("coweave-console".into(), Box::new(read)).inspect_err(|_| finish(None))?;
+    }
+    received
 }
 
 /// Called when a stream closes. A read that is under way goes on, and its line is kept for a later

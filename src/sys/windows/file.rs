@@ -18,7 +18,7 @@ use windows_sys::Win32::Foundation::GENERIC_WRITE;
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_APPEND_DATA, FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_TEMPORARY, FILE_FLAG_DELETE_ON_CLOSE,
     FILE_FLAG_RANDOM_ACCESS, FILE_FLAG_SEQUENTIAL_SCAN, FILE_GENERIC_READ, FILE_GENERIC_WRITE,
-    FILE_READ_ATTRIBUTES, FILE_READ_DATA, FILE_TYPE_DISK, FILE_WRITE_DATA,
+    FILE_READ_ATTRIBUTES, FILE_READ_DATA, FILE_TYPE_DISK, FILE_TYPE_PIPE, FILE_WRITE_DATA,
 };
 use windows_sys::Win32::System::WindowsProgramming::PUBLIC_OBJECT_BASIC_INFORMATION;
 
@@ -262,9 +262,12 @@ impl BorrowedHandle<'_> {
     }
 
     pub(crate) fn write(self, data: &[u8]) -> Result<usize> {
-        match console::is_console(self) {
-            true => console::write(self, data),
-            false => self.at_position(WRITE_RIGHTS, |mut file| file.write(data)),
+        if console::is_console(self) {
+            console::write(self, data)
+        } else if self.file_type() == FILE_TYPE_PIPE && self.access()? & WRITE_RIGHTS != 0 {
+            self.write_to_pipe(data)
+        } else {
+            self.at_position(WRITE_RIGHTS, |mut file| file.write(data))
         }
     }
 

@@ -87,6 +87,9 @@ pub(crate) fn register(
     }
     std::hint::black_box((&raw const _tls_used, &EARLY_ENTRY, &LATE_ENTRY));
     CALLBACK.get_or_init(|| callback);
+    // Looked up now, since under Wine a callback of fiber-local storage that takes the loader's lock
+    // can deadlock with a thread that is starting.
+    exits();
     STAGE.allocate()?;
     ARGUMENT.allocate()?;
     if !ARGUMENT.set(argument) {
@@ -130,13 +133,11 @@ pub(crate) fn is_destroying_thread_locals() -> bool {
     [DESTROYING, CALLED].contains(&STAGE.get()) || is_called_by_exit()
 }
 
-/// Whether the stack has a frame of one of the system's functions that end a thread or the process.
-/// Nothing else tells that callbacks of fiber-local storage have begun.
-#[cold]
-fn is_called_by_exit() -> bool {
+/// The system's functions that end a thread or the process.
+fn exits() -> &'static [Option<usize>; 4] {
     static EXITS: OnceLock<[Option<usize>; 4]> = OnceLock::new();
     // The lookup may take the loader's lock, so no thread is made to wait for another's.
-    let exits = EXITS.get().unwrap_or_else(|| {
+    EXITS.get().unwrap_or_else(|| {
         // In each pair the first calls the second. Both are listed, since the unwinder takes a
         // part of a function that the compiler has moved away for another function.
         let names = [
@@ -149,8 +150,14 @@ fn is_called_by_exit() -> bool {
         let find = |name| unsafe { GetProcAddress(GetModuleHandleW(w!("ntdll.dll")), name) };
         let found = names.map(|name| find(name).map(|function| function as usize));
         EXITS.get_or_init(|| found)
-    });
-    let mut is_found = false;
+    })
+}
+
+/// Whether the stack has a frame of one of the [`exits`]. Nothing else tells that callbacks of
+/// fiber-local storage have begun.
+#[cold]
+fn is_called_by_exit() -> bool {
+    let (exits, mut is_found) = (exits(), false);
     let mut visit: Visit<'_> = &mut |frame: Frame| {
         is_found = exits.contains(&Some(frame.function));
         !is_found

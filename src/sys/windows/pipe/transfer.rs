@@ -1,4 +1,4 @@
-//! Moving bytes through a pipe, in calls that finish at once.
+//! Moving bytes through a pipe, whether its handle is synchronous or overlapped.
 
 use super::create::CAPACITY;
 use crate::sys::check;
@@ -50,9 +50,26 @@ impl BorrowedHandle<'_> {
         Ok(count as usize)
     }
 
-    /// Makes a read or write that should not have to wait, and withdraws it if it does. The handle may
-    /// be synchronous or overlapped.
+    /// Makes a read or write that should not have to wait, and withdraws it if it does.
     fn at_once(self, start: impl FnOnce(*mut OVERLAPPED) -> BOOL) -> Result<usize> {
+        self.transfer(false, start)
+    }
+
+    /// Blocks until `data` is written. The standard library's write would wait on the handle, and abort
+    /// the process if another's write to an overlapped pipe ended that wait.
+    pub(in crate::sys) fn write_to_pipe(self, data: &[u8]) -> Result<usize> {
+        let length = u32::try_from(data.len()).unwrap_or(u32::MAX);
+        // SAFETY: the range is within `data`, and the call has ended when `transfer` returns.
+        self.transfer(true, |it| unsafe {
+            WriteFile(self.raw(), data.as_ptr(), length, null_mut(), it)
+        })
+    }
+
+    fn transfer(
+        self,
+        may_wait: bool,
+        start: impl FnOnce(*mut OVERLAPPED) -> BOOL,
+    ) -> Result<usize> {
         let event = new_event()?;
         let (mut record, mut count) = (overlapped(&event), 0);
         let record = &raw mut record;
@@ -60,6 +77,7 @@ impl BorrowedHandle<'_> {
         unsafe {
             if start(record) == 0 {
                 match GetLastError() {
+                    ERROR_IO_PENDING if may_wait => {}
                     ERROR_IO_PENDING => _ = CancelIoEx(self.raw(), record),
                     ERROR_MORE_DATA => {} // The rest of a message stays for the next read.
                     _ => return Err(Error::last_os_error()),
@@ -70,7 +88,8 @@ impl BorrowedHandle<'_> {
             }
             match GetLastError() {
                 ERROR_MORE_DATA => Ok(count as usize),
-                ERROR_OPERATION_ABORTED => Ok(0), // The count of a call that failed means nothing.
+                // The count of a call that failed means nothing.
+                ERROR_OPERATION_ABORTED if !may_wait => Ok(0),
                 _ => Err(Error::last_os_error()),
             }
         }
