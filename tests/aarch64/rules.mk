@@ -6,8 +6,9 @@ AARCH64_PARTS := $(addprefix aarch64-,cross-rust test-cpp-20 cross-lua cross-c t
 .PHONY: test-aarch64 emulated-switch emulated-pages
 test-all: test-aarch64
 test-aarch64: $(AARCH64_PARTS)
+test-extra: aarch64-cross-tls
 
-$(filter-out %-rust,$(AARCH64_PARTS)): aarch64-cross-libraries
+$(filter-out %-rust,$(AARCH64_PARTS)) aarch64-cross-tls: aarch64-cross-libraries
 aarch64-emulated-pages: aarch64-cross-c
 
 # The goals below make sense only under the prefix `aarch64-`.

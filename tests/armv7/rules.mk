@@ -5,10 +5,10 @@ ARMV7_PARTS := $(addprefix armv7-,cross-rust test-cpp-20 cross-lua cross-c narro
 .PHONY: test-armv7 lint-armv7
 test-all: test-armv7
 # TLS is slow to build.
-test-extra: armv7-narrow-tls
+test-extra: armv7-cross-tls
 test-armv7: $(ARMV7_PARTS) armv7-narrow-lua
 
-$(filter-out %-rust,$(ARMV7_PARTS)) armv7-narrow-tls: armv7-cross-libraries
+$(filter-out %-rust,$(ARMV7_PARTS)) armv7-cross-tls: armv7-cross-libraries
 armv7-narrow-lua: armv7-cross-lua
 
 lint: lint-armv7
@@ -18,7 +18,7 @@ lint-armv7: | $(call rust_std,armv7-unknown-linux-gnueabihf)
 # The goals below make sense only under the prefix `armv7-`.
 ifeq ($(PLATFORM),armv7)
 
-.PHONY: narrow-c narrow-lua narrow-rust narrow-tls
+.PHONY: narrow-c narrow-lua narrow-rust
 
 $(BUILD)/tests/narrow/%: tests/armv7/%.c tests/armv7/patterns.s $(wildcard tests/c/*.h) $(HEADERS) $(STATIC)
 	@mkdir -p $(@D)
@@ -38,8 +38,5 @@ narrow-rust:
 			-C target-feature=$${thumb}thumb-mode tests/armv7/switch.rs -o $(BUILD)/tests/switch && \
 			$(RUN) $(BUILD)/tests/switch --quiet || exit; \
 	done
-
-narrow-tls: $(BUILD)/tests/tls/c/streams $(BUILD)/tests/tls/files/made
-	cd $(CERTIFICATES) && $(RUN) $<
 
 endif

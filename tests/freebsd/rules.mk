@@ -5,7 +5,8 @@ FREEBSD_PARTS := $(addprefix freebsd-linked-,install c lua)
 .PHONY: test-freebsd lint-freebsd
 test-all: test-freebsd
 test-freebsd: $(FREEBSD_PARTS)
-$(FREEBSD_PARTS): freebsd-linked-libraries
+test-extra: freebsd-linked-install-tls
+$(FREEBSD_PARTS) freebsd-linked-install-tls: freebsd-linked-libraries
 
 lint: lint-freebsd
 lint-freebsd: | $(call rust_std,x86_64-unknown-freebsd)

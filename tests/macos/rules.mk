@@ -1,4 +1,4 @@
-# macOS, which is linked here and cannot be run. ARM64 gets everything; x86-64 gets what depends on the processor.
+# macOS, which is linked here and cannot be run. In `test-all`, x86-64 gets only what depends on the processor.
 
 MACOS_PARTS := $(addprefix macos-arm64-linked-,cpp install-tls c lua)
 
@@ -6,6 +6,9 @@ MACOS_PARTS := $(addprefix macos-arm64-linked-,cpp install-tls c lua)
 test-all: test-macos
 test-macos: macos-arm64-linked-rust $(MACOS_PARTS) macos-x86_64-linked-switch
 $(MACOS_PARTS): macos-arm64-linked-libraries
+
+test-extra: macos-x86_64-linked-rust $(subst arm64,x86_64,$(MACOS_PARTS))
+$(subst arm64,x86_64,$(MACOS_PARTS)): macos-x86_64-linked-libraries
 
 $(CROSS_TOOLS)/macos/installed $(CROSS_TOOLS)/freebsd/installed: $(CROSS_TOOLS)/%/installed: | $(ZIG)
 	CROSS_TOOLS=$(abspath $(CROSS_TOOLS)) ZIG=$(abspath $(ZIG)) tests/$*/install-tools $(abspath $(@D))

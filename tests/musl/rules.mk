@@ -5,10 +5,11 @@ MUSL_PARTS := $(addprefix musl-,cross-rust test-cpp-20 cross-lua cross-c static-
 .PHONY: test-musl lint-musl
 test-all: test-musl
 test-musl: $(MUSL_PARTS)
+test-extra: musl-cross-tls musl-other-hosts
 
-$(filter-out %-rust,$(MUSL_PARTS)): musl-cross-libraries
+$(filter-out %-rust,$(MUSL_PARTS)) musl-cross-tls: musl-cross-libraries
 musl-cross-libraries musl-cross-rust: musl-toolchain
-musl-installed-copy: musl-cross-lua
+musl-installed-copy musl-other-hosts: musl-cross-lua
 
 lint: lint-musl
 lint-musl: | $(call rust_std,x86_64-unknown-linux-musl)
@@ -17,7 +18,7 @@ lint-musl: | $(call rust_std,x86_64-unknown-linux-musl)
 # The goals below make sense only under the prefix `musl-`.
 ifeq ($(PLATFORM),musl)
 
-.PHONY: toolchain static-programs installed-copy
+.PHONY: toolchain static-programs installed-copy other-hosts
 
 $(GLIBC_NAMES): tests/musl/glibc_names.c
 	@mkdir -p $(@D)
@@ -34,6 +35,9 @@ toolchain $(BUILD)/coweave.o: | $(GLIBC_NAMES) $(MUSL_EXTRAS)/kernel-headers
 # What depends on the loader or on the unwinder runs again: fully static, and with LLVM's unwinder.
 $(eval $(call c_test_flavour,static,$(CC),$(CXX),-static -u _Unwind_Backtrace $(LLVM_LIBRARIES)/libunwind.a))
 static-programs: $(addprefix test-static-,coro coro_backtrace coro_exceptions inspect bare_thread_end)
+
+other-hosts: $(addprefix $(BUILD)/tests/lua/embedded/,budget descriptors frames limits reports soak)
+	for host in $^; do $$host || exit; done
 
 installed-copy:
 	tests/musl/installed

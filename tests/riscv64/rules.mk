@@ -7,7 +7,7 @@ test-all: test-riscv64
 test-riscv64: $(RISCV64_PARTS)
 
 # These depend least on the processor: the C tests include C++ exceptions.
-RISCV64_EXTRA := riscv64-test-cpp-20 riscv64-cross-lua
+RISCV64_EXTRA := riscv64-test-cpp-20 riscv64-cross-lua riscv64-cross-tls
 test-extra: $(RISCV64_EXTRA)
 
 $(filter-out %-rust,$(RISCV64_PARTS)) $(RISCV64_EXTRA): riscv64-cross-libraries
