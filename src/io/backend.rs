@@ -32,7 +32,6 @@ impl Backend {
     }
 }
 
-#[cfg(any(feature = "futures-io", feature = "tokio"))]
 impl super::RawStream {
     pub(crate) fn is_file(&self) -> bool {
         matches!(self.backend, Backend::File(_))

@@ -153,6 +153,11 @@ impl Transfer {
             if let Progress::Done(Err(error)) = access.claim_with(watch, direction, cx) {
                 return Progress::Done(Err(error));
             }
+            if access.stream.is_file() {
+                // Its one queue serves both sides, and so a shutdown leaves that open.
+                let registration = &access.stream.endpoint.registration;
+                registration.join_unregistered(direction, &access.turn.waiter, cx);
+            }
         }
         Progress::Park
     }

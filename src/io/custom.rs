@@ -138,7 +138,11 @@ impl Access {
             Progress::Park => {
                 Progress::park_unless(endpoint.registration.join(direction, &self.turn.waiter, cx))
             }
-            other => other,
+            other => {
+                // The wait may go on to park elsewhere, and must not keep an inner stream's turn.
+                self.registrations().sweep();
+                other
+            }
         }
     }
 }

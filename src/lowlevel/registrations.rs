@@ -101,6 +101,11 @@ impl Registrations {
         Ok(())
     }
 
+    /// Drops the parts of the state that the last poll did not ask for, or released.
+    pub(crate) fn sweep(&self) {
+        self.states.sweep();
+    }
+
     /// Whether a queue has woken this wait since its last poll.
     pub(crate) fn has_wake(&self) -> bool {
         self.places.any(Place::has_wake)

@@ -24,7 +24,7 @@ impl Drop for EmptyWait {
 }
 
 impl RawParallel {
-    /// Only the opener's thread may wait, which keeps the group's own tasks from waiting for themselves.
+    /// Only the opener's thread may wait.
     pub(crate) fn wait_until_empty(self: &Arc<Self>) -> Result<()> {
         if !self.owner.is_current() {
             return Err(Error::THREAD);
@@ -50,7 +50,7 @@ impl RawParallel {
 
 impl<E> ParallelGroup<'_, '_, E> {
     /// Like [`Group::wait`](crate::Group::wait). Fails with [`Error::THREAD`] on any thread but the one
-    /// that opened the group.
+    /// that opened the group. A task of the group that runs on that thread would wait for itself.
     pub fn wait(&self) -> Result<()> {
         self.raw.wait_until_empty()
     }

@@ -251,6 +251,18 @@ WAIT_TEST(closing_either_stream_ends_a_copy_that_waits_for_the_other) {
     close_both(to.reader, to.writer);
 }
 
+WAIT_TEST(shutting_a_file_down_ends_a_copy_that_waits_for_the_other_stream) {
+    waiter w;
+    ends to = open_ends(UNIX);
+    from = source(REGULAR);
+    cw_group *group = stall(&w, to);
+    OK(cw_stream_shutdown(from, CW_READ));
+    OK(cw_group_join(group));
+    EQUAL(w.status, CW_ECLOSED);
+    OK(cw_stream_close(from));
+    close_both(to.reader, to.writer);
+}
+
 WAIT_TEST(a_partial_copy_returns_with_each_progress_and_then_zero) {
     for (enum kind kind = 0; kind < KINDS; kind++) {
         from = source(kind);
