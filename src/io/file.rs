@@ -86,6 +86,9 @@ impl Drop for Job {
 pub(crate) struct OpenFile {
     /// There is one position, so reads and writes wait in one queue.
     pub(super) turn: Permits,
+    /// Frees the turn from a poll that seems to have been abandoned.
+    #[cfg(any(feature = "futures-io", feature = "tokio"))]
+    pub(super) release_turn: Cell<Option<Box<dyn FnOnce()>>>,
     disk: RefCell<Arc<Disk>>,
     /// See [`file_polling`](super::file_polling).
     pub(super) unwritten: RefCell<Option<Arc<Piece>>>,
@@ -102,6 +105,8 @@ impl OpenFile {
         fork::watch();
         OpenFile {
             turn: Permits::new(1),
+            #[cfg(any(feature = "futures-io", feature = "tokio"))]
+            release_turn: Cell::new(None),
             disk: RefCell::default(),
             unwritten: RefCell::default(),
             handed_over: Cell::new(0),

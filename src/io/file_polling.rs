@@ -93,3 +93,20 @@ impl OpenFile {
         Poll::Ready(self.disk().take_deferred())
     }
 }
+
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+impl OpenFile {
+    /// The file, if this part of a wait's state holds its turn, and no other wait is queued for that.
+    pub(crate) fn unwanted_turn(part: &dyn std::any::Any) -> Option<&OpenFile> {
+        let access = part.downcast_ref::<Access>()?;
+        let super::Backend::File(file) = &access.stream.backend else {
+            return None;
+        };
+        (access.turn.ticket.is_held() && !file.turn.has_waiters()).then_some(file)
+    }
+
+    /// Has `release` called when the turn is next asked for.
+    pub(crate) fn before_next_claim(&self, release: Box<dyn FnOnce()>) {
+        self.release_turn.set(Some(release));
+    }
+}

@@ -84,7 +84,13 @@ impl Access {
         let endpoint = &self.stream.endpoint;
         match &self.stream.backend {
             Backend::File(_) if endpoint.is_shut(direction) => Progress::Done(Err(Error::CLOSED)),
-            Backend::File(file) => ticket.claim(&file.turn, cx),
+            Backend::File(file) => {
+                #[cfg(any(feature = "futures-io", feature = "tokio"))]
+                if let Some(release) = file.release_turn.take() {
+                    release();
+                }
+                ticket.claim(&file.turn, cx)
+            }
             _ => ticket.claim(endpoint.turns(direction), cx),
         }
     }

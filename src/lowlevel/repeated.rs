@@ -4,11 +4,13 @@
 //! begins a new wait. Only the records are kept from the last, so that a call allocates nothing.
 //!
 //! Nothing says that a call has been abandoned, and it may hold a stream's turn. So one that is woken and
-//! not repeated gives up what it holds. If it is repeated later, it has only lost its place.
+//! not repeated gives up what it holds. If it is repeated later, it has only lost its place. A file's turn
+//! comes with a worker's result, which a late poll still needs, so that is kept until another call wants it.
 
 use super::queue::Place;
 use super::{Context, Registrations};
 use crate::Result;
+use crate::io::OpenFile;
 use crate::runtime::{Awaiter, IoRegistration, Reason, Waiter, wait};
 use std::any::Any;
 use std::rc::Rc;
@@ -16,10 +18,30 @@ use std::task::{self, Poll};
 
 #[derive(Default)]
 pub(crate) struct RepeatedWait {
+    /// The registrations while a pending call may hold a turn. A clean-up has only a weak reference to
+    /// this, so the next call voids it.
+    holding: Option<Rc<Holding>>,
     /// They point to the awaiter's record, and so are dropped first. `None` until the first call.
     registrations: Option<Rc<Registrations>>,
     awaiter: Awaiter,
     is_pending: bool,
+}
+
+struct Holding(Rc<Registrations>);
+
+impl Holding {
+    fn give_up(self: Rc<Self>) {
+        let parts = &self.0.states;
+        parts.retain(|part| holds_nothing(part) || OpenFile::unwanted_turn(part).is_some());
+        parts.for_each(&mut |part| {
+            if let Some(file) = OpenFile::unwanted_turn(part) {
+                let weak = Rc::downgrade(&self);
+                let release =
+                    move || _ = weak.upgrade().map(|it| it.0.states.retain(holds_nothing));
+                file.before_next_claim(Box::new(release));
+            }
+        });
+    }
 }
 
 impl RepeatedWait {
@@ -31,6 +53,7 @@ impl RepeatedWait {
         cx: &task::Context<'_>,
         mut poll: impl FnMut(&Context<'_>) -> Poll<Result<T>>,
     ) -> Poll<Result<T>> {
+        self.holding = None;
         if !self.awaiter.restart() {
             *self = RepeatedWait::default();
         }
@@ -52,10 +75,10 @@ impl RepeatedWait {
         self.is_pending = polled.is_pending();
         match polled {
             Poll::Pending if registrations.states.any(|part| !holds_nothing(part)) => {
-                let registrations = Rc::downgrade(registrations);
-                self.awaiter.unless_polled_soon(Box::new(move || {
-                    (registrations.upgrade()).inspect(|it| it.states.retain(holds_nothing));
-                }));
+                let holding = Rc::new(Holding(Rc::clone(registrations)));
+                let weak = Rc::downgrade(self.holding.insert(holding));
+                let clean_up = move || weak.upgrade().map_or((), Holding::give_up);
+                self.awaiter.unless_polled_soon(Box::new(clean_up));
             }
             Poll::Pending => {}
             Poll::Ready(Ok(_)) => {

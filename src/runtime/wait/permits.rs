@@ -40,6 +40,11 @@ impl Permits {
         self.0.free.get() > 0 && !self.0.closed.get()
     }
 
+    #[cfg(any(feature = "futures-io", feature = "tokio"))]
+    pub(crate) fn has_waiters(&self) -> bool {
+        !self.0.queue.is_empty()
+    }
+
     #[inline]
     pub(crate) fn try_take(&self) -> bool {
         let is_free = self.is_free();

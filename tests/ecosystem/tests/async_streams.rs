@@ -192,10 +192,35 @@ macro_rules! trait_tests {
                     // A file of /proc is never read from the cache.
                     let file = future::file_open("/proc/self/status", 0, 0).await?;
                     let (mut file, mut read) = (AsyncStream::new(file), [0; 5]);
-                    assert!(poll!(Box::pin(file.read(&mut read))).is_pending());
-                    file.get_ref().seek_async(io::SeekFrom::Start(1)).await?;
-                    file.read_exact(&mut read[..4]).await?;
-                    assert_eq!(read[..4], *b"ame:");
+                    // The seek comes before the worker has finished, or long after.
+                    for delay in [Duration::ZERO, 20 * MOMENT] {
+                        file.get_ref().seek_async(io::SeekFrom::Start(0)).await?;
+                        assert!(poll!(Box::pin(file.read(&mut read))).is_pending());
+                        if !delay.is_zero() {
+                            future::sleep(delay).await?;
+                        }
+                        file.get_ref().seek_async(io::SeekFrom::Start(1)).await?;
+                        file.read_exact(&mut read[..4]).await?;
+                        assert_eq!(read[..4], *b"ame:");
+                    }
+                    Ok(())
+                });
+            }
+
+            #[test]
+            fn a_file_that_is_always_polled_late_is_read_to_its_end() {
+                run_async(async {
+                    let file = future::file_open("/proc/self/status", 0, 0).await?;
+                    let (mut file, mut text) = (AsyncStream::new(file), Vec::new());
+                    let mut read = Box::pin(file.read_to_end(&mut text));
+                    for attempt in 0.. {
+                        if poll!(&mut read)?.is_ready() {
+                            break;
+                        }
+                        assert!(attempt < 1000);
+                        future::sleep(20 * MOMENT).await?;
+                    }
+                    assert!(text.starts_with(b"Name:") && text.ends_with(b"\n"));
                     Ok(())
                 });
             }
