@@ -96,6 +96,18 @@ LUA_TEST(an_accept_collects_garbage_to_get_its_descriptor) {
     EQUAL(last_code, -EMFILE);
 }
 
+LUA_TEST(luasockets_accept_times_out_while_no_descriptor_is_left) {
+    limit_descriptors();
+    OK(cw_error_hook_set(note_report, NULL));
+    script("local socket = require 'coweave.socket'\n"
+           "local server = assert(socket.bind('127.0.0.1', 0))\n"
+           "local client = assert(socket.connect('127.0.0.1', (select(2, server:getsockname()))))\n"
+           "local held = exhaust()\n"
+           "server:settimeout(0.02)\n"
+           "check.equal(check.list(server:accept()), 'nil timeout')\n"
+           "assert(client and held[1])");
+}
+
 static int close_descriptor(lua_State *T) {
     OK(close((int)lua_tointeger(T, 1)));
     return 0;

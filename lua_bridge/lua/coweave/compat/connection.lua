@@ -184,7 +184,14 @@ function Connection:read_line(time_left)
   return nil, message, code, without_returns(partial)
 end
 
-local function write_some(stream, text)
+--- How many bytes an attempt had taken when it timed out. TLS takes them before they have gone out.
+local function taken(attempt)
+  return attempt.stream and attempt.stream:written() or 0
+end
+
+local function write_some(stream, text, attempt)
+  if taken(attempt) > 0 then return taken(attempt) end
+  attempt.stream = stream
   return stream:write_some(text)
 end
 
@@ -195,8 +202,9 @@ function Connection:write(text, first, last, time_left)
   while count and first <= last do
     local stop = math.min(last, first + SLICE - 1)
     local slice = first == 1 and stop == #text and text or sub(text, first, stop)
-    count, message, code = take_turn(self, "writable", time_left(), write_some, slice)
-    first = first + (count or 0)
+    local attempt = {}
+    count, message, code = take_turn(self, "writable", time_left(), write_some, slice, attempt)
+    first = first + (count or code == waits.TIMEOUT and taken(attempt) or 0)
   end
   return first - 1, message, code
 end

@@ -9,6 +9,8 @@ local waits = { TIMEOUT = "timeout", END = "end" }
 -- The seconds that a call gets once its socket is ready. It needs them only if the readiness was
 -- misleading: half a TLS record came, or another task was first.
 local GRACE = 0.01
+-- How often it gets them. A listener stays ready while no descriptor is left for its connection.
+local MOST_GRACES = 10
 
 --- Raises the cancellation, if there is one, for a call that may return without waiting.
 function waits.check_cancelled()
@@ -50,13 +52,10 @@ function waits.transfer(owner, side, seconds, f, ...)
   end
   -- A longer timeout may also pass with the handle ready, if the loop was held up. Asking a UDP
   -- socket needs a part that the host may withhold, so that is done only for a short one.
-  while
-    (seconds < GRACE or owner.case == waits.stream_case)
-    and c == waits.TIMEOUT
-    and handle
-    and owner.handle == handle
-    and cw.try_select { owner.case(handle, side) }
-  do
+  local graces = (seconds < GRACE or owner.case == waits.stream_case) and MOST_GRACES or 0
+  for _ = 1, graces do
+    local is_due = c == waits.TIMEOUT and handle and owner.handle == handle
+    if not (is_due and cw.try_select { owner.case(handle, side) }) then break end
     a, b, c = waits.within(GRACE, f, handle, ...)
   end
   if a then return a, b, c end
