@@ -72,6 +72,19 @@ check.task("many tasks fetch over HTTPS, all connected at once", function()
   check.equal(answered, count)
 end)
 
+check.task("a writer of the plain stream sends nothing after the handshake", function()
+  local a, b = check.pair()
+  local writer, client, server = a:writer(), nil, nil
+  cw.group(function(g)
+    g:spawn(function() client = assert(tls.connect(a, "localhost", trusting)) end)
+    server = assert(tls.accept(b, as "server"))
+  end)
+  check.equal(select(3, writer:write("in the clear\n")), cw.ECLOSED)
+  check.equal(select(3, writer:flush()), cw.ECLOSED)
+  assert(client:write("secured\n"))
+  check.equal(server:read_line(), "secured")
+end)
+
 check.task("info tells what was settled", function()
   local client, server = shake(
     as("client", { roots = path "root.pem", protocols = { "h2", "http/1.1" } }),
