@@ -66,6 +66,7 @@ CASE(every_way_to_start_a_task_counts);
 CASE(every_way_to_open_a_descriptor_counts);
 CASE(connects_under_way_count_as_descriptors);
 CASE(an_accept_past_the_quota_loses_no_connection);
+CASE(a_shallow_wait_is_allowed_above_the_memory_quota);
 CASE(forgotten_handles_are_collected_before_a_refusal);
 CASE(every_large_allocation_counts);
 CASE(a_deep_stack_counts_and_survives_being_trimmed);

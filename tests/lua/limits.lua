@@ -131,8 +131,21 @@ function cases.an_accept_past_the_quota_loses_no_connection()
   assert(client:write("kept\n"))
   set_quota(DESCRIPTORS, 2)
   equal(select(3, listener:accept()), cw.EMFILE)
+  local position, _, _, code = cw.select { { sleep = 3600 }, { accept = listener } }
+  equal(check.list(position, code), check.list(2, cw.EMFILE))
+  equal(cw.select({ { writable = client }, { accept = listener } }, { in_order = true }), 1)
   client:close()
   equal(assert(listener:accept()):read_line(), "kept")
+end
+
+function cases.a_shallow_wait_is_allowed_above_the_memory_quota()
+  local task = cw.start(function()
+    set_quota(MEMORY, 1)
+    cw.sleep(0.001)
+    set_quota(MEMORY)
+    return "woke"
+  end)
+  equal(task:join(), "woke")
 end
 
 function cases.forgotten_handles_are_collected_before_a_refusal()

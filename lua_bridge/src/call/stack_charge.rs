@@ -56,7 +56,9 @@ impl StackCharge {
         if (bottom..top).contains(&here) {
             self.deep.take();
             let excess = (top - here).saturating_sub(USUAL_DEPTH);
-            self.deep.set(Some(frame.hold(excess)?));
+            if excess > 0 {
+                self.deep.set(Some(frame.hold(excess)?));
+            }
             // SAFETY: by the promise made to `start` the range is in this stack, and it lies well
             // below the frames of this function and of the call.
             unsafe { sys::os::discard_pages(bottom..here - USUAL_DEPTH) };

@@ -43,6 +43,8 @@ enum Case {
     Backlog(Rc<Listener>),
     /// With the connection, once it has won.
     Accept(Rc<Listener>, sys::cw_accept_case, Rc<Stream>),
+    /// An accept for which the host's quota has no room. It is ready at once, with that failure.
+    Refused(i64),
 }
 
 fn address<T>(item: &mut T) -> *mut c_void {
@@ -161,7 +163,9 @@ impl Case {
                 events,
                 ..case(sys::CW_CASE_FD, null_mut(), word)
             },
-            Case::Sleep(duration) => case(sys::CW_CASE_SLEEP, null_mut(), address(duration)),
+            Case::Sleep(duration) | Case::Refused(duration) => {
+                case(sys::CW_CASE_SLEEP, null_mut(), address(duration))
+            }
             Case::Tick(ticker, arguments) => {
                 arguments.ticker = ticker.0.get();
                 case(sys::CW_CASE_TICK, null_mut(), address(arguments))
@@ -210,6 +214,7 @@ impl Case {
             Case::Fd(_, events) => frame.push_results(descriptor::sides_name(*events)),
             Case::Tick(_, arguments) => frame.push_results(arguments.ticks as i64),
             Case::Signal(_, arguments) => frame.push_results(i64::from(arguments.number)),
+            Case::Refused(_) => frame.check(-sys::os::EMFILE).and(Ok(0)),
             Case::Accept(.., stream) => frame.push_handle::<Stream>(stream.clone()).and(Ok(1)),
             _ => frame.push_results(true),
         }
@@ -247,13 +252,31 @@ fn choose(frame: &Frame, cases: &mut [Case], flags: u32, may_wait: bool) -> Resu
     Ok(winner.expect("a select that succeeds has a winner"))
 }
 
+/// Like [`choose`], for cases of which some make a descriptor.
+fn choose_with_accept(
+    frame: &Frame,
+    cases: &mut [Case],
+    flags: u32,
+    may_wait: bool,
+) -> Result<(usize, c_int)> {
+    match with_descriptors(frame, || choose(frame, cases, flags, may_wait)) {
+        Err(Error::Failed(code, _)) if code == -sys::os::EMFILE => {
+            for case in cases.iter_mut().filter(|it| matches!(it, Case::Accept(..))) {
+                *case = Case::Refused(0);
+            }
+            choose(frame, cases, flags, may_wait)
+        }
+        chosen => chosen,
+    }
+}
+
 fn select(frame: &Frame, may_wait: bool) -> Result<c_int> {
     let mut cases = frame.list(1, |case| Case::parse(frame, case))?;
     frame.optional(2, |frame, options| frame.options(options, &["in_order"]))?;
     let in_order = frame.field(2, "in_order", |frame, flag| frame.boolean(flag))? == Some(true);
     let flags = if in_order { sys::CW_IN_ORDER as u32 } else { 0 };
     let (index, status) = match cases.iter().any(|case| matches!(case, Case::Accept(..))) {
-        true => with_descriptors(frame, || choose(frame, &mut cases, flags, may_wait)),
+        true => choose_with_accept(frame, &mut cases, flags, may_wait),
         false => choose(frame, &mut cases, flags, may_wait),
     }?;
     let position = index as i64 + 1;
