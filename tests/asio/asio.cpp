@@ -85,6 +85,46 @@ TEST(a_task_awaits_and_cancels_asios_operations_from_another_thread) {
     HAPPENED("xfxf");
 }
 
+static cw::task<> pause_once() {
+    co_await cw::pause(cw::async);
+}
+
+static cw::task<> return_at_once() {
+    co_return;
+}
+
+static cw::task<> wait_for_a_step() {
+    note('w');
+    co_await cw::step_wait(cw::async);
+}
+
+/// After a `step_wait`, one step takes a task from its spawn to its end. So the step of the second
+/// spawn ends both tasks, while Asio is watching the loop.
+static void end_tasks_in_the_step_of_a_spawn(asio::io_context &io, cw::asio_loop &loop) {
+    loop.async_spawn(wait_for_a_step(), note_end);
+    while (!events[0])
+        io.run_one();
+    loop.async_spawn(return_at_once(), note_end);
+}
+
+TEST(asio_runs_out_of_work_when_the_step_of_a_spawn_ends_the_last_task) {
+    asio::io_context io;
+    cw::asio_loop loop(io);
+    end_tasks_in_the_step_of_a_spawn(io, loop);
+    io.poll();
+    HAPPENED("wee");
+    CHECK(io.stopped());
+}
+
+TEST(a_task_that_is_spawned_just_after_the_last_has_ended_is_stepped) {
+    asio::io_context io;
+    cw::asio_loop loop(io);
+    end_tasks_in_the_step_of_a_spawn(io, loop);
+    loop.async_spawn(pause_once(), note_end);
+    io.run();
+    HAPPENED("weee");
+}
+
 static asio::awaitable<int> await_tasks(cw::asio_loop &loop) {
     const std::function<int()> succeed = [] { return cw::sleep(1ms), 7; };
     const std::function<int()> fail = []() -> int { throw std::out_of_range("from the task"); };

@@ -55,6 +55,9 @@ class loop_watcher {
     template <class Handler> void async_wait(Handler handler) {
         event_.async_wait(std::move(handler));
     }
+    void cancel() {
+        event_.cancel();
+    }
     void stop() {
         event_.close();
     }
@@ -65,6 +68,9 @@ class loop_watcher {
     loop_watcher(boost::asio::io_context &context, int fd) : descriptor_(context, fd) {}
     template <class Handler> void async_wait(Handler handler) {
         descriptor_.async_wait(descriptor_.wait_read, std::move(handler));
+    }
+    void cancel() {
+        descriptor_.cancel();
     }
     void stop() {
         descriptor_.release();
@@ -90,11 +96,18 @@ class asio_driver : public std::enable_shared_from_this<asio_driver> {
 
     /// It watches only while there are tasks, so that `io_context::run` can return.
     void step() {
-        if (!loop_->step() || std::exchange(is_watching_, true))
+        if (!loop_->step()) {
+            // The step of an `async_spawn` may have consumed the wake-up that the watch waits for.
+            if (is_watching_)
+                watcher_.cancel();
+            return;
+        }
+        if (std::exchange(is_watching_, true))
             return;
         watcher_.async_wait([weak = weak_from_this()](const auto &error) {
             if (const auto self = weak.lock()) {
-                if (error)
+                // A cancelled watch steps too, for any task that has been spawned since.
+                if (error && error != boost::asio::error::operation_aborted)
                     throw boost::system::system_error(error);
                 self->is_watching_ = false;
                 self->step();
