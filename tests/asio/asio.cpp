@@ -4,6 +4,7 @@
 #include <coweave/asio.hpp>
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/connect.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/read.hpp>
@@ -200,6 +201,145 @@ TASK_TEST(a_task_hears_that_asio_has_dropped_its_handler) {
         note(error.code() == cw::errc::closed ? 'c' : '!');
     }
     HAPPENED("c");
+}
+
+/// Awaits `operation` in a task and cancels that, so that Asio's next two handlers are the start of
+/// the operation and its cancellation.
+template <class T> static auto start_and_cancel(cw::task<T> operation) {
+    auto task = cw::start(std::move(operation));
+    cw::pause();
+    task.cancel();
+    cw::pause();
+    return task;
+}
+
+template <class Task> static void check_ends_cancelled(asio::io_context &io, Task &task) {
+    io.run_for(20s);
+    CHECK(io.stopped());
+    CHECK(task.join(cw::codes).error() == cw::errc::cancelled);
+}
+
+/// A connection whose `reader` has one byte waiting.
+struct one_byte_sent {
+    explicit one_byte_sent(asio::io_context &io) : writer(io), reader(io) {
+        tcp::acceptor acceptor(io, {asio::ip::address_v4::loopback(), 0});
+        writer.connect(acceptor.local_endpoint());
+        acceptor.accept(reader);
+        asio::write(writer, asio::buffer("x", 1));
+        reader.wait(reader.wait_read);
+    }
+
+    tcp::socket writer, reader;
+};
+
+TASK_TEST(a_composed_read_is_cancelled_while_the_handler_of_a_part_is_queued) {
+    asio::io_context io;
+    one_byte_sent link(io);
+    char bytes[2] = {};
+    auto task = start_and_cancel(
+        asio::async_read(link.reader, asio::buffer(bytes), cw::use_task(link.reader)));
+    check_ends_cancelled(io, task);
+    EQUAL(bytes[0], 'x');
+}
+
+#ifdef __linux__ // where a listener with a full backlog does not answer
+
+TASK_TEST(a_cancelled_connect_waits_for_none_of_its_endpoints) {
+    asio::io_context io;
+    tcp::acceptor full(io, tcp::v4());
+    full.bind({asio::ip::address_v4::loopback(), 0});
+    full.listen(0);
+    tcp::socket filler(io), socket(io);
+    filler.connect(full.local_endpoint());
+    full.wait(full.wait_read);
+
+    const std::vector<tcp::endpoint> endpoints(3, full.local_endpoint());
+    auto task = start_and_cancel(asio::async_connect(socket, endpoints, cw::use_task(socket)));
+    check_ends_cancelled(io, task);
+}
+
+#endif
+
+/// An I/O object whose operation has no cancellation slot, and ends only when it is told to.
+struct stubborn_object {
+    using signature = void(boost::system::error_code);
+
+    explicit stubborn_object(asio::io_context &context) : io(context) {}
+
+    auto get_executor() const {
+        return io.get_executor();
+    }
+    void cancel() {
+        note('c');
+    }
+    template <class Token> cw::task<> async_wait(Token token) {
+        const auto keep = [this](auto given) { handler = std::move(given); };
+        return asio::async_initiate<Token, signature>(keep, token);
+    }
+
+    asio::io_context &io;
+    std::function<signature> handler;
+};
+
+TASK_TEST(a_cancellation_is_repeated_until_the_operation_has_ended_and_no_longer) {
+    asio::io_context io;
+    auto object = std::make_unique<stubborn_object>(io);
+    auto task = start_and_cancel(object->async_wait(cw::use_task(*object)));
+    while (strlen(events) < 3)
+        CHECK(io.run_one());
+    // The handler outlives both its call and the object, while a repeat is due.
+    const auto handler = std::move(object->handler);
+    handler(asio::error::operation_aborted);
+    object.reset();
+    check_ends_cancelled(io, task);
+    HAPPENED("ccc");
+}
+
+TASK_TEST(a_cancellation_is_not_repeated_once_the_handler_has_been_dropped) {
+    asio::io_context io;
+    auto object = std::make_unique<stubborn_object>(io);
+    auto task = start_and_cancel(object->async_wait(cw::use_task(*object)));
+    while (!events[0])
+        CHECK(io.run_one());
+    object.reset();
+    io.run();
+    try {
+        task.join();
+    } catch (const std::system_error &error) {
+        note(error.code() == cw::errc::closed ? 'd' : '!');
+    }
+    HAPPENED("cd");
+}
+
+TASK_TEST(a_cancellation_may_find_the_socket_closed) {
+    asio::io_context io;
+    one_byte_sent link(io);
+    auto task =
+        start_and_cancel(link.writer.async_wait(tcp::socket::wait_read, cw::use_task(link.writer)));
+    io.run_one();
+    link.writer.close();
+    check_ends_cancelled(io, task);
+}
+
+/// Notes each cancellation, which would also end the lookups that other tasks start meanwhile.
+struct noting_resolver : tcp::resolver {
+    using tcp::resolver::resolver;
+
+    void cancel() {
+        note('c');
+    }
+};
+
+TASK_TEST(a_resolver_is_cancelled_only_once) {
+    asio::io_context io;
+    noting_resolver resolver(io);
+    stubborn_object slow_lookup(io);
+    auto task = start_and_cancel(slow_lookup.async_wait(cw::use_task(resolver)));
+    io.poll();
+    CHECK(io.stopped());
+    HAPPENED("c");
+    slow_lookup.handler(asio::error::operation_aborted);
+    check_ends_cancelled(io, task);
 }
 
 #if BOOST_VERSION >= 107700

@@ -12,6 +12,7 @@
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/version.hpp>
 #include <boost/system/system_error.hpp>
 #include <tuple>
@@ -34,6 +35,7 @@ struct asio_target {
 
     boost::asio::any_io_executor executor;
     std::function<void()> cancel;
+    bool repeats_cancel = true;
 };
 
 /// What a handler's arguments come to: nothing, one value, or a tuple.
@@ -49,7 +51,7 @@ template <class... Values>
 struct asio_value<std::exception_ptr, Values...> : asio_values<Values...> {};
 
 /// An operation under way. Its handler owns it, so the task hears if Asio drops the handler.
-template <class T> class asio_operation {
+template <class T> class asio_operation : public std::enable_shared_from_this<asio_operation<T>> {
   public:
     asio_operation(asio_target &&given, completion<T> &&complete)
         : target(std::move(given)), complete_(std::move(complete)) {}
@@ -82,8 +84,17 @@ template <class T> class asio_operation {
         if (signal.slot().has_handler())
             return signal.emit(boost::asio::cancellation_type::terminal);
 #endif
-        if (target.cancel)
+        if (!target.cancel)
+            return;
+        try {
             target.cancel();
+        } catch (const boost::system::system_error &error) {
+            // The object is closed, as a socket may be between two attempts to connect.
+            if (error.code() != boost::asio::error::bad_descriptor)
+                throw;
+        }
+        if (target.repeats_cancel && !has_ended_)
+            cancel_again_soon();
     }
 
     asio_target target;
@@ -92,6 +103,19 @@ template <class T> class asio_operation {
 #endif
 
   private:
+    /// An object's `cancel()` reaches only the part of a composed operation that is waiting. There
+    /// may be none just then, and `async_connect` answers it by trying its next endpoint.
+    ///
+    /// The timer belongs to its own wait, since the operation may outlive the `io_context`.
+    void cancel_again_soon() {
+        const auto timer = std::make_shared<boost::asio::steady_timer>(
+            target.executor, std::chrono::milliseconds(1));
+        timer->async_wait([timer, weak = this->weak_from_this()](const auto &) {
+            if (const auto self = weak.lock())
+                self->cancel();
+        });
+    }
+
     static result<T> value_of() {
         return result<T>(std::in_place);
     }
@@ -171,12 +195,16 @@ task<T> await_asio(asio_target target, Initiation initiation, Args... args) {
 struct use_task_t {
     /// Names where the operation runs: an I/O object, an `io_context` or an executor. An operation
     /// that has no cancellation slot, as none has before Boost 1.77, is then cancelled by the
-    /// object's `cancel()`.
+    /// object's `cancel()`, which is repeated until the operation has ended. The object must last
+    /// until then.
     template <class Object> detail::asio_target operator()(Object &&object) const {
         if constexpr (requires { object.get_executor(); }) {
             detail::asio_target target(object.get_executor());
             if constexpr (requires { object.cancel(); })
                 target.cancel = [&object] { object.cancel(); };
+            // A resolver cannot interrupt a lookup, so repeats would only end the lookups after it.
+            if constexpr (requires { typename std::decay_t<Object>::results_type; })
+                target.repeats_cancel = false;
             return target;
         } else {
             return detail::asio_target(object);
