@@ -72,6 +72,37 @@ TASK_TEST(a_task_that_is_cancelled_already_leaves_an_async_generator_as_it_is) {
     EQUAL(sum_of(source).wait(), 6);
 }
 
+static token_source end_after_a_shielded_wait() {
+    co_await cw::shield(1h, cw::sleep(2s, cw::async));
+    co_return;
+}
+
+SIMULATED_TEST(a_deadline_that_cuts_no_wait_of_an_ending_async_generator_short_is_a_timeout) {
+    token_source in_stackless = end_after_a_shielded_wait();
+    FAILS(cw::errc::timed_out, cw::start(cw::timeout(1s, in_stackless.next(cw::async))).join());
+    FAILS(cw::errc::cancelled, in_stackless.next());
+    token_source in_stackful = end_after_a_shielded_wait();
+    FAILS(cw::errc::timed_out, within(1s, [&] { (void)in_stackful.next(); }));
+}
+
+/// Makes `count` waits that finish at once, after a deadline that none of them sees.
+static token_source end_after_quick_waits(int count) {
+    const cw::scope to_the_end(cw::forever, cw::shielded);
+    co_await cw::sleep(2s, cw::async);
+    cw::event ready;
+    ready.set();
+    for (int i = 0; i < count; i++)
+        co_await ready.wait(cw::async);
+    co_return;
+}
+
+SIMULATED_TEST(an_async_generator_that_ends_late_times_out_however_much_of_its_turn_is_left) {
+    for (int count = 120; count < 136; count++) {
+        token_source source = end_after_quick_waits(count);
+        FAILS(cw::errc::timed_out, cw::start(cw::timeout(1s, source.next(cw::async))).join());
+    }
+}
+
 TASK_TEST(an_async_generator_has_one_consumer_at_a_time) {
     token_source source = tokens_up_to(3);
     auto first = cw::start(sum_of(source));

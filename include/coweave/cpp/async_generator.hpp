@@ -34,6 +34,17 @@ template <class T> struct generator_promise : promise_base {
         bool is_refused;
     };
 
+    /// A body that uses codes returns when it is cancelled, so a return in a cancelled task fails
+    /// the consumer's wait. The driver makes that wait, since even a refusal may end the turn.
+    struct return_to_consumer : std::suspend_always {
+        void await_suspend(std::coroutine_handle<generator_promise> self) noexcept {
+            generator_promise &body = self.promise();
+            body.leave();
+            if (!body.exception && cw_task_cancelled())
+                body.chain->wait = body.refusal;
+        }
+    };
+
     async_generator<T> get_return_object() noexcept {
         return async_generator<T>(std::coroutine_handle<generator_promise>::from_promise(*this));
     }
@@ -44,8 +55,13 @@ template <class T> struct generator_promise : promise_base {
     }
 
     void return_void() const noexcept {}
+    return_to_consumer final_suspend() const noexcept {
+        return {};
+    }
 
     T *yielded = nullptr;
+    /// The consumer's awaiter, while the body runs.
+    pending_wait *refusal = nullptr;
     std::uint64_t consumers_scope = 0;
     bool is_running = false;
     bool was_cancelled = false;
@@ -87,6 +103,7 @@ template <unsigned M, class T> class next_awaiter final : pending_wait {
         auto &body = frame_.promise();
         body.is_running = has_run_ = true;
         body.consumers_scope = cw_task_scope_stamp();
+        body.refusal = this;
         body.enter(driver_, frame_, consumer);
     }
 
@@ -111,8 +128,7 @@ template <unsigned M, class T> class next_awaiter final : pending_wait {
         auto ended = attempt([&]() -> result<> {
             if (body.exception)
                 std::rethrow_exception(std::exchange(body.exception, nullptr));
-            // A body that uses codes returns when it is cancelled.
-            return result_of(cw_task_cancelled() ? CW_ECANCELED : 0);
+            return result_of(code_);
         });
         body.was_cancelled = ended.code() == CW_ECANCELED;
         return result_of<std::optional<T>>(ended.take().error().value());
