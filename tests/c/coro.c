@@ -277,12 +277,23 @@ typedef double two_doubles __attribute__((vector_size(16)));
 JUGGLERS(juggle_pairs, two_doubles, )
 #ifdef __x86_64__
 JUGGLERS(juggle_avx512, __m512d, __attribute__((target("avx512f"))))
+
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+/* The built-in function needs a library that cross-compilers for macOS lack. */
+static int has_avx512(void) {
+    int has = 0;
+    return sysctlbyname("hw.optional.avx512f", &has, &(size_t){sizeof has}, NULL, 0) == 0 && has;
+}
+#else
+#define has_avx512() __builtin_cpu_supports("avx512f")
+#endif
 #endif
 
 TEST(live_registers_survive_a_switch) {
     juggle_pairs();
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f"))
+    if (has_avx512())
         juggle_avx512();
 #endif
 }
