@@ -81,7 +81,7 @@ end)
 task("a send that is resumed after a timeout repeats no byte", function()
   local client, server = select(2, shake(serving "server"))
   local text, pieces = ("0123456"):rep(3 * 1024 * 1024), {}
-  client:settimeout(0.01)
+  client:settimeout(0.3) -- Time enough to fill the sockets, and to wait with a record in hand.
   local all, _, sent = client:send(text)
   assert(not all)
   cw.group(function(g)
