@@ -107,6 +107,9 @@ task("cosockets make a TLS handshake once for a connection that is kept alive", 
   end)
   assert(fetch() > 0)
   check.contains(fetch("other.test"), "not verified for this name")
+  assert(fetch() > 0)
+  assert(ngx.set_trusted_certificate(os.getenv "CERTIFICATES" .. "/root.pem"))
+  check.contains(fetch(), "not verified for this name")
 end)
 
 -- The rest needs LuaSocket's C module `mime.core`, or assigns to a loop's variable.

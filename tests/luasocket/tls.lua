@@ -96,6 +96,26 @@ task("a send that is resumed after a timeout repeats no byte", function()
   equal(pieces[2], "end")
 end)
 
+task("a send reports its last byte only once that has gone out", function()
+  local client, server = select(2, shake(serving "server"))
+  local piece, total = ("x"):rep(10000), 0
+  client:settimeout(0.05)
+  local all, _, sent
+  repeat
+    all, _, sent = client:send(piece)
+    total = total + #piece
+  until not all
+  assert(sent < #piece)
+  cw.group(function(g)
+    g:spawn(function()
+      client:settimeout(nil)
+      equal(client:send(piece, sent + 1), #piece)
+      client:close()
+    end)
+    equal(#assert(server:receive("*a")), total)
+  end)
+end)
+
 task("a Unix socket can be secured", function()
   local path, server, client = check.unused_path(), socket.unix(), socket.unix()
   assert(server:bind(path) and server:listen() and client:connect(path))

@@ -77,6 +77,25 @@ task("what came in time is received, though a task holds the loop past the timeo
   until was_in_time
 end)
 
+task("select shows the end of a connect in the background, and a close forgets it", function()
+  local server = assert(socket.bind("127.0.0.1", 0))
+  local host, port = server:getsockname()
+  local function connect_in_background(client)
+    client:settimeout(0)
+    equal(check.list(client:connect(host, port)), "nil timeout")
+    socket.select(nil, { client }, 60)
+    client:getfd()
+    return select(2, socket.select(nil, { client }, 60))[1]
+  end
+  local client = socket.tcp()
+  equal(connect_in_background(client), client)
+  client:close()
+  server:close()
+  equal(connect_in_background(client), client)
+  equal(client:getoption("error"), "connection refused")
+  client:close()
+end)
+
 task("closing a socket ends the calls that wait on it", function()
   local a, b = pair()
   local server, udp = assert(socket.bind("127.0.0.1", 0)), socket.udp()

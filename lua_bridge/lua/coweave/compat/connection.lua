@@ -197,14 +197,23 @@ end
 
 --- Writes `text` from `first` to `last`. Returns the position of the last byte that went out, and
 --- then the message and code of any failure.
+---
+--- If TLS has taken the whole text and not sent it, the last byte is reported as unsent. The caller
+--- then comes back with that byte, and this flushes in its place.
 function Connection:write(text, first, last, time_left)
   local count, message, code = begin(self, "writable")
+  if count and first <= last and self.needs_flush then
+    count, message, code = take_turn(self, "writable", time_left(), write_some, "", {})
+    if count then first, self.needs_flush = first + 1, false end
+  end
   while count and first <= last do
     local stop = math.min(last, first + SLICE - 1)
     local slice = first == 1 and stop == #text and text or sub(text, first, stop)
     local attempt = {}
     count, message, code = take_turn(self, "writable", time_left(), write_some, slice, attempt)
-    first = first + (count or code == waits.TIMEOUT and taken(attempt) or 0)
+    local has_timed_out = code == waits.TIMEOUT and self.handle -- It may be closed since.
+    first = first + (count or has_timed_out and taken(attempt) or 0)
+    if not count and first > last then first, self.needs_flush = last, true end
   end
   return first - 1, message, code
 end

@@ -169,7 +169,8 @@ local function handshake(self, name, verifies)
   if not connection then return waits.fail("closed") end
   if connection.is_secured then
     -- It is from the pool, where its first user may have asked for less.
-    if not verifies or connection.verified_name == name then return true end
+    local is_verified = connection.verified_name == name and connection.config == configs[true]
+    if is_verified or not verifies then return true end
     return nil, "the pooled connection was not verified for this name; give it a pool of its own"
   end
   if not verifies then
@@ -177,8 +178,9 @@ local function handshake(self, name, verifies)
   end
   local plain, message, code = connection:surrender()
   if not plain then return nil, explain(message, code) end
+  connection.config = configs[verifies]
   connection.handle, message, code = cw.with(plain, function()
-    return waits.within(self.connect_timeout, tls.connect, plain, name, configs[verifies])
+    return waits.within(self.connect_timeout, tls.connect, plain, name, connection.config)
   end)
   if not connection.handle then return nil, explain(message, code) end
   connection.is_secured, connection.verified_name = true, verifies and name

@@ -137,6 +137,7 @@ end
 function methods:close()
   local opening, connection = self.opening, self.connection
   self.is_closed, self.opening, self.connection = true, nil, nil
+  self.is_unreported, self.connect_error = nil, nil
   if opening then
     opening.task:close()
     local handle = opening.future:try_wait()

@@ -25,6 +25,7 @@ end
 options.add_methods(methods, handle_of)
 
 local function select_case(self, side)
+  if self.is_unreported and self.connect_error then return { sleep = 0 } end
   if not self.handle then return stream.case(self, side) end
   return side == "readable" and waits.stream_case(self.handle, side)
 end
