@@ -138,11 +138,12 @@ impl Access {
             Progress::Park => {
                 Progress::park_unless(endpoint.registration.join(direction, &self.turn.waiter, cx))
             }
-            other => {
+            done @ Progress::Done(_) => {
                 // The wait may go on to park elsewhere, and must not keep an inner stream's turn.
                 self.registrations().sweep();
-                other
+                done
             }
+            other => other,
         }
     }
 }

@@ -115,6 +115,14 @@ impl OpenFile {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn free_abandoned_turn(&self) {
+        #[cfg(any(feature = "futures-io", feature = "tokio"))]
+        if let Some(release) = self.release_turn.take() {
+            release();
+        }
+    }
+
     pub(super) fn disk(&self) -> Arc<Disk> {
         let is_forked = self.generation.replace(fork::generation()) != fork::generation();
         if is_forked && self.disk.borrow().collect().is_none() {
@@ -186,6 +194,7 @@ impl OpenFile {
     /// Like [`hand_over`](Self::hand_over), for a caller that cannot fail or block. While a task is
     /// in a call on the file, there is no one position to show.
     pub(super) fn show_position(&self, stream: &RawStream) {
+        self.free_abandoned_turn();
         self.restore_position(stream);
         if self.turn.is_free() {
             (self.hand_over(stream, false)).unwrap_or_else(|error| self.disk().defer(error));

@@ -95,18 +95,23 @@ impl OpenFile {
 }
 
 #[cfg(any(feature = "futures-io", feature = "tokio"))]
-impl OpenFile {
-    /// The file, if this part of a wait's state holds its turn, and no other wait is queued for that.
-    pub(crate) fn unwanted_turn(part: &dyn std::any::Any) -> Option<&OpenFile> {
+/// A part of a wait's state that holds a file's turn, for which no other wait is queued.
+pub(crate) struct UnwantedTurn<'a>(&'a Access, &'a OpenFile);
+
+#[cfg(any(feature = "futures-io", feature = "tokio"))]
+impl UnwantedTurn<'_> {
+    pub(crate) fn of(part: &dyn std::any::Any) -> Option<UnwantedTurn<'_>> {
         let access = part.downcast_ref::<Access>()?;
         let super::Backend::File(file) = &access.stream.backend else {
             return None;
         };
-        (access.turn.ticket.is_held() && !file.turn.has_waiters()).then_some(file)
+        let is_unwanted = access.turn.ticket.is_held() && !file.turn.has_waiters();
+        is_unwanted.then_some(UnwantedTurn(access, file))
     }
 
     /// Has `release` called when the turn is next asked for.
-    pub(crate) fn before_next_claim(&self, release: Box<dyn FnOnce()>) {
-        self.release_turn.set(Some(release));
+    pub(crate) fn keep_until_wanted(self, release: Box<dyn FnOnce()>) {
+        self.0.call().release_clock();
+        self.1.release_turn.set(Some(release));
     }
 }

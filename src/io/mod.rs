@@ -64,7 +64,7 @@ pub(crate) use adopt::adopt_with;
 pub(crate) use backend::Backend;
 pub(crate) use endpoint::{Endpoint, Turn};
 #[cfg(any(feature = "futures-io", feature = "tokio"))]
-pub(crate) use file::OpenFile;
+pub(crate) use file_polling::UnwantedTurn;
 pub(crate) use message_turns::{MessageTurns, MessageWait};
 pub(crate) use raw_stream::RawStream;
 #[cfg(windows)]

@@ -85,10 +85,7 @@ impl Access {
         match &self.stream.backend {
             Backend::File(_) if endpoint.is_shut(direction) => Progress::Done(Err(Error::CLOSED)),
             Backend::File(file) => {
-                #[cfg(any(feature = "futures-io", feature = "tokio"))]
-                if let Some(release) = file.release_turn.take() {
-                    release();
-                }
+                file.free_abandoned_turn();
                 ticket.claim(&file.turn, cx)
             }
             _ => ticket.claim(endpoint.turns(direction), cx),

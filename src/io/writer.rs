@@ -168,7 +168,8 @@ impl<'a> Writer<'a> {
         self.raw.write(None, &mut 0)
     }
 
-    /// The `async` form of [`write`](Self::write). If it is dropped, part of `data` may have been taken.
+    /// The `async` form of [`write`](Self::write). Dropping it is like dropping a
+    /// [flush](Self::flush_async). If it is dropped, part of `data` may have been taken.
     pub async fn write_async(&self, data: &[u8]) -> Result<(), WriteError> {
         let mut count = 0;
         let written = awaited(|| self.raw.write(Some(data), &mut count)).await;

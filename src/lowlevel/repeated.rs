@@ -10,7 +10,7 @@
 use super::queue::Place;
 use super::{Context, Registrations};
 use crate::Result;
-use crate::io::OpenFile;
+use crate::io::UnwantedTurn;
 use crate::runtime::{Awaiter, IoRegistration, Reason, Waiter, wait};
 use std::any::Any;
 use std::rc::Rc;
@@ -32,13 +32,13 @@ struct Holding(Rc<Registrations>);
 impl Holding {
     fn give_up(self: Rc<Self>) {
         let parts = &self.0.states;
-        parts.retain(|part| holds_nothing(part) || OpenFile::unwanted_turn(part).is_some());
+        parts.retain(|part| holds_nothing(part) || UnwantedTurn::of(part).is_some());
         parts.for_each(&mut |part| {
-            if let Some(file) = OpenFile::unwanted_turn(part) {
+            if let Some(turn) = UnwantedTurn::of(part) {
                 let weak = Rc::downgrade(&self);
                 let release =
                     move || _ = weak.upgrade().map(|it| it.0.states.retain(holds_nothing));
-                file.before_next_claim(Box::new(release));
+                turn.keep_until_wanted(Box::new(release));
             }
         });
     }

@@ -85,6 +85,14 @@ impl<T: Send + 'static> Call<T> {
         }))
     }
 
+    /// Lets a simulation's clock go on, although the result has not been taken.
+    #[cfg(any(feature = "futures-io", feature = "tokio"))]
+    pub(crate) fn release_clock(&self) {
+        if let Some(submitted) = &mut *self.submitted.borrow_mut() {
+            submitted._clock = None;
+        }
+    }
+
     /// Like [`step`](Self::step), but once the work has started, the wait outlasts it even if it is
     /// cancelled. So the work may use the caller's memory, and its effect is always reported.
     pub(crate) fn step_to_end<'s, F>(

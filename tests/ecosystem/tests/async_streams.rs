@@ -13,6 +13,7 @@ use hyper_util::rt::TokioIo;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 const MOMENT: Duration = Duration::from_millis(1);
@@ -205,6 +206,28 @@ macro_rules! trait_tests {
                     }
                     Ok(())
                 });
+            }
+
+            #[test]
+            fn an_abandoned_read_holds_neither_a_simulations_clock_nor_the_position() {
+                let (silent, _peer) = coweave::stream_pair().unwrap();
+                let simulated = coweave::Simulation::new().try_run(|| -> Result<()> {
+                    let file = coweave::file_open("/proc/self/status", 0, 0)?;
+                    let (mut file, mut read) = (AsyncStream::new(file), [0; 5]);
+                    assert!(
+                        block_on(async { poll!(Box::pin(file.read(&mut read))) })?.is_pending()
+                    );
+                    let hour = Duration::from_secs(3600);
+                    assert_eq!(
+                        coweave::timeout(hour, || silent.read_line(9)),
+                        Err(Error::TIMEDOUT)
+                    );
+                    let mut lent =
+                        std::fs::File::from(file.get_ref().as_fd().try_clone_to_owned()?);
+                    assert_eq!(io::Seek::stream_position(&mut lent)?, 0);
+                    Ok(())
+                });
+                simulated.unwrap();
             }
 
             #[test]
