@@ -50,9 +50,17 @@ unsigned run_test_in_child(const char *name, int seconds) {
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
     CreateDirectoryA("/tmp", NULL); /* The tests' scratch folder, on the current drive. */
     _snwprintf(command, ARRAYSIZE(command), L"test %hs quietly", name);
-    if (!GetModuleFileNameW(NULL, program, ARRAYSIZE(program)) ||
-        !CreateProcessW(program, command, NULL, NULL, TRUE, 0, NULL, NULL, &startup, &child))
+    if (!GetModuleFileNameW(NULL, program, ARRAYSIZE(program)))
         return GetLastError();
+    /* Rarely, Wine's loader dies in the new process, before any of the program has run. */
+    for (int attempt = 1;; attempt++) {
+        if (CreateProcessW(program, command, NULL, NULL, TRUE, 0, NULL, NULL, &startup, &child))
+            break;
+        DWORD error = GetLastError();
+        fprintf(stderr, "%s could not be started: error %lu\n", name, error);
+        if (error != ERROR_INTERNAL_ERROR || attempt == 3)
+            return error;
+    }
     if (WaitForSingleObject(child.hProcess, (DWORD)seconds * 1000) == WAIT_OBJECT_0) {
         GetExitCodeProcess(child.hProcess, &status);
     } else {
